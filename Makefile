@@ -1,0 +1,38 @@
+BIN := .venv/bin
+
+.PHONY: demo test test-full lint reference demo-programs
+
+demo: packages-run $(BIN)/unconcealer
+	@$(BIN)/unconcealer demo
+
+test: packages-test lint
+	$(BIN)/pytest -q -n auto
+
+test-full: packages-full lint
+	$(BIN)/pytest -q -n auto -m ''
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reference: $(BIN)/unconcealer
+	$(BIN)/python -m unconcealer.tools.reference > docs/tools.md
+
+demo-programs: packages-test
+	$(MAKE) -B -C src/unconcealer/demos
+
+packages-%:
+	@scripts/system-packages.sh $*
+
+$(BIN)/pip: | packages-run
+	python3 -m venv .venv
+
+$(BIN)/unconcealer: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt -e .
+	@touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	@touch $@

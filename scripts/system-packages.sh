@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Install the Debian packages that are missing. Elsewhere, say what to install.
+# Usage: system-packages.sh run|test|full
+set -euo pipefail
+
+level=${1:?usage: system-packages.sh run|test|full}
+packages=(python3-venv qemu-system-arm qemu-system-misc gdb-multiarch open-roms vice)
+programs=(qemu-system-arm qemu-system-riscv32 qemu-system-riscv64 x64sc)
+if [ "$level" != run ]; then
+  packages+=(git gcc-arm-none-eabi libnewlib-arm-none-eabi gcc-riscv64-unknown-elf
+    picolibc-riscv64-unknown-elf cc65 acme)
+  programs+=(arm-none-eabi-gcc riscv64-unknown-elf-gcc cl65 acme)
+fi
+
+release=$( (. /etc/os-release && echo "$ID ${VERSION_ID:-}") 2>/dev/null || true)
+case $release in
+  "debian 12") ;;
+  "debian 13") packages+=(qemu-system-riscv) ;;
+  *)
+    absent=()
+    for program in "${programs[@]}"; do
+      command -v "$program" >/dev/null || absent+=("$program")
+    done
+    [ ${#absent[@]} -eq 0 ] && exit 0
+    echo "Packages are installed for you on Debian 12 and 13 only. Please install: ${absent[*]}" >&2
+    echo "Debian calls the packages: ${packages[*]}" >&2
+    echo "With Homebrew, the emulators are: brew install qemu vice" >&2
+    exit 1
+    ;;
+esac
+
+missing=()
+for package in "${packages[@]}"; do
+  status=$(dpkg-query -W -f '${Status}' "$package" 2>/dev/null || true)
+  [ "$status" = "install ok installed" ] || missing+=("$package")
+done
+[ ${#missing[@]} -eq 0 ] && exit 0
+
+as_root=()
+[ "$(id -u)" -eq 0 ] || as_root=(sudo)
+echo "About to install with apt${as_root[*]:+, through sudo}: ${missing[*]}"
+"${as_root[@]}" apt-get update -qq
+
+# VICE is in "contrib". Enable that on the mirror that already serves this release's "main".
+enable_contrib() {
+  local list=/etc/apt/sources.list.d/unconcealer-contrib.list codename mirror keyring
+  codename=$(. /etc/os-release && echo "$VERSION_CODENAME")
+  # shellcheck disable=SC2016  # apt expands these, not the shell
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' \
+    'Identifier: Packages' 'Origin: Debian' "Codename: $codename" 'Component: main' | sed -n 1p)
+  if [ -z "$mirror" ]; then
+    echo "Found no Debian mirror for $codename. Add \"contrib\" to apt's sources and try again." >&2
+    exit 1
+  fi
+  # apt refuses two entries for one mirror that name different keys.
+  keyring=$(cat /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources} 2>/dev/null |
+    grep -v '^ *#' | grep -o '/[^] ]*debian-archive-keyring\.[a-z]*' | sed -n 1p || true)
+  echo "Enabling Debian's contrib component, which holds VICE, in $list"
+  echo "deb ${keyring:+[signed-by=$keyring] }$mirror $codename contrib" |
+    "${as_root[@]}" tee "$list" >/dev/null
+  "${as_root[@]}" apt-get update -qq
+}
+
+if [[ " ${missing[*]} " == *" vice "* ]] && [ -z "$(apt-cache madison vice)" ]; then
+  enable_contrib
+fi
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends "${missing[@]}"

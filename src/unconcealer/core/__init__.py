@@ -1,0 +1,1 @@
+"""Errors, settings, shared values and the protocols that the other layers meet."""

@@ -1,0 +1,65 @@
+"""A machine's past, as analyses see it."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from unconcealer.core.target import Machine, Registers, Trace, Traps
+
+
+class Moment(NamedTuple):
+    """The first state with this time. Each change made from outside begins a new era."""
+
+    era: int
+    time: int
+
+    def later(self, time: int = 1) -> "Moment":
+        return Moment(self.era, self.time + time)
+
+
+@dataclass(frozen=True)
+class Hit:
+    """An instruction that touched a trap, or was about to run under one."""
+
+    moment: Moment
+    pc: int
+    registers: Registers
+    after: Moment
+    """The first moment at which its work is done."""
+
+
+@dataclass(frozen=True)
+class Intervention:
+    """A change made from outside, between `before` and the era that follows."""
+
+    before: Moment
+    description: str
+    memory: range = range(0)
+    register: str | None = None
+    replaces_everything: bool = False
+
+
+class History(Protocol):
+    @property
+    def start(self) -> Moment: ...
+
+    @property
+    def now(self) -> Moment: ...
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it reaches back to the program's start."""
+
+    def interventions(self) -> list[Intervention]:
+        """Oldest first."""
+
+    def hits(
+        self, traps: Traps, before: Moment, since: Moment | None = None
+    ) -> AsyncGenerator[Hit]:
+        """Newest first. Older ones are sought only as they are asked for."""
+
+    async def trace(self, before: Moment) -> tuple[int, Trace] | None:
+        """An era, and the stretch of it that leads up to a moment. None at the start."""
+
+    async def visit(self, moment: Moment) -> Machine:
+        """The machine as it was, until the next question. Visit in order of time for speed."""

@@ -1,0 +1,121 @@
+"""A program: what is loaded, and what its symbols and debug information say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from unconcealer.core.symbols import SymbolTable
+
+
+class Segment(NamedTuple):
+    address: int
+    data: bytes
+
+    @property
+    def span(self) -> range:
+        return range(self.address, self.address + len(self.data))
+
+
+class SourceLine(NamedTuple):
+    file: str
+    line: int
+
+
+class LineSpan(NamedTuple):
+    """Consecutive instructions of one source line."""
+
+    start: int
+    end: int
+    source: SourceLine
+    is_statement: bool = True
+
+
+class Scope(NamedTuple):
+    """A function at some address, real or inlined, and the line that it is on."""
+
+    function: str | None
+    source: SourceLine | None
+
+
+class Extent(NamedTuple):
+    """A variable, or a member or element of one."""
+
+    name: str
+    address: int
+    size: int
+    kind: Literal["array", "struct", "union", "pointer", "scalar", "unknown"]
+    element_size: int = 0
+
+    def covers(self, address: int, size: int = 1) -> bool:
+        return self.address <= address and address + size <= self.address + self.size
+
+
+class UnwindRule(NamedTuple):
+    """How to find the caller's registers. Registers go by their DWARF numbers."""
+
+    cfa_register: int
+    cfa_offset: int
+    saved: Mapping[int, int]
+    """Where each saved register is, from the canonical frame address (CFA)."""
+    is_outermost: bool = False
+
+
+class DebugInfo:
+    """Knows nothing. Each format overrides what it knows."""
+
+    def line_at(self, address: int) -> LineSpan | None:
+        return None
+
+    def statement_at(self, address: int) -> SourceLine | None:
+        """The line that begins here. In optimised code the instruction may serve another."""
+        return None
+
+    def files(self) -> list[str]:
+        return []
+
+    def lines_of(self, file: str) -> list[LineSpan]:
+        """All the code of one of `files()`."""
+        return []
+
+    def scopes_at(self, address: int) -> list[Scope]:
+        """Innermost first: the inlined functions, then the real one."""
+        span = self.line_at(address)
+        return [Scope(None, span.source)] if span else []
+
+    def globals_at(self, address: int) -> list[Extent]:
+        """The variable at an address, then its members and elements there, outermost first."""
+        return []
+
+    def locals_at(self, address: int, pc: int, cfa: int) -> list[Extent]:
+        """As `globals_at`, in the frame of the function at `pc`."""
+        return []
+
+    def unwind_rule(self, pc: int) -> UnwindRule | None:
+        return None
+
+
+@dataclass
+class Program:
+    path: Path
+    architecture: str
+    segments: list[Segment]
+    entry: int | None = None
+    cpu: str | None = None
+    """The least processor that runs it, where the file says."""
+    read_only: list[range] = field(default_factory=list)
+    """Vectors, code and constants."""
+    symbols: SymbolTable = field(default_factory=SymbolTable)
+    debug: DebugInfo = field(default_factory=DebugInfo)
+    notes: list[str] = field(default_factory=list)
+
+    def loaded(self, address: int, length: int) -> bytes | None:
+        """The bytes that the file puts at an address, as far as its segment goes."""
+        for segment in self.segments:
+            if address in segment.span:
+                offset = address - segment.address
+                return segment.data[offset : offset + length]
+        return None
+
+    def is_read_only(self, address: int) -> bool:
+        return any(address in span for span in self.read_only)

@@ -1,0 +1,113 @@
+"""The values that several tools return."""
+
+import warnings
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
+
+# A field may be named `register`: the method that it hides belongs to the metaclass.
+warnings.filterwarnings("ignore", 'Field name "register"')
+
+StopReason = Literal[
+    "breakpoint",
+    "watchpoint",
+    "step",
+    "fault",
+    "lockup",
+    "assertion",
+    "exit",
+    "reset",
+    "halt",
+    "timeout",
+    "running",
+    "start_of_history",
+]
+
+
+class Result(BaseModel):
+    """An optional field is left out when it is None; a required one stays, as null."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    @model_serializer(mode="wrap")
+    def _without_absent_fields(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = type(self).model_fields
+        return {
+            name: value
+            for name, value in serialize(self).items()
+            if value is not None or (name in fields and fields[name].is_required())
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+
+class Location(Result):
+    address: str
+    function: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+
+class Frame(Location):
+    level: int
+    kind: Literal["call", "exception"]
+    """`exception`: this code was interrupted, and made no call."""
+    arguments: dict[str, str] | None = None
+
+
+class Fault(Result):
+    fault_type: str
+    fault_address: str | None = None
+    is_valid: bool
+    """Whether `fault_address` is known."""
+    raw_registers: dict[str, str]
+    decoded: dict[str, str]
+    location: Location | None = None
+
+
+class Stop(Result):
+    reason: StopReason
+    location: Location
+    breakpoint: int | None = None
+    old_value: str | None = None
+    new_value: str | None = None
+    fault: Fault | None = None
+    exit_code: int | None = None
+    console: str | None = None
+    notes: list[str] | None = None
+
+    @property
+    def is_crash(self) -> bool:
+        return self.reason in ("fault", "lockup", "assertion")
+
+
+class Write(Result):
+    time: int
+    address: str
+    old_value: str
+    new_value: str
+    location: Location
+    backtrace: list[Frame]
+    by_debugger: bool | None = None
+
+
+class Link(Result):
+    event: str
+    time: int
+    location: Location
+    backtrace: list[Frame]
+    evidence: dict[str, str]
+    source: str | None = None
+    """The text of the line at `location`."""
+
+
+class RootCause(Link):
+    kind: str
+
+
+class Diagnosis(Result):
+    summary: str
+    chain: list[Link]
+    root_cause: RootCause | None
+    notes: list[str]

@@ -1,0 +1,154 @@
+"""A program on a board: turns addresses into places that people know, and back."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from unconcealer.core.architecture import Architecture, FaultState
+from unconcealer.core.board import Board
+from unconcealer.core.errors import InvalidArgument, unknown
+from unconcealer.core.program import LineSpan, Program, Scope
+from unconcealer.core.results import Fault, Location
+from unconcealer.core.symbols import Symbol
+
+_NUMBER = re.compile(r"(?:\$|0x)([0-9a-f]{1,32})|%([01]{1,64})|([0-9]{1,32})", re.IGNORECASE)
+_FILE_AND_LINE = re.compile(r"(.+):([0-9]{1,9})")
+_WITH_OFFSET = re.compile(r"(.+?)\s*([+-])\s*([$%\w]+)")
+_SPELLINGS = "Write a number (0x20000100, $C000, %1010, 49152), a symbol, or symbol+offset."
+
+
+def parse_number(text: str) -> int | None:
+    if not (match := _NUMBER.fullmatch(text.strip())):
+        return None
+    hexadecimal, binary, decimal = match.groups()
+    return int(hexadecimal, 16) if hexadecimal else int(binary, 2) if binary else int(decimal)
+
+
+@dataclass(frozen=True)
+class Subject:
+    program: Program
+    architecture: Architecture
+    board: Board
+    cpu: str
+
+    def hex(self, value: int, size: int | None = None) -> str:
+        return self.architecture.hex(value, size)
+
+    def scopes_at(self, address: int) -> list[Scope]:
+        """The functions at an address, innermost first. Never empty."""
+        *inlined, real = self.program.debug.scopes_at(address) or [Scope(None, None)]
+        symbol = self.program.symbols.at(address)
+        return [*inlined, Scope(real.function or (symbol.name if symbol else None), real.source)]
+
+    def locate(self, address: int, scope: Scope | None = None) -> Location:
+        function, source = scope or self.scopes_at(address)[0]
+        file, line = source or (None, None)
+        return Location(address=self.hex(address), function=function, file=file, line=line)
+
+    def scope_of_stop(self, pc: int) -> Scope:
+        """A machine that is paused at the start of a line is on that line."""
+        scope, statement = self.scopes_at(pc)[0], self.program.debug.statement_at(pc)
+        is_same_file = statement and scope.source and statement.file == scope.source.file
+        return scope._replace(source=statement) if is_same_file else scope
+
+    def locate_stop(self, pc: int) -> Location:
+        return self.locate(pc, self.scope_of_stop(pc))
+
+    def name_of(self, address: int) -> str | None:
+        """An address as `symbol` or `symbol+offset`."""
+        if not (symbol := self.program.symbols.at(address)):
+            return None
+        offset = address - symbol.address
+        return f"{symbol.name}+{offset}" if offset else symbol.name
+
+    def describe_fault(self, fault: FaultState) -> Fault:
+        return Fault(
+            fault_type=fault.kind,
+            fault_address=None if fault.address is None else self.hex(fault.address),
+            is_valid=fault.address is not None,
+            raw_registers=self.show_registers(dict(fault.raw)),
+            decoded=fault.decoded,
+            location=self.locate(fault.pc),
+        )
+
+    def show_registers(self, registers: dict[str, int]) -> dict[str, str]:
+        size_of = self.architecture.register_size
+        return {name: self.hex(value, size_of(name)) for name, value in registers.items()}
+
+    def resolve(self, text: str) -> int:
+        """The address that a user wrote, in any of the accepted spellings."""
+        address = self._resolve(text.strip().removeprefix("*").strip())
+        if not 0 <= address < 1 << 8 * self.architecture.word_size:
+            bits = 8 * self.architecture.word_size
+            raise InvalidArgument(f"{text} is outside the {bits}-bit address space.")
+        return address
+
+    def resolve_stops(self, text: str) -> list[int]:
+        """Where to stop for a location: past a function's prologue, or at each copy of a line."""
+        text = text.strip()
+        symbol = self.program.symbols.named(text)
+        if symbol and symbol.kind == "function":
+            return [self.after_prologue(symbol)]
+        if not symbol and (match := _FILE_AND_LINE.fullmatch(text)):
+            return self._line_addresses(match[1], int(match[2]))
+        return [self.resolve(text)]
+
+    def after_prologue(self, function: Symbol) -> int:
+        """The first address at which a function's arguments are in place."""
+        opening = self.program.debug.line_at(function.address)
+        if not opening or not function.covers(opening.end):
+            return function.address
+        # A function with no frame to set up may loop back to its second line, or skip it.
+        address = function.address
+        rule_before = self.program.debug.unwind_rule(address)
+        if self.program.debug.unwind_rule(opening.end) == rule_before:
+            return function.address
+        while address < opening.end and (code := self.program.loaded(address, 4)):
+            instruction = self.architecture.decode(code, address)
+            if instruction.kind != "other":
+                return address
+            address = instruction.end
+        return opening.end
+
+    def find_file(self, name: str) -> str:
+        """The source file whose path ends in `name`."""
+        files = self.program.debug.files()
+        wanted = PurePosixPath(name.replace("\\", "/").lower()).parts
+        paths = {file: PurePosixPath(file.replace("\\", "/").lower()).parts for file in files}
+        matches = [
+            file
+            for file, parts in paths.items()
+            if parts[-len(wanted) :] == wanted or wanted[-len(parts) :] == parts
+        ]
+        if not matches:
+            hint = "" if files else "The program has no line information: build it with -g."
+            raise unknown("source file", name, {PurePosixPath(file).name for file in files}, hint)
+        if len(matches) > 1 and name not in matches:
+            raise InvalidArgument(f"{name} is ambiguous.", f"Choose from: {', '.join(matches)}.")
+        return name if name in matches else matches[0]
+
+    def _resolve(self, text: str) -> int:
+        if (number := parse_number(text)) is not None:
+            return number
+        if symbol := self.program.symbols.named(text):
+            return symbol.address
+        if match := _FILE_AND_LINE.fullmatch(text):
+            return self._line_addresses(match[1], int(match[2]))[0]
+        match = _WITH_OFFSET.fullmatch(text) if len(text) < 500 else None
+        if match and (offset := parse_number(match[3])) is not None:
+            return self._resolve(match[1]) + (offset if match[2] == "+" else -offset)
+        if not re.match(r"[A-Za-z_.@]", text):
+            raise InvalidArgument(f"{text[:100]!r} is not an address.", _SPELLINGS)
+        raise unknown("symbol", text, (symbol.name for symbol in self.program.symbols), _SPELLINGS)
+
+    def _line_addresses(self, name: str, line: int) -> list[int]:
+        spans = self.program.debug.lines_of(self.find_file(name))
+        later = [span for span in spans if span.source.line >= line and span.is_statement]
+        if not later:
+            raise InvalidArgument(f"{name} has no code at or after line {line}.")
+        nearest = min(span.source.line for span in later)
+        first_in_function: dict[object, LineSpan] = {}
+        for span in sorted(span for span in later if span.source.line == nearest):
+            callers = tuple(self.scopes_at(span.start)[1:])
+            first_in_function.setdefault((self.program.symbols.at(span.start), callers), span)
+        return [span.start for span in first_in_function.values()]

@@ -1,0 +1,1 @@
+"""Codecs for the emulators' protocols. No I/O happens here."""
