@@ -1,0 +1,120 @@
+"""Arm Cortex-M: v6-M, v7-M and v8-M."""
+
+import contextlib
+import struct
+from collections.abc import AsyncGenerator, Iterator
+from dataclasses import replace
+
+from unconcealer.arch.cortex_m import faults, interpreter, thumb
+from unconcealer.arch.cortex_m.exceptions import (
+    BASIC_FRAME,
+    PADDED,
+    STACKED,
+    THUMB,
+    ExceptionReturn,
+    active_exception,
+    is_exception_return,
+)
+from unconcealer.arch.unwinding import Unwinder
+from unconcealer.core.architecture import FaultState, StackFrame
+from unconcealer.core.dataflow import Instruction, Step
+from unconcealer.core.errors import MemoryFault
+from unconcealer.core.program import Program
+from unconcealer.core.target import Halt, Machine, Registers, Trace, Trap, Traps, breaks_at
+
+_VTOR = 0xE000ED08
+_ALIASES = thumb.ALIASES | {"psr": "xpsr", "cpsr": "xpsr"}
+_unwinder = Unwinder([*(f"r{n}" for n in range(13)), "sp", "lr", "pc"], "lr", 4, thumb.decode)
+
+
+class CortexM:
+    name = "cortex-m"
+    word_size = 4
+    longest_instruction = 4
+    argument_registers: tuple[str, ...] = ("r0", "r1", "r2", "r3")
+
+    def hex(self, value: int, size: int | None = None) -> str:
+        return f"0x{value:0{2 * (size or 4)}x}"
+
+    def register_name(self, name: str) -> str:
+        return _ALIASES.get(name, name)
+
+    def register_size(self, name: str) -> int:
+        return 4
+
+    def decode(self, code: bytes, address: int) -> Instruction:
+        return thumb.decode(code[:4], address).instruction
+
+    def listing(self, code: bytes, address: int) -> Iterator[Instruction]:
+        return thumb.listing(code, address)
+
+    def interpret(self, trace: Trace) -> list[Step]:
+        return list(interpreter.interpret(trace))
+
+    async def unwind(self, machine: Machine, program: Program) -> AsyncGenerator[StackFrame]:
+        frame: StackFrame | None = StackFrame(await machine.read_registers())
+        while frame:
+            cfa, caller = await _unwinder.leave(machine, program, frame)
+            yield replace(frame, cfa=cfa)
+            if caller and is_exception_return(caller["pc"]) and active_exception(caller):
+                frame = await _interrupted_frame(machine, caller)
+            elif caller and _unwinder.follows_call(program, caller["pc"] & ~1):
+                frame = StackFrame(caller | {"pc": caller["pc"] & ~1}, is_calling=True)
+            else:
+                frame = None
+
+    async def fault_traps(self, machine: Machine) -> Traps:
+        traps = {Trap("write", _VTOR, 4)}
+        slots = (await machine.read_system_registers())["vtor"] + 4 * faults.FAULT_EXCEPTIONS[0]
+        with contextlib.suppress(MemoryFault):
+            handlers = struct.unpack("<4I", await machine.read_memory(slots, 16))
+            traps |= {Trap("write", slots, 16), *(Trap("execute", h & ~1) for h in handlers)}
+        return frozenset(traps)
+
+    async def took_fault(self, machine: Machine, halt: Halt, traps: Traps) -> bool:
+        registers = await machine.read_registers()
+        return breaks_at(traps, halt.pc) and active_exception(registers) in faults.FAULT_EXCEPTIONS
+
+    async def read_fault(self, machine: Machine, program: Program) -> FaultState | None:
+        registers = await machine.read_registers()
+        if active_exception(registers) not in faults.FAULT_EXCEPTIONS:
+            return None
+        async for frame in self.unwind(machine, program):
+            if frame.was_interrupted:
+                registers = frame.registers
+                break
+        system = await machine.read_system_registers()
+        kind, decoded = faults.decode_status(system)
+        if kind == "unaligned_access" and not registers["xpsr"] & THUMB:
+            kind = "invalid_state"  # QEMU checks the alignment of Arm code first; silicon has none
+        raw = {name: system[name] for name in faults.STATUS_REGISTERS}
+        return FaultState(kind, registers, faults.fault_address(system), raw, decoded)
+
+    async def is_deliberate(
+        self, machine: Machine, program: Program, fault: FaultState
+    ) -> bool | None:
+        return None
+
+    def has_left_handler(self, instruction: Instruction, after: Registers) -> bool:
+        return active_exception(after) not in faults.FAULT_EXCEPTIONS
+
+    async def interrupted_at(self, machine: Machine, before: Registers) -> int | None:
+        """Never: QEMU masks interrupts during a step."""
+        return None
+
+
+async def _interrupted_frame(machine: Machine, handler: Registers) -> StackFrame | None:
+    """The code that an exception interrupted, given the registers at the handler's return."""
+    code = ExceptionReturn(handler["pc"])
+    sp = (
+        (await machine.read_system_registers())["psp"]
+        if code.is_on_process_stack
+        else handler["sp"]
+    )
+    try:
+        words = struct.unpack("<8I", await machine.read_memory(sp, BASIC_FRAME))
+    except MemoryFault:
+        return None
+    stacked = dict(zip(STACKED, words, strict=True))
+    sp += code.frame_size + (4 if stacked["xpsr"] & PADDED else 0)
+    return StackFrame({**handler, **stacked, "sp": sp}, was_interrupted=True)

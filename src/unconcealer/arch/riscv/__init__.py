@@ -1,0 +1,146 @@
+"""RISC-V: RV32 and RV64."""
+
+from collections.abc import AsyncGenerator, Iterator
+from dataclasses import replace
+from functools import partial
+
+from unconcealer.arch import semantics
+from unconcealer.arch.riscv import causes, decoder
+from unconcealer.arch.semantics import Decoded
+from unconcealer.arch.unwinding import Unwinder
+from unconcealer.core.architecture import FaultState, StackFrame
+from unconcealer.core.dataflow import Flow, Instruction, Step
+from unconcealer.core.program import Program
+from unconcealer.core.target import NO_TRAPS, Halt, Machine, Registers, Trace, Traps
+
+_ALIASES = {f"x{number}": name for number, name in enumerate(decoder.REGISTERS)} | {"fp": "s0"}
+_SUPERVISOR = 1
+
+
+class RiscV:
+    longest_instruction = 4
+    argument_registers = tuple(f"a{number}" for number in range(8))
+
+    def __init__(self, word_size: int) -> None:
+        self.name = f"riscv{8 * word_size}"
+        self.word_size = word_size
+        self._mask = (1 << 8 * word_size) - 1
+        self._decode = partial(decoder.decode, word_size=word_size)
+        self._unwinder = Unwinder(decoder.REGISTERS, "ra", word_size, self._decode)
+
+    def hex(self, value: int, size: int | None = None) -> str:
+        return f"0x{value:0{2 * (size or 4)}x}"
+
+    def register_name(self, name: str) -> str:
+        return _ALIASES.get(name, name)
+
+    def register_size(self, name: str) -> int:
+        return self.word_size
+
+    def decode(self, code: bytes, address: int) -> Instruction:
+        return self._decode(code[:4], address).instruction
+
+    def listing(self, code: bytes, address: int) -> Iterator[Instruction]:
+        offset = 0
+        while offset + 2 <= len(code):
+            yield (instruction := self.decode(code[offset : offset + 4], address + offset))
+            offset += len(instruction.code)
+
+    def interpret(self, trace: Trace) -> list[Step]:
+        steps = []
+        following = [*(sample.registers for sample in trace.samples[1:]), trace.final]
+        for (time, before, code, faulted), after in zip(trace.samples, following, strict=False):
+            decoded = self._decode(code, before["pc"])
+            successor = before["pc"] if faulted else self._successor(decoded, before, after)
+            between = after if successor == after["pc"] else {**after, "pc": successor}
+            flows = semantics.flows(decoded, before, {} if faulted else between, self._mask)
+            steps.append(Step(time, "instruction", decoded.instruction, before, flows, faulted))
+            if between is not after:
+                flow = Flow("mepc", "link", value=successor)
+                steps.append(Step(time, "entry", decoded.instruction, between, (flow,)))
+        return steps
+
+    def _successor(self, decoded: Decoded, before: Registers, after: Registers) -> int:
+        """Where an instruction led, though a trap may have followed at once."""
+        instruction = decoded.instruction
+        if instruction.kind == "branch":
+            exits = (instruction.end, instruction.target)
+            return after["pc"] if after["pc"] in exits else after.get("mepc", instruction.end)
+        if instruction.target is not None:
+            return instruction.target
+        if instruction.kind in ("other", "invalid"):
+            return instruction.end
+        target = semantics.predict(decoded, "pc", before)
+        return after["pc"] if target is None else target & self._mask & ~1
+
+    async def unwind(self, machine: Machine, program: Program) -> AsyncGenerator[StackFrame]:
+        trap: Registers | None = await _trap_registers(machine)
+        frame: StackFrame | None = StackFrame(await machine.read_registers())
+        while frame:
+            cfa, caller = await self._unwinder.leave(machine, program, frame)
+            yield replace(frame, cfa=cfa)
+            if caller and trap and self._is_handler(program, frame, trap):
+                frame, trap = StackFrame(caller | {"pc": trap["epc"]}, was_interrupted=True), None
+            elif caller and self._unwinder.follows_call(program, caller["pc"]):
+                frame = StackFrame(caller, is_calling=True)
+            else:
+                frame = None
+
+    def _is_handler(self, program: Program, frame: StackFrame, trap: Registers) -> bool:
+        """Whether the frame's function is where the trap vector leads."""
+        entry = trap["tvec"] & ~3
+        if trap["tvec"] & 1 and trap["cause"] >> 8 * self.word_size - 1:
+            entry += 4 * (trap["cause"] & 0xFF)
+        if frame.site == entry:
+            return _has_trapped(trap)
+        first = self.decode(program.loaded(entry, 4) or b"", entry)
+        entries = (entry, first.target if first.kind == "jump" else None)
+        function = program.symbols.at(frame.site)
+        return bool(function and any(at is not None and function.covers(at) for at in entries))
+
+    async def fault_traps(self, machine: Machine) -> Traps:
+        """None: faults share their handler with interrupts, so the back end reports them."""
+        return NO_TRAPS
+
+    async def took_fault(self, machine: Machine, halt: Halt, traps: Traps) -> bool:
+        return False
+
+    async def read_fault(self, machine: Machine, program: Program) -> FaultState | None:
+        trap = await _trap_registers(machine)
+        if trap["cause"] not in causes.FAULTS or not _has_trapped(trap):
+            return None
+        async for frame in self.unwind(machine, program):
+            if frame.was_interrupted:
+                break
+        else:
+            return None  # `mcause` keeps its value after the handler has returned
+        kind, meaning = causes.FAULTS[trap["cause"]]
+        address = None if trap["cause"] in causes.WITHOUT_ADDRESS else trap["tval"]
+        mode = "s" if trap["is_supervisor"] else "m"
+        raw = {mode + name: trap[name] for name in ("cause", "epc", "tval", "status", "tvec")}
+        return FaultState(kind, frame.registers, address, raw, {f"{mode}cause": meaning})
+
+    async def is_deliberate(
+        self, machine: Machine, program: Program, fault: FaultState
+    ) -> bool | None:
+        return None
+
+    def has_left_handler(self, instruction: Instruction, after: Registers) -> bool:
+        return instruction.kind == "resume"
+
+    async def interrupted_at(self, machine: Machine, before: Registers) -> int | None:
+        """Never: QEMU masks interrupts during a step."""
+        return None
+
+
+async def _trap_registers(machine: Machine) -> Registers:
+    """The trap CSRs of the mode that the core is in, without their `m` or `s`."""
+    csrs = await machine.read_system_registers()
+    is_supervisor = csrs.get("priv") == _SUPERVISOR
+    mode = "s" if is_supervisor else "m"
+    names = ("cause", "epc", "tval", "status", "tvec")
+    return {name: csrs.get(mode + name, 0) for name in names} | {"is_supervisor": is_supervisor}
+
+
+def _has_trapped(trap: Registers) -> bool:
+    return bool(trap["cause"] or trap["epc"])

@@ -1,0 +1,74 @@
+"""Finding a frame's caller, on processors with a link register."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from unconcealer.arch.semantics import Decoded, Transfer, predict
+from unconcealer.core.architecture import StackFrame
+from unconcealer.core.errors import MemoryFault
+from unconcealer.core.program import Program, UnwindRule
+from unconcealer.core.target import Machine, read_integer
+
+_LONGEST_PROLOGUE = 64  # instructions
+
+
+@dataclass(frozen=True)
+class Unwinder:
+    dwarf_names: Sequence[str]
+    link: str
+    word_size: int
+    decode: Callable[[bytes, int], Decoded]
+
+    async def leave(
+        self, machine: Machine, program: Program, frame: StackFrame
+    ) -> tuple[int | None, dict[str, int] | None]:
+        """The frame's CFA, and the registers after its return. Either may be unknown."""
+        rule = program.debug.unwind_rule(frame.site) or self._rule_from_code(program, frame)
+        if rule.cfa_register >= len(self.dwarf_names):
+            return None, None
+        cfa = frame.registers[self.dwarf_names[rule.cfa_register]] + rule.cfa_offset
+        saved = {
+            self.dwarf_names[n]: at for n, at in rule.saved.items() if n < len(self.dwarf_names)
+        }
+        if rule.is_outermost or (frame.is_calling and self.link not in saved):
+            return cfa, None
+        registers = {**frame.registers, "sp": cfa}
+        try:
+            for name, offset in saved.items():
+                registers[name] = await read_integer(machine, cfa + offset, self.word_size)
+        except MemoryFault:
+            return cfa, None
+        return cfa, registers | {"pc": registers[self.link]}
+
+    def follows_call(self, program: Program, address: int) -> bool:
+        """Whether an address can be a true return address."""
+        for size in (4, 2):
+            if code := program.loaded(address - size, size):
+                instruction = self.decode(code, address - size).instruction
+                if instruction.kind == "call" and instruction.end == address:
+                    return True
+        # Code that was copied to RAM is not where the file loads it.
+        symbol = program.symbols.at(address - 1)
+        return bool(symbol and symbol.kind == "function" and not program.loaded(address - 1, 1))
+
+    def _rule_from_code(self, program: Program, frame: StackFrame) -> UnwindRule:
+        """Follows the function's prologue. Outside any function, takes it as just called."""
+        function = program.symbols.at(frame.site)
+        address = function.address if function and function.kind != "object" else frame.pc
+        depth, saved = 0, dict[int, int]()
+        for _ in range(_LONGEST_PROLOGUE):
+            if address >= frame.pc or not (code := program.loaded(address, 4)):
+                break
+            decoded = self.decode(code, address)
+            after = predict(decoded, "sp", {"sp": depth})
+            if after is None or after > depth:
+                break
+            for effect in decoded.effects:
+                is_push = (
+                    isinstance(effect, Transfer) and not effect.is_load and effect.base == "sp"
+                )
+                if is_push and isinstance(effect, Transfer) and effect.register in self.dwarf_names:
+                    number = self.dwarf_names.index(effect.register)
+                    saved.setdefault(number, depth + effect.displacement)
+            depth, address = after, decoded.instruction.end
+        return UnwindRule(self.dwarf_names.index("sp"), -depth, saved)

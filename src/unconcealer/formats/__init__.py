@@ -1,0 +1,1 @@
+"""Readers for the files that users bring and that the emulators write."""

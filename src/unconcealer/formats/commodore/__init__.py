@@ -1,0 +1,1 @@
+"""Commodore programs and their symbol files."""

@@ -1,0 +1,49 @@
+"""Small readers for DWARF's debugging information entries (DIEs)."""
+
+from typing import Any
+
+from elftools.dwarf.compileunit import CompileUnit
+from elftools.dwarf.die import DIE
+from elftools.dwarf.ranges import BaseAddressEntry
+
+_ORIGINS = ("DW_AT_abstract_origin", "DW_AT_specification")
+
+
+def value(die: DIE, attribute: str) -> Any:
+    found = die.attributes.get(attribute)
+    return found.value if found else None
+
+
+def holder(die: DIE, attribute: str) -> DIE | None:
+    """The entry itself, or the declaration that it completes, whichever has the attribute."""
+    if attribute in die.attributes:
+        return die
+    origin = next((name for name in _ORIGINS if name in die.attributes), None)
+    return holder(die.get_DIE_from_attribute(origin), attribute) if origin else None
+
+
+def name(die: DIE) -> str | None:
+    named = holder(die, "DW_AT_name")
+    return value(named, "DW_AT_name").decode(errors="replace") if named else None
+
+
+def code_ranges(die: DIE) -> list[range]:
+    low, high = value(die, "DW_AT_low_pc"), die.attributes.get("DW_AT_high_pc")
+    if low is not None and high:
+        is_absolute = high.form.startswith("DW_FORM_addr")
+        return [range(low & ~1, value(die, "DW_AT_high_pc") + (0 if is_absolute else low & ~1))]
+    lists = die.dwarfinfo.range_lists()
+    if "DW_AT_ranges" not in die.attributes or not lists or not isinstance(die.cu, CompileUnit):
+        return []
+    base, ranges = value(die.cu.get_top_DIE(), "DW_AT_low_pc") or 0, []
+    for entry in lists.get_range_list_at_offset(value(die, "DW_AT_ranges"), die.cu):
+        if isinstance(entry, BaseAddressEntry):
+            base = entry.base_address
+        else:
+            start = 0 if entry.is_absolute else base
+            ranges.append(range(start + entry.begin_offset, start + entry.end_offset))
+    return ranges
+
+
+def covers(die: DIE, address: int) -> bool:
+    return any(address in span for span in code_ranges(die))

@@ -1,0 +1,169 @@
+"""Reads firmware from an ELF file."""
+
+import io
+import struct
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import ARMAttributesSection, SymbolTableSection
+
+from unconcealer.core.errors import InvalidArgument
+from unconcealer.core.program import Program, Segment
+from unconcealer.core.symbols import Symbol, SymbolTable
+from unconcealer.formats.elf.dwarf import Dwarf
+
+MAGIC = b"\x7fELF"
+
+_ARCHITECTURES = {
+    ("EM_ARM", 32): "cortex-m",
+    ("EM_RISCV", 32): "riscv32",
+    ("EM_RISCV", 64): "riscv64",
+}
+_CPU_BY_ARM_VERSION = {
+    10: "cortex-m3",
+    11: "cortex-m0",
+    12: "cortex-m0",
+    13: "cortex-m4",
+    16: "cortex-m33",
+    17: "cortex-m33",
+}
+_REBUILD = "Build or copy it again."
+
+
+def read_elf(path: Path, data: bytes) -> Program:
+    try:
+        return _read(path, data)
+    except (ELFError, struct.error, ValueError, OverflowError, AssertionError) as error:
+        raise InvalidArgument(
+            f"{path} is a truncated or damaged ELF file ({error}).", _REBUILD
+        ) from None
+
+
+def _read(path: Path, data: bytes) -> Program:
+    elf = ELFFile(io.BytesIO(data))
+    architecture = _ARCHITECTURES.get((elf["e_machine"], elf.elfclass))
+    if architecture is None or not elf.little_endian:
+        processor = str(elf["e_machine"]).removeprefix("EM_").lower().replace("_", "-")
+        raise InvalidArgument(
+            f"{path} is built for {'' if elf.little_endian else 'big-endian '}{processor}.",
+            "Give firmware for Cortex-M or RISC-V, or a Commodore program.",
+        )
+    if elf["e_shoff"] + elf["e_shnum"] * elf["e_shentsize"] > len(data):
+        raise ValueError("it ends before its section table does")
+    segments = sorted(_segments(elf))
+    if not segments:
+        raise InvalidArgument(f"{path} holds nothing to load.", "Give the linked program.")
+    is_thumb = architecture == "cortex-m"
+    symbols = SymbolTable(_symbols(elf, is_thumb))
+    program = Program(
+        path=path,
+        architecture=architecture,
+        segments=segments,
+        entry=elf["e_entry"] & ~is_thumb,
+        cpu=_arm_cpu(elf),
+        read_only=list(_read_only_sections(elf)),
+        symbols=symbols,
+    )
+    if elf.has_dwarf_info(strict=True):
+        program.debug = Dwarf(elf, symbols)
+    else:
+        program.notes.append(f"{path.name} has no source lines: build it with -g to get them.")
+    return program
+
+
+def _segments(elf: ELFFile) -> Iterator[Segment]:
+    """At their load addresses, less the ELF headers that linkers put before the first section."""
+    contents = [
+        section["sh_offset"]
+        for section in elf.iter_sections()
+        if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_type"] != "SHT_NOBITS"
+    ]
+    for segment in elf.iter_segments("PT_LOAD"):
+        data = segment.data()
+        if len(data) < segment["p_filesz"]:
+            raise ValueError("it ends inside a segment")
+        headers = min(contents, default=0) if segment["p_offset"] == 0 else 0
+        if data[headers:]:
+            yield Segment(segment["p_paddr"] + headers, data[headers:])
+
+
+def _read_only_sections(elf: ELFFile) -> Iterator[range]:
+    for section in elf.iter_sections():
+        flags = section["sh_flags"] & (SH_FLAGS.SHF_ALLOC | SH_FLAGS.SHF_WRITE)
+        if (
+            flags == SH_FLAGS.SHF_ALLOC
+            and section["sh_size"]
+            and section["sh_type"] != "SHT_NOBITS"
+        ):
+            yield range(section["sh_addr"], section["sh_addr"] + section["sh_size"])
+
+
+def _symbols(elf: ELFFile, is_thumb: bool) -> list[Symbol]:
+    """Strong global names first, since the first at an address is the one shown."""
+    table = elf.get_section_by_name(".symtab")
+    if not isinstance(table, SymbolTableSection):
+        return []
+    code = {
+        index: range(section["sh_addr"], section["sh_addr"] + section["sh_size"])
+        for index, section in enumerate(elf.iter_sections())
+        if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
+    }
+    ranked: list[tuple[bool, Symbol]] = []
+    for name, value, size, info, section in _symbol_entries(elf, table):
+        kind, binding = info & 0xF, info >> 4
+        if not name or name.startswith(("$", ".L")) or section == 0 or kind > 2:
+            continue
+        if kind == 2:
+            symbol = Symbol(name, value & ~is_thumb, size, "function")
+        elif kind == 1:
+            symbol = Symbol(name, value, size, "object")
+        else:
+            is_code = value in code.get(section, ())
+            symbol = Symbol(name, value, size, "label" if is_code else "constant")
+        ranked.append((binding == 2, symbol))
+    symbols = [symbol for _, symbol in sorted(ranked, key=lambda pair: pair[0])]
+    return _with_sizes(symbols, [span.stop for span in code.values()])
+
+
+def _symbol_entries(
+    elf: ELFFile, table: SymbolTableSection
+) -> Iterator[tuple[str, int, int, int, int]]:
+    """Unpacked here, because pyelftools takes seconds over a large table."""
+    names = table.stringtable.data()
+    is_wide = elf.elfclass == 64
+    for entry in struct.iter_unpack("<IBBHQQ" if is_wide else "<IIIBBH", table.data()):
+        if is_wide:
+            start, info, _, section, value, size = entry
+        else:
+            start, value, size, info, _, section = entry
+        name = names[start : names.index(0, start)].decode(errors="replace")
+        yield name, value, size, info, section
+
+
+def _with_sizes(symbols: list[Symbol], section_ends: list[int]) -> list[Symbol]:
+    """Assembly routines often state no size: they reach to the next symbol."""
+    edges = sorted({s.address for s in symbols if s.kind != "constant"} | set(section_ends))
+    following = dict(pairwise(edges))
+    return [
+        symbol._replace(size=following.get(symbol.address, symbol.address) - symbol.address)
+        if not symbol.size and symbol.kind in ("function", "label")
+        else symbol
+        for symbol in symbols
+    ]
+
+
+def _arm_cpu(elf: ELFFile) -> str | None:
+    section = elf.get_section_by_name(".ARM.attributes")
+    if not isinstance(section, ARMAttributesSection):
+        return None
+    versions = (
+        attribute.value
+        for subsection in section.iter_subsections()
+        for group in subsection.iter_subsubsections()
+        for attribute in group.iter_attributes("TAG_CPU_ARCH")
+    )
+    return _CPU_BY_ARM_VERSION.get(next(versions, 0))

@@ -1,0 +1,28 @@
+"""Writes the least ELF file that an emulator can load."""
+
+import struct
+
+from unconcealer.core.program import Program
+
+_MACHINES = {"cortex-m": 40, "riscv32": 243, "riscv64": 243}
+_LOAD, _READ_WRITE_EXECUTE = 1, 7
+
+
+def loadable_image(program: Program) -> bytes:
+    is_wide = program.architecture == "riscv64"
+    header = struct.Struct("<16sHHIQQQIHHHHHH" if is_wide else "<16sHHIIIIIHHHHHH")
+    entry_size, count = 56 if is_wide else 32, len(program.segments)
+    identity = b"\x7fELF" + bytes([1 + is_wide, 1, 1])
+    machine, entry = _MACHINES[program.architecture], program.entry or 0
+    image = header.pack(
+        identity, 2, machine, 1, entry, header.size, 0, 0, header.size, entry_size, count, 0, 0, 0
+    )
+    offset = header.size + entry_size * count
+    for address, data in program.segments:
+        place = (offset, address, address, len(data), len(data))
+        if is_wide:
+            image += struct.pack("<II6Q", _LOAD, _READ_WRITE_EXECUTE, *place, 1)
+        else:
+            image += struct.pack("<8I", _LOAD, *place, _READ_WRITE_EXECUTE, 1)
+        offset += len(data)
+    return image + b"".join(segment.data for segment in program.segments)

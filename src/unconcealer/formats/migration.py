@@ -1,0 +1,53 @@
+"""QEMU's migration stream, which holds our snapshots and the state that its stub hides."""
+
+import json
+import re
+import struct
+
+_MAGIC = b"QEVM"
+_DESCRIPTION = b'{"page_size"'
+_FULL_SECTION, _SUBSECTION, _FOOTER = b"\x04", b"\x05", b"\x7e"
+
+# `globalstate` aborts the loader when it was saved at a breakpoint, `sd-card` fails an assertion
+# (QEMU 7.2 to 10), and `replay` exists only in a replaying process.
+_UNLOADABLE = ("globalstate", "sd-card", "replay")
+
+
+def loadable(data: bytes) -> bytes:
+    """The stream in `data`, without the sections that a new process cannot take."""
+    description_at = data.rindex(_DESCRIPTION)
+    description, length = json.JSONDecoder().raw_decode(data[description_at:].decode("latin-1"))
+    stream = data[data.index(_MAGIC) : description_at + length]
+    for device in description["devices"]:
+        if device["name"] in _UNLOADABLE:
+            stream = _without_section(stream, device["name"].encode())
+    return stream
+
+
+def _without_section(stream: bytes, name: bytes) -> bytes:
+    # Devices follow RAM, so the last match is not one that the guest happened to hold.
+    start = stream.rindex(bytes([len(name)]) + name, 0, stream.rindex(_DESCRIPTION)) - 5
+    section_id = stream[start + 1 : start + 5]
+    footer = re.compile(re.escape(_FOOTER + section_id) + b"(?=[\0\4])").search(stream, start)
+    if not stream.startswith(_FULL_SECTION, start) or not footer:
+        raise ValueError(f"the section {name.decode()} is malformed")
+    return stream[:start] + stream[footer.end() :]
+
+
+def subsection_words(devices: bytes, name: str, count: int) -> tuple[int, ...] | None:
+    """The first 32-bit fields of a subsection of a device dump."""
+    header = _SUBSECTION + bytes([len(name)]) + name.encode()
+    start = devices.find(header)
+    return (
+        struct.unpack_from(f">{count}I", devices, start + len(header) + 4) if start >= 0 else None
+    )
+
+
+def empty_qcow2() -> bytes:
+    """A disk image to save a stream into. QEMU lays the stream down in one piece."""
+    cluster = 0x10000
+    header = struct.pack(
+        ">4sIQIIQIIQQIIQ", b"QFI\xfb", 2, 0, 0, 16, cluster, 0, 1, 3 * cluster, cluster, 1, 0, 0
+    )
+    refcount_table, refcounts = struct.pack(">Q", 2 * cluster), b"\0\1" * 4
+    return b"".join(part.ljust(cluster, b"\0") for part in (header, refcount_table, refcounts, b""))

@@ -1,0 +1,44 @@
+"""What QEMU writes under `log int` and `log exec,cpu`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+# Exceptions other than environment calls (8 to 11).
+_RISCV_FAULT = re.compile(r"async:0, cause:0*([0-7cdf]), epc:0x(\w+)")
+_ARM_FAULT = re.compile(r"^Taking exception (?:1|3|4|7|17|18|19|20|22) ", re.MULTILINE)
+# A memory access or a fetch that faults is left out of the instruction count.
+_UNCOUNTED = re.compile(r"^Taking exception 4 |async:0, cause:0*[4-7df],", re.MULTILINE)
+
+_ARM_REGISTER = re.compile(r"(?:R\d\d|XPSR)=(\w+)")
+_RISCV_REGISTER = re.compile(r"x\d+/\w+ +(\w+)")
+_RISCV_STATE = re.compile(r"^ (pc|mepc|mcause|mtvec) +(\w+)", re.MULTILINE)
+
+
+class Executed(NamedTuple):
+    registers: dict[str, int]
+    faulted: bool
+    is_counted: bool
+
+
+def riscv_faults(log: str) -> list[tuple[int, int]]:
+    """The cause and the address of each faulting instruction."""
+    return [(int(cause, 16), int(pc, 16)) for cause, pc in _RISCV_FAULT.findall(log)]
+
+
+def executed(log: str, names: Sequence[str]) -> Iterator[Executed]:
+    """Each instruction of a log made with one instruction to a block."""
+    for block in ("\n" + log).split("\nTrace ")[1:]:
+        if "rewound execution" in block or "Stopped execution" in block:
+            continue
+        values = _ARM_REGISTER.findall(block) or _RISCV_REGISTER.findall(block)
+        pairs = [*zip(names, values, strict=False), *_RISCV_STATE.findall(block)]
+        registers = {name: int(value, 16) for name, value in pairs}
+        if "xception" not in block and "async:0" not in block:
+            yield Executed(registers, faulted=False, is_counted=True)
+            continue
+        fetch_failed = re.search(r"^Taking exception 3 ", block, re.MULTILINE)
+        faulted = any(pc == registers["pc"] for _, pc in riscv_faults(block)) or bool(
+            _ARM_FAULT.search(block) and not fetch_failed
+        )
+        yield Executed(registers, faulted, not (faulted and _UNCOUNTED.search(block)))

@@ -1,0 +1,1 @@
+"""Boards and Commodore models, as data."""
