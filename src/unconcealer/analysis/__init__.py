@@ -1,0 +1,1 @@
+"""Questions about a machine and its past, written once over the protocols."""

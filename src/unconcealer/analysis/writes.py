@@ -1,0 +1,75 @@
+"""Who wrote to an address."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from unconcealer.analysis.backtrace import backtrace
+from unconcealer.core.history import History, Moment
+from unconcealer.core.results import Write
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import Trap, read_integer
+
+
+@dataclass(frozen=True)
+class Writing:
+    before: Moment
+    after: Moment
+    by_debugger: bool = False
+
+
+async def writings(history: History, address: int, size: int) -> AsyncGenerator[Writing]:
+    """The program's writes and the debugger's, newest first."""
+    trap = Trap("write", address, size)
+    ours = [
+        Writing(change.before, Moment(change.before.era + 1, change.before.time), by_debugger=True)
+        for change in history.interventions()
+        if change.memory and trap.covers(change.memory.start, len(change.memory))
+    ]
+    end = history.now
+    for change in [*reversed(ours), None]:
+        since = change.after if change else None
+        async with aclosing(history.hits(frozenset({trap}), end, since)) as hits:
+            async for hit in hits:
+                yield Writing(hit.moment, hit.after)
+        if change:
+            yield change
+            end = change.before
+
+
+async def describe_writes(
+    subject: Subject, history: History, address: int, size: int, found: list[Writing]
+) -> list[Write]:
+    """Takes and gives them newest first."""
+    writes = []
+    for writing in reversed(found):
+        machine = await history.visit(writing.before)
+        time, frames = await machine.time(), await backtrace(subject, machine)
+        location = subject.locate((await machine.read_registers())["pc"])
+        old = await read_integer(machine, address, size)
+        new = await read_integer(await history.visit(writing.after), address, size)
+        writes.append(
+            Write(
+                time=time,
+                address=subject.hex(address),
+                old_value=subject.hex(old, size),
+                new_value=subject.hex(new, size),
+                location=location,
+                backtrace=frames,
+                by_debugger=writing.by_debugger or None,
+            )
+        )
+    return writes[::-1]
+
+
+def natural_size(subject: Subject, address: int) -> int:
+    """The size of the scalar at an address, as far as the program says."""
+    path = subject.program.debug.globals_at(address)
+    symbol = subject.program.symbols.at(address)
+    if path and path[-1].address == address and path[-1].size <= 8:
+        return path[-1].size
+    if subject.architecture.word_size == 2:
+        return 1
+    if symbol and symbol.address == address and symbol.size in (1, 2, 4, 8):
+        return symbol.size
+    return 4

@@ -1,0 +1,1 @@
+"""The emulators: their processes, sockets and quirks."""

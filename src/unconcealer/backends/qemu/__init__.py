@@ -1,0 +1,1 @@
+"""QEMU, driven through its GDB stub and QMP."""

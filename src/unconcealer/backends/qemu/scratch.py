@@ -1,0 +1,132 @@
+"""Exact replays in QEMU.
+
+Any debug stop lets QEMU's clock jump to the next timer deadline, so a plain re-run with other
+stops is another run. A replay of a recording is immune: each run is recorded once, with the traps
+that it had, and questions are put to the recording.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+from weakref import WeakKeyDictionary, finalize
+
+from unconcealer.backends.link import first_of
+from unconcealer.backends.qemu.target import QemuTarget, Setup
+from unconcealer.core.errors import MemoryFault, Unsupported
+from unconcealer.core.target import NO_TRAPS, Halt, Run, Sample, Trace, Trap, Traps
+from unconcealer.formats import qemu_log
+
+Tapes = WeakKeyDictionary[Run, Path]
+
+_POLL_SECONDS = 0.002
+_REPLAY_PATIENCE = 120.0
+_CODE_PAGE = 256
+
+
+class QemuScratch(QemuTarget):
+    def __init__(self, setup: Setup, tapes: Tapes) -> None:
+        super().__init__(setup)
+        self._tapes = tapes
+        self._tape_end = self._break_at = 0
+
+    async def cue(self, snapshot: bytes, run: Run) -> None:
+        if run not in self._tapes:
+            tape = self._setup.workshop.new_file("tape")
+            await self._record(snapshot, run, tape)
+            self._tapes[run] = tape
+            finalize(run, tape.unlink, missing_ok=True)
+        await self._load_tape(snapshot, "replay", self._tapes[run])
+        self._tape_end, self._break_at = run.halt.time, 0
+
+    async def play(self, until: int, traps: Traps = NO_TRAPS) -> Halt:
+        if await self.time() >= until:
+            return Halt("done", await self.time(), (await self.read_registers())["pc"])
+        if until != self._break_at:
+            await self.instance.execute("replay-break", icount=until)
+            self._break_at = until
+        await self._prepare(traps)
+        stopped = self.instance.stub.send("c")
+        await first_of(stopped, asyncio.sleep(_REPLAY_PATIENCE))
+        halt = await self._halt(await self.instance.stub.answer(stopped), traps)
+        if halt.time < until and not halt.is_repeatable:
+            raise Unsupported(f"QEMU's replay ended at instruction {halt.time} of {until}.")
+        return halt
+
+    async def find_fault(self, since: int, pc: int) -> Halt:
+        await self.play(since)
+        self.instance.read_log()
+        stops = frozenset({Trap("execute", pc)})
+        while await self.time() <= self._tape_end:
+            halt = await self.play(self._tape_end + 1, stops)
+            if not self._has_faulted_at(pc):
+                halt = await self.step()
+                if not self._has_faulted_at(pc):
+                    # The instruction is one that mostly works, so wait in the handlers instead.
+                    csrs = await self.read_system_registers()
+                    vectors = (csrs[name] & ~3 for name in ("mtvec", "stvec") if name in csrs)
+                    stops = frozenset(Trap("execute", vector) for vector in vectors)
+                    continue
+            return Halt("fault", halt.time, halt.pc)
+        raise Unsupported(f"The core faulted at {pc:#x}, but a replay did not reach that fault.")
+
+    @contextlib.asynccontextmanager
+    async def tracing(self) -> AsyncIterator[Trace]:
+        trace, time = Trace(), await self.time()
+        # QEMU 8.1 renamed the command. An unknown one is answered with a complaint.
+        if await self.instance.monitor("singlestep on"):
+            await self.instance.monitor("one-insn-per-tb on")
+        await self.instance.monitor("log exec,cpu,int,nochain")
+        start = self.instance.log.stat().st_size
+        yield trace
+        await self.instance.monitor("log int")
+        log = self.instance.log.read_bytes()[start:].decode("latin-1")
+        pages: dict[int, bytes] = {}
+        for registers, faulted, is_counted in qemu_log.executed(log, self._registers.core):
+            code = await self._code_at(registers["pc"], pages)
+            trace.samples.append(Sample(time, registers, code, faulted))
+            time += is_counted
+        trace.final = await self.read_registers()
+
+    async def _code_at(self, pc: int, pages: dict[int, bytes]) -> bytes:
+        offset = pc % _CODE_PAGE
+        for length in (_CODE_PAGE + 4, _CODE_PAGE):
+            if pc - offset not in pages:
+                with contextlib.suppress(MemoryFault):
+                    pages[pc - offset] = await self.read_memory(pc - offset, length)
+        return pages.get(pc - offset, b"")[offset : offset + 4]
+
+    def _has_faulted_at(self, pc: int) -> bool:
+        return any(at == pc for _, at in qemu_log.riscv_faults(self.instance.read_log()))
+
+    async def _load_tape(self, snapshot: bytes, mode: str, tape: Path) -> None:
+        await self.launch(snapshot, f",rr={mode},rrfile={tape.name}")
+        await self._rearm_timer()
+        self._is_on_tape = True
+
+    async def _record(self, snapshot: bytes, run: Run, tape: Path) -> None:
+        await self._load_tape(snapshot, "record", tape)
+        await self.instance.monitor("log none")
+        await self._prepare(run.traps)
+        stub = self.instance.stub
+        stopped = stub.send("c")
+        # A halt can cost a recording its last time slice, so run until the count has moved on.
+        counts_past_the_end: set[int] = set()
+        idle_polls, count = 0, -1
+        while not stopped.done() and len(counts_past_the_end) < 3 and idle_polls < 2500:
+            await first_of(stopped, asyncio.sleep(_POLL_SECONDS))
+            previous, count = count, await self.instance.instruction_count()
+            is_past_the_end = count >= run.halt.time + run.halt.is_repeatable
+            if is_past_the_end:
+                counts_past_the_end.add(count)
+            # A core that is still short of the end may only be starved by the host.
+            idle_polls = idle_polls + (100 if is_past_the_end else 1) if count == previous else 0
+        if not stopped.done():
+            stub.interrupt()
+        halt = await self._halt(await stub.answer(stopped), run.traps)
+        await self.instance.quit()
+        if halt.time < run.halt.time or (run.halt.is_repeatable and halt != run.halt):
+            raise Unsupported(
+                f"The run could not be reproduced: it stopped at instruction {run.halt.time}, "
+                f"and its repetition at {halt.time}."
+            )

@@ -1,0 +1,1 @@
+"""VICE, driven through its binary and text monitors."""

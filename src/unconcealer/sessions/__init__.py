@@ -1,0 +1,1 @@
+"""Named sessions: a target, its program, its breakpoints and its timeline."""

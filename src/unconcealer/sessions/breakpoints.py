@@ -1,0 +1,118 @@
+"""The user's breakpoints and watchpoints."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+from unconcealer.core.errors import DebuggerError, InvalidArgument, MemoryFault
+from unconcealer.core.language import Expression
+from unconcealer.core.results import Stop
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import NO_TRAPS, Halt, Machine, Trap, Traps, breaks_at
+
+
+@dataclass
+class Breakpoint:
+    number: int
+    traps: Traps
+    condition: Expression | None = None
+    temporary: bool = False
+    ignore_count: int = 0
+    enabled: bool = True
+    hit_count: int = 0
+
+    @property
+    def first(self) -> Trap:
+        return min(self.traps, key=lambda trap: trap.address)
+
+    def is_hit_by(self, halt: Halt) -> bool:
+        if halt.cause == "before_access":  # it is reported once the access has been made
+            return False
+        return breaks_at(self.traps, halt.pc) or bool(
+            halt.access and halt.access.traps & self.traps
+        )
+
+
+class Breakpoints:
+    def __init__(self, subject: Subject, machine: Machine) -> None:
+        self._subject = subject
+        self._machine = machine
+        self._table: dict[int, Breakpoint] = {}
+        self._numbers = count(1)
+        self._values_before: dict[int, str | None] = {}
+
+    def __iter__(self) -> Iterator[Breakpoint]:
+        return iter(list(self._table.values()))
+
+    def add(
+        self,
+        traps: Traps,
+        condition: Expression | None = None,
+        temporary: bool = False,
+        ignore_count: int = 0,
+    ) -> Breakpoint:
+        added = Breakpoint(next(self._numbers), traps, condition, temporary, ignore_count)
+        self._table[added.number] = added
+        return added
+
+    def get(self, number: int) -> Breakpoint:
+        if number not in self._table:
+            numbers = ", ".join(map(str, self._table))
+            hint = f"There are: {numbers}." if numbers else "None is set."
+            raise InvalidArgument(f"There is no breakpoint {number}.", hint)
+        return self._table[number]
+
+    def delete(self, number: int) -> None:
+        del self._table[self.get(number).number]
+
+    async def traps(self) -> Traps:
+        enabled = [point for point in self if point.enabled]
+        self._values_before = {point.number: await self._watched(point) for point in enabled}
+        return NO_TRAPS.union(*(point.traps for point in enabled))
+
+    async def react(self, halt: Halt) -> Stop | None:
+        hit = [point for point in self if point.enabled and point.is_hit_by(halt)]
+        stops = [await self._count_hit(point, halt) for point in hit]
+        return next(filter(None, stops), None)
+
+    async def _count_hit(self, point: Breakpoint, halt: Halt) -> Stop | None:
+        notes = None
+        try:
+            if point.condition and not (await point.condition.value(self._machine)).number:
+                return None
+        except (InvalidArgument, MemoryFault) as error:
+            notes = [_failed_condition(point, error)]
+        point.hit_count += 1
+        if point.ignore_count and not notes:
+            point.ignore_count -= 1
+            return None
+        if point.temporary:
+            self.delete(point.number)
+        if not (halt.access and halt.access.traps & point.traps):
+            location = self._subject.locate_stop(halt.pc)
+            return Stop(
+                reason="breakpoint", location=location, breakpoint=point.number, notes=notes
+            )
+        return Stop(
+            reason="watchpoint",
+            location=self._subject.locate(halt.access.pc),
+            breakpoint=point.number,
+            old_value=self._values_before.get(point.number),
+            new_value=await self._watched(point),
+            notes=notes,
+        )
+
+    async def _watched(self, point: Breakpoint) -> str | None:
+        """The value under a watchpoint, if it is small enough to be one number."""
+        trap = point.first
+        if all(trap.kind == "execute" for trap in point.traps) or trap.size > 8:
+            return None
+        try:
+            data = await self._machine.read_memory(trap.address, trap.size)
+        except MemoryFault:
+            return None
+        return self._subject.hex(int.from_bytes(data, "little"), trap.size)
+
+
+def _failed_condition(point: Breakpoint, error: DebuggerError) -> str:
+    return f"The condition of breakpoint {point.number} could not be evaluated: {error.message}"

@@ -1,0 +1,188 @@
+"""Run control: carries out one plan at a time, and lets callers look in between its motions."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, Protocol
+
+from unconcealer.core.errors import WrongState
+from unconcealer.core.history import Moment
+from unconcealer.core.results import Stop, StopReason
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import NO_TRAPS, Halt, Traps, breaks_at
+from unconcealer.sessions.timeline import Timeline
+
+Plan = Callable[["Driver"], Awaitable[StopReason]]
+"""Moves the machine with `step` and `run`, and says why it ended."""
+
+
+class Sentinel(Protocol):
+    """Something that watches a run: the user's breakpoints, or one of our own."""
+
+    async def traps(self) -> Traps:
+        """Asked before each motion."""
+
+    async def react(self, halt: Halt) -> Stop | None:
+        """Told of every halt. None lets the machine go on."""
+
+
+class _Stopped(Exception):
+    def __init__(self, stop: Stop) -> None:
+        self.stop = stop
+
+
+class Driver:
+    def __init__(
+        self, subject: Subject, timeline: Timeline, announce: Callable[[str, dict[str, Any]], None]
+    ) -> None:
+        self.subject = subject
+        self.timeline = timeline
+        self.sentinels: list[Sentinel] = []
+        """Of those that want to stop, the first is reported."""
+        self.annotators: list[Callable[[Stop], Awaitable[None]]] = []
+        """Each may add to a stop before it is reported."""
+        self.last_stop: Stop | None = None
+        self.crash: tuple[Moment, Stop] | None = None
+        """The newest crash, and when it was."""
+        self.is_fresh = True
+        """Whether nothing has run since a start or a reset."""
+        self._announce = announce
+        self._turn = asyncio.Lock()
+        self._interrupt = asyncio.Event()
+        self._callers_waiting = 0
+        self._halt_reason: StopReason | None = None
+        self._task: asyncio.Task[Stop] | None = None
+        self._pending_access_at: tuple[int, Moment] | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._task is not None and not self._task.done()
+
+    @contextlib.asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
+        """Sole use of the stopped machine. A run that is under way goes on afterwards."""
+        self._callers_waiting += 1
+        self._interrupt.set()
+        try:
+            await self._turn.acquire()
+        finally:
+            self._callers_waiting -= 1
+        try:
+            yield
+        finally:
+            self._turn.release()
+
+    def start(self, plan: Plan) -> None:
+        if self.is_running:
+            raise WrongState("The target is running.", "Call halt first.")
+        self._halt_reason = None
+        self._task = asyncio.create_task(self._carry_out(plan))
+        # Whoever waits gets the failure. If nobody does, the next call meets its cause.
+        self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
+
+    async def wait(self, timeout: float) -> Stop:
+        """The stop of the plan under way. A timeout or a cancelled caller halts it."""
+        task = self._task
+        assert task
+        try:
+            await asyncio.wait([task], timeout=timeout)
+        finally:
+            if not task.done():
+                self._ask_to_halt("timeout")
+        return await asyncio.shield(task)
+
+    async def drive(self, plan: Plan, timeout: float) -> Stop:
+        self.start(plan)
+        return await self.wait(timeout)
+
+    async def halt(self) -> Stop | None:
+        """None if it was not running."""
+        if not self._task or self._task.done():
+            return None
+        self._ask_to_halt("halt")
+        return await asyncio.shield(self._task)
+
+    def abandon(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    async def pc(self) -> int:
+        return (await self.timeline.target.read_registers())["pc"]
+
+    async def stop_here(self, reason: StopReason) -> Stop:
+        return Stop(reason=reason, location=self.subject.locate_stop(await self.pc()))
+
+    async def conclude(self, stop: Stop) -> Stop:
+        """Completes a stop, and makes it the latest."""
+        for annotate in self.annotators:
+            await annotate(stop)
+        self.last_stop = stop
+        if stop.is_crash:
+            self.crash = (self.timeline.now, stop)
+        return stop
+
+    async def step(self) -> None:
+        """For plans: one instruction."""
+        await self._give_way()
+        await self._react(await self.timeline.step(await self._traps()))
+
+    async def run(self, extra: Traps = NO_TRAPS) -> None:
+        """For plans: on to the next halt of any kind."""
+        await self._give_way()
+        traps = await self._traps() | extra
+        has_pending_access = self._pending_access_at == (self.timeline.revision, self.timeline.now)
+        if has_pending_access or breaks_at(traps, await self.pc()):
+            await self._react(await self.timeline.step(traps))
+        else:
+            await self._react(await self.timeline.run(traps, self._interrupt))
+
+    async def report_arrival(self) -> None:
+        """For plans: reports a breakpoint on the first instruction, which no motion led to."""
+        if self.is_fresh:
+            await self._traps()
+            await self._react(Halt("done", self.timeline.now.time, await self.pc()))
+
+    async def _carry_out(self, plan: Plan) -> Stop:
+        await self._turn.acquire()
+        self._announce("execution_resumed", {})
+        try:
+            try:
+                stop = await self.stop_here(await plan(self))
+            except _Stopped as stopped:
+                stop = stopped.stop
+            data = (await self.conclude(stop)).as_json()
+        finally:
+            if self._turn.locked():
+                self._turn.release()
+        if stop.is_crash or stop.breakpoint is not None:
+            self._announce("fault" if stop.is_crash else "breakpoint", data)
+        self._announce("execution_stopped", data)
+        return stop
+
+    def _ask_to_halt(self, reason: StopReason) -> None:
+        self._halt_reason = self._halt_reason or reason
+        self._interrupt.set()
+
+    async def _give_way(self) -> None:
+        if self._callers_waiting:
+            self._turn.release()
+            await self._turn.acquire()  # the lock is fair, so they go first
+        if self._halt_reason:
+            raise _Stopped(await self.stop_here(self._halt_reason))
+        if not self._callers_waiting:
+            self._interrupt.clear()
+
+    async def _traps(self) -> Traps:
+        return NO_TRAPS.union(*[await sentinel.traps() for sentinel in self.sentinels])
+
+    async def _react(self, halt: Halt) -> None:
+        self.is_fresh = False
+        is_pending = halt.cause == "before_access"
+        self._pending_access_at = (
+            (self.timeline.revision, self.timeline.now) if is_pending else None
+        )
+        stops = [await sentinel.react(halt) for sentinel in self.sentinels]
+        if stop := next(filter(None, stops), None):
+            raise _Stopped(stop)
+        if halt.cause == "reset":
+            raise _Stopped(await self.stop_here("reset"))

@@ -1,0 +1,101 @@
+"""Stops a run at a fault that the program does not handle."""
+
+from typing import Literal
+
+from unconcealer.core.architecture import FaultState
+from unconcealer.core.errors import EmulatorLost, MemoryFault
+from unconcealer.core.results import Stop
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import NO_TRAPS, Halt, Target, Traps
+from unconcealer.sessions.timeline import Timeline
+
+FaultPolicy = Literal["unhandled", "all", "none"]
+
+_LONGEST_HANDLER = 2000  # instructions
+
+
+class FaultSentinel:
+    def __init__(self, subject: Subject, timeline: Timeline, policy: FaultPolicy) -> None:
+        self.policy = policy
+        self._subject = subject
+        self._timeline = timeline
+        self._traps = NO_TRAPS
+        self._traps_revision: int | None = None
+        self._handled_sites: set[int] = set()
+        self._handled_count = 0
+        if policy == "none":
+            timeline.emulator.ignore_faults(None)
+
+    async def traps(self) -> Traps:
+        if self.policy == "none":
+            return NO_TRAPS
+        if self._traps_revision != self._timeline.revision:
+            self._traps = await self._subject.architecture.fault_traps(self._timeline.target)
+            self._traps_revision = self._timeline.revision
+        return self._traps
+
+    async def react(self, halt: Halt) -> Stop | None:
+        architecture, target = self._subject.architecture, self._timeline.target
+        self._handled_count += halt.ignored_faults
+        if halt.access and halt.access.traps & self._traps and halt.cause != "before_access":
+            self._traps_revision = None  # the handlers may have moved
+        if halt.cause != "fault" and not await architecture.took_fault(target, halt, self._traps):
+            return None
+        fault = await architecture.read_fault(target, self._subject.program)
+        if fault is None:
+            return None
+        if self.policy == "unhandled" and await self._is_handled(fault):
+            self._handled_count += 1
+            return None
+        described = self._subject.describe_fault(fault)
+        return Stop(reason="fault", location=self._subject.locate(fault.pc), fault=described)
+
+    async def annotate(self, stop: Stop) -> None:
+        count, self._handled_count = self._handled_count, 0
+        if count and self.policy == "unhandled":
+            faults = "1 fault" if count == 1 else f"{count} faults"
+            stop.notes = [*(stop.notes or []), f"The program handled {faults} and went on."]
+
+    async def _is_handled(self, fault: FaultState) -> bool:
+        architecture, target = self._subject.architecture, self._timeline.target
+        verdict = await architecture.is_deliberate(target, self._subject.program, fault)
+        if verdict is not None:
+            return verdict
+        if fault.pc not in self._handled_sites and await self._handler_recovers(fault):
+            self._handled_sites.add(fault.pc)
+            self._timeline.emulator.ignore_faults(fault.pc)
+        return fault.pc in self._handled_sites
+
+    async def _handler_recovers(self, fault: FaultState) -> bool:
+        """Tries the handler in a copy, because steps would move the live machine's clock."""
+        scratch = self._timeline.emulator.scratch()
+        try:
+            await scratch.restore(await self._timeline.target.save())
+            return await self._returns(scratch) and not await self._faults_again(scratch, fault)
+        except (EmulatorLost, MemoryFault):  # it locked up, or ran into nothing
+            return False
+        finally:
+            await scratch.close()
+
+    async def _returns(self, machine: Target) -> bool:
+        architecture, seen = self._subject.architecture, set[tuple[int, ...]]()
+        for _ in range(_LONGEST_HANDLER):
+            before = await machine.read_registers()
+            if (state := tuple(before.values())) in seen:
+                return False
+            seen.add(state)
+            code = await machine.read_memory(before["pc"], architecture.longest_instruction)
+            instruction = architecture.decode(code, before["pc"])
+            if instruction.text.startswith("wf") or (await machine.step()).cause != "done":
+                return False
+            if architecture.has_left_handler(instruction, await machine.read_registers()):
+                return True
+        return False
+
+    async def _faults_again(self, machine: Target, fault: FaultState) -> bool:
+        program, pc = self._subject.program, (await machine.read_registers())["pc"]
+        if not program.loaded(pc, 1) and not program.symbols.at(pc):
+            return True
+        await machine.step()
+        again = await self._subject.architecture.read_fault(machine, program)
+        return again is not None and again.pc == fault.pc

@@ -1,0 +1,77 @@
+"""The entries of a timeline: everything that moved or changed the live machine."""
+
+import asyncio
+import zlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from unconcealer.core.errors import Unsupported
+from unconcealer.core.history import Intervention, Moment
+from unconcealer.core.target import NO_TRAPS, Halt, Run, Target, Traps
+
+
+@dataclass(frozen=True)
+class SingleStep:
+    traps: Traps
+    halt: Halt
+
+
+@dataclass(frozen=True)
+class Change:
+    intervention: Intervention
+    apply: Callable[[Target], Awaitable[None]]
+
+
+@dataclass(eq=False)
+class Entry:
+    action: Run | SingleStep | Change
+    start: Moment
+    end: Moment
+    packed: bytes | None = None
+    """The state before it, compressed. Most entries have none: theirs can be derived."""
+
+    @property
+    def is_repeatable(self) -> bool:
+        """If not, the next entry holds a snapshot."""
+        if isinstance(self.action, Change):
+            return not self.action.intervention.replaces_everything
+        return self.action.halt.is_repeatable and self.action.halt.time == self.end.time
+
+    def keep(self, snapshot: bytes) -> None:
+        self.packed = zlib.compress(snapshot, 1)
+
+    def snapshot(self) -> bytes:
+        assert self.packed
+        return zlib.decompress(self.packed)
+
+    async def attempt(self, target: Target, extra: Traps = NO_TRAPS) -> Halt | None:
+        """Does it again. With `extra` traps, it is the same only until one of them is hit."""
+        match self.action:
+            case Change(apply=apply):
+                await apply(target)
+                return None
+            case SingleStep(traps=traps):
+                return await target.step(traps | extra)
+            case Run(traps=traps):
+                gone_astray = asyncio.Event()
+                alarm = asyncio.get_running_loop().call_later(_PATIENCE, gone_astray.set)
+                try:
+                    return await target.run(traps | extra, gone_astray)
+                finally:
+                    alarm.cancel()
+
+    def ended_as(self, halt: Halt | None) -> bool:
+        if halt is None or isinstance(self.action, Change):
+            return True
+        return (halt.time, halt.pc) == (self.action.halt.time, self.action.halt.pc)
+
+    async def repeat(self, target: Target) -> None:
+        if not self.ended_as(halt := await self.attempt(target)):
+            raise Unsupported(
+                f"The past could not be reproduced: the run had stopped at time {self.end.time}, "
+                f"and its repetition stopped at {halt.time if halt else None}.",
+                "Reset the session and run again.",
+            )
+
+
+_PATIENCE = 30.0

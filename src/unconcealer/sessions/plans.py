@@ -1,0 +1,97 @@
+"""Ways to move the machine: running on, and stepping."""
+
+from collections.abc import Collection
+
+from unconcealer.core.dataflow import Instruction
+from unconcealer.core.errors import MemoryFault
+from unconcealer.core.results import StopReason
+from unconcealer.core.target import Trap
+from unconcealer.sessions.driver import Driver, Plan
+
+
+def run_on(until: Collection[int] = ()) -> Plan:
+    async def plan(driver: Driver) -> StopReason:
+        was_fresh = driver.is_fresh
+        await driver.report_arrival()
+        if not (was_fresh and await driver.pc() in until):
+            await run_to(driver, until)
+        return "breakpoint"
+
+    return plan
+
+
+def steps(count: int, by_instruction: bool, over_calls: bool) -> Plan:
+    async def plan(driver: Driver) -> StopReason:
+        for _ in range(count):
+            if not by_instruction and driver.subject.program.debug.line_at(await driver.pc()):
+                await _step_line(driver, over_calls)
+            else:
+                await _step_instruction(driver, over_calls)
+        return "step"
+
+    return plan
+
+
+async def run_to(driver: Driver, addresses: Collection[int], lowest_sp: int = 0) -> None:
+    """`lowest_sp` lets deeper calls of the same code pass."""
+    traps = frozenset(Trap("execute", address) for address in addresses)
+    began = driver.timeline.now
+    while True:
+        await driver.run(traps)
+        registers = await driver.timeline.target.read_registers()
+        has_arrived = registers["pc"] in addresses and registers["sp"] >= lowest_sp
+        if has_arrived and driver.timeline.now != began:
+            return
+
+
+async def _instruction_here(driver: Driver) -> Instruction | None:
+    architecture, pc = driver.subject.architecture, await driver.pc()
+    try:
+        code = await driver.timeline.target.read_memory(pc, architecture.longest_instruction)
+    except MemoryFault:
+        return None
+    return architecture.decode(code, pc)
+
+
+async def _step_instruction(driver: Driver, over_calls: bool) -> Instruction | None:
+    target = driver.timeline.target
+    before, instruction = await target.read_registers(), await _instruction_here(driver)
+    await driver.step()
+    if (resume := await driver.subject.architecture.interrupted_at(target, before)) is not None:
+        await run_to(driver, [resume], (await target.read_registers())["sp"] + 1)
+    if over_calls and instruction and instruction.kind == "call":
+        await _finish_call(driver, instruction, before["sp"])
+    return instruction
+
+
+async def _finish_call(driver: Driver, call: Instruction, sp: int) -> None:
+    if await driver.pc() != call.end:
+        await run_to(driver, [call.end], sp)
+
+
+async def _step_line(driver: Driver, over_calls: bool) -> None:
+    debug = driver.subject.program.debug
+    line = driver.subject.scope_of_stop(await driver.pc()).source
+    while True:
+        sp = (await driver.timeline.target.read_registers())["sp"]
+        instruction = await _step_instruction(driver, over_calls)
+        span = debug.line_at(pc := await driver.pc())
+        if instruction and instruction.kind == "call" and not over_calls:
+            if span:
+                return await _skip_prologue(driver)
+            await _finish_call(driver, instruction, sp)
+            span = debug.line_at(pc := await driver.pc())
+        if span is None or (instruction and instruction.target == instruction.address == pc):
+            return None
+        if debug.statement_at(pc) not in (None, line):
+            return None
+        if instruction and instruction.kind in ("return", "resume"):
+            line = span.source  # in the middle of the caller's line: finish that one
+
+
+async def _skip_prologue(driver: Driver) -> None:
+    function = driver.subject.program.symbols.at(await driver.pc())
+    if function and function.kind == "function":
+        body = driver.subject.after_prologue(function)
+        while function.address <= await driver.pc() < body:
+            await _step_instruction(driver, over_calls=True)

@@ -1,0 +1,96 @@
+"""One program being debugged."""
+
+import asyncio
+from typing import Any, Literal
+
+from unconcealer.analysis.backtrace import from_fault, stack_of
+from unconcealer.core.architecture import FaultState, StackFrame
+from unconcealer.core.errors import Unsupported, unknown
+from unconcealer.core.language import Expression
+from unconcealer.core.results import Stop
+from unconcealer.core.settings import Settings
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import Emulator
+from unconcealer.formats.sources import Sources
+from unconcealer.sessions.breakpoints import Breakpoints
+from unconcealer.sessions.driver import Driver
+from unconcealer.sessions.events import Events
+from unconcealer.sessions.faults import FaultPolicy, FaultSentinel
+from unconcealer.sessions.timeline import Timeline
+
+_HANDLER_FRAMES = 16
+
+
+class Session:
+    """Made with its emulator, and usable once `open` has returned."""
+
+    def __init__(
+        self, name: str, subject: Subject, emulator: Emulator, settings: Settings, events: Events
+    ) -> None:
+        self.name = name
+        self.subject = subject
+        self.emulator = emulator
+        self.settings = settings
+        self.sources = Sources(subject.program.path, settings)
+        self.is_lost = False
+        self._events = events
+
+    async def open(self, stop_on_fault: FaultPolicy) -> None:
+        self.target = await self.emulator.start()
+        self.timeline = Timeline(self.emulator, self.target, await self.target.time())
+        self.driver = Driver(self.subject, self.timeline, self.announce)
+        self.breakpoints = Breakpoints(self.subject, self.target)
+        self.faults = FaultSentinel(self.subject, self.timeline, stop_on_fault)
+        self.driver.sentinels += [self.faults, self.breakpoints]
+        self.driver.annotators.append(self.faults.annotate)
+        self.initial_state = await self.target.save()
+
+    async def close(self) -> None:
+        try:
+            if hasattr(self, "driver"):
+                self.driver.abandon()
+            if hasattr(self, "target"):
+                await asyncio.shield(self.target.close())
+        finally:
+            self.emulator.close()
+
+    @property
+    def state(self) -> Literal["running", "halted", "lost"]:
+        return "lost" if self.is_lost else "running" if self.driver.is_running else "halted"
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.subject.program.notes, *self.subject.board.notes, *self.emulator.notes]
+
+    def announce(self, event: str, data: dict[str, Any]) -> None:
+        self._events.announce(event, {"session": self.name, **data})
+
+    async def reset(self) -> Stop:
+        await self.timeline.restore(self.initial_state, "the debugger reset the machine")
+        self.driver.is_fresh, self.driver.crash = True, None
+        return await self.driver.conclude(await self.driver.stop_here("reset"))
+
+    async def expression(self, text: str, at: int | None = None) -> Expression:
+        """Checks an expression. Its names are looked up as seen from the address `at`."""
+        raise Unsupported("This target has no expression language.")
+
+    async def registers(self, names: list[str] | None = None) -> dict[str, int]:
+        """By the names that were asked for, in lower case."""
+        registers = dict(await self.target.read_registers())
+        asked = [name.strip().lower().lstrip("$.") for name in names or ()]
+        own_name = self.subject.architecture.register_name
+        if not asked or any(own_name(name) not in registers for name in asked):
+            registers |= await self.target.read_system_registers()
+        for name in asked:
+            if own_name(name) not in registers:
+                raise unknown("register", name, registers, f"There are: {', '.join(registers)}.")
+        return {name: registers[own_name(name)] for name in asked} or registers
+
+    async def fault(self) -> FaultState | None:
+        return await self.subject.architecture.read_fault(self.target, self.subject.program)
+
+    async def stack(self, depth: int) -> list[StackFrame]:
+        """After a fault, it begins at the faulting code."""
+        stack = await stack_of(self.subject, self.target, depth + _HANDLER_FRAMES)
+        fault = await self.fault() if any(frame.was_interrupted for frame in stack) else None
+        return (from_fault(stack) if fault and fault.in_handler else stack)[:depth]

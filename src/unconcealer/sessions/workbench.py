@@ -1,0 +1,133 @@
+"""All the sessions of one server or program."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Self
+
+from unconcealer.arch import ARCHITECTURES
+from unconcealer.backends.qemu.emulator import Qemu
+from unconcealer.backends.vice.emulator import Vice
+from unconcealer.core import progress
+from unconcealer.core.errors import InvalidArgument, WrongState, unknown
+from unconcealer.core.settings import Settings
+from unconcealer.core.subject import Subject
+from unconcealer.formats.programs import read_program
+from unconcealer.machines.choice import choose_board, choose_cpu
+from unconcealer.sessions.commodore import CommodoreSession
+from unconcealer.sessions.events import Events
+from unconcealer.sessions.faults import FaultPolicy
+from unconcealer.sessions.firmware import FirmwareSession
+from unconcealer.sessions.session import Session
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a session is started with."""
+
+    path: str
+    machine: str | None = None
+    cpu: str | None = None
+    name: str | None = None
+    symbols: str | None = None
+    entry: str | None = None
+    stop_on_fault: FaultPolicy = "unhandled"
+
+
+class Workbench:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.events = Events()
+        self._sessions: dict[str, Session] = {}
+        """The current one is the last."""
+        self._starting: dict[str, Session] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    def __iter__(self) -> Iterator[Session]:
+        return iter(list(self._sessions.values()))
+
+    def get(self, name: str | None = None) -> Session:
+        if name is None:
+            if not self._sessions:
+                raise WrongState("No session is open.", "Call start_session first.")
+            return next(reversed(self._sessions.values()))
+        if name not in self._sessions:
+            hint = "" if self._sessions else "None is open: call start_session."
+            raise unknown("session", name, self._sessions, hint)
+        return self._sessions[name]
+
+    def select(self, name: str) -> None:
+        self._sessions[name] = self._sessions.pop(self.get(name).name)
+
+    async def start(self, request: Request) -> Session:
+        subject = self._prepare(request)
+        name = self.claim_name(request.name, subject.program.path.stem)
+        shared = (self.settings, self.events)
+        session: Session
+        if subject.architecture.name == "6502":
+            session = CommodoreSession(name, subject, Vice(subject, self.settings), *shared)
+        else:
+            session = FirmwareSession(name, subject, Qemu(subject, self.settings), *shared)
+        await self.add(session, request.stop_on_fault)
+        return session
+
+    async def add(self, session: Session, stop_on_fault: FaultPolicy) -> None:
+        """Opens a session, and makes it the current one."""
+        self._starting[session.name] = session
+        try:
+            await progress.report(f"Starting {session.subject.board.name}")
+            await session.open(stop_on_fault)
+        except BaseException:
+            await session.close()
+            raise
+        finally:
+            del self._starting[session.name]
+        self._sessions[session.name] = session
+
+    async def stop(self, name: str) -> None:
+        session = self._sessions.pop(self.get(name).name)
+        await session.close()
+        session.announce("session_ended", {})
+
+    async def close(self) -> None:
+        try:
+            for session in self:
+                await self.stop(session.name)
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        """Ends every emulator at once, for when there is no time to wait."""
+        for session in (*self._sessions.values(), *self._starting.values()):
+            session.emulator.close()
+
+    def claim_name(self, wanted: str | None, stem: str) -> str:
+        taken = self._sessions.keys() | self._starting.keys()
+        if len(taken) >= self.settings.max_sessions:
+            raise WrongState(
+                f"The limit of {self.settings.max_sessions} sessions at once is reached.",
+                "Call stop_session, or raise --max-sessions.",
+            )
+        if wanted is None:
+            stem = re.sub(r"[^\w.-]+", "_", stem)
+            names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+            return next(name for name in names if name not in taken)
+        if wanted in taken:
+            raise InvalidArgument(f"A session named {wanted!r} is open.", "Choose another name.")
+        return wanted
+
+    def _prepare(self, request: Request) -> Subject:
+        symbols = self.settings.confine(request.symbols) if request.symbols else None
+        program = read_program(self.settings.confine(request.path), symbols)
+        board = choose_board(program, request.machine)
+        cpu = choose_cpu(program, board, request.cpu)
+        subject = Subject(program, ARCHITECTURES[program.architecture], board, cpu)
+        if request.entry is not None:
+            program.entry = subject.resolve(request.entry)
+        return subject
