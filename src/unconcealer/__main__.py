@@ -1,0 +1,3 @@
+from unconcealer.cli import main
+
+main()

@@ -1,0 +1,41 @@
+"""The commands. Each imports the debugger only when it runs, so that --help is instant."""
+
+from typing import Annotated
+
+import typer
+
+from unconcealer import __version__
+from unconcealer.cli import analyze, serve
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(analyze.analyze)
+app.command()(analyze.demo)
+app.command()(serve.mcp_server)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"unconcealer {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _debugger(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Debug firmware in QEMU and Commodore programs in VICE, from a crash to its guilty line.
+
+    Example: unconcealer analyze firmware.elf
+    """
+
+
+def main() -> None:
+    app(prog_name="unconcealer")

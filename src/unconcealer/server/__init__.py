@@ -1,0 +1,1 @@
+"""The transports that serve the tools."""

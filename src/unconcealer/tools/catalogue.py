@@ -1,0 +1,53 @@
+"""Every tool, and the sets of them that a server can list."""
+
+from unconcealer.core.errors import unknown
+from unconcealer.tools.session import causes, looking, running, sessions
+from unconcealer.tools.tool import Tool
+
+_MODULES = (
+    sessions,
+    running,
+    looking,
+    causes,
+)
+
+TOOLS = tuple(
+    value
+    for module in _MODULES
+    for value in vars(module).values()
+    if isinstance(value, Tool) and value.function.__module__ == module.__name__
+)
+
+FIRMWARE_GROUPS = ("sessions", "running", "looking", "architecture", "causes")
+VICE_GROUPS = (
+    *("vice-execution", "vice-memory", "vice-checkpoints", "vice-code"),
+    *("vice-snapshots", "vice-chips", "vice-media", "vice-input"),
+)
+_SHARED_WITH_VICE = (
+    *("continue_execution", "step", "step_out", "set_breakpoint", "show_source"),
+    *("find_last_write", "step_back", "reverse_continue", "build_causal_chain"),
+    *("find_corruption_iteration", "validate_fix_hypothesis", "profile"),
+)
+_TOOLSETS = {
+    "firmware": FIRMWARE_GROUPS,
+    "vice": VICE_GROUPS + _SHARED_WITH_VICE,
+    "all": FIRMWARE_GROUPS + VICE_GROUPS,
+    **{group: (group,) for group in FIRMWARE_GROUPS + VICE_GROUPS},
+}
+_BY_NAME = {name: tool for tool in TOOLS for name in (tool.name, tool.listed_name)}
+
+
+def find_tool(name: str) -> Tool:
+    if name not in _BY_NAME:
+        raise unknown("tool", name, (tool.listed_name for tool in TOOLS), "See tools/list.")
+    return _BY_NAME[name]
+
+
+def toolset(names: str) -> list[Tool]:
+    """The tools of a comma-separated list of toolsets and groups."""
+    wanted: set[str] = set()
+    for name in (part.strip().lower() for part in names.split(",")):
+        if name not in _TOOLSETS:
+            raise unknown("toolset", name, _TOOLSETS, f"Choose from: {', '.join(_TOOLSETS)}.")
+        wanted.update(_TOOLSETS[name])
+    return [tool for tool in TOOLS if {tool.group, tool.name} & wanted]

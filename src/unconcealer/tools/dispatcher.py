@@ -1,0 +1,97 @@
+"""The one way in for every front end: checks a call, and carries it out."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from unconcealer.core import progress
+from unconcealer.core.errors import (
+    DebuggerError,
+    EmulatorLost,
+    InvalidArgument,
+    Unsupported,
+    unknown,
+)
+from unconcealer.core.results import Result
+from unconcealer.sessions.session import Session
+from unconcealer.sessions.workbench import Workbench
+from unconcealer.tools.catalogue import find_tool
+from unconcealer.tools.tool import Tool
+
+log = logging.getLogger(__name__)
+
+
+async def call(
+    workbench: Workbench,
+    name: str,
+    arguments: Mapping[str, Any],
+    on_progress: progress.Listener | None = None,
+) -> Result:
+    """Raises nothing but `DebuggerError`."""
+    tool = find_tool(name)
+    values = _validate(tool, arguments)
+    log.debug("Calling %s", tool.name)
+    try:
+        with progress.reporting_to(on_progress):
+            work = _run(workbench, tool, values)
+            return await (work if tool.is_slow else asyncio.shield(work))
+    except DebuggerError:
+        raise
+    except OSError as error:
+        raise DebuggerError(
+            f"{tool.name} failed: {error}.", "Check the disk and its rights."
+        ) from error
+    except Exception as error:
+        log.debug("%s failed", tool.name, exc_info=True)
+        raise DebuggerError(
+            f"{tool.name} met a bug in unconcealer: {error!r}.",
+            "Please report it, with the log that --verbose writes.",
+        ) from error
+
+
+async def _run(workbench: Workbench, tool: Tool, values: dict[str, Any]) -> Result:
+    if not issubclass(tool.subject_type, Session):
+        return await tool.function(workbench, **values)
+    session = workbench.get(values.pop("session", None))
+    if not isinstance(session, tool.subject_type):
+        raise Unsupported(f"{tool.name} is for firmware, and {session.name} is a Commodore.")
+    try:
+        if tool.drives:
+            return await tool.function(session, **values)
+        async with session.driver.paused():
+            return await tool.function(session, **values)
+    except EmulatorLost:
+        session.is_lost = not await _answers(session)
+        raise
+
+
+async def _answers(session: Session) -> bool:
+    """Whether the live machine is there: what was lost may have been a scratch copy."""
+    try:
+        async with session.driver.paused():
+            await session.target.read_memory(session.subject.board.memory[0].start, 1)
+    except DebuggerError as error:
+        return not isinstance(error, EmulatorLost)
+    return True
+
+
+def _validate(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    fields = tool.parameters.model_fields
+    for name in arguments:
+        if name not in fields:
+            hint = f"{tool.name} takes: {', '.join(fields) or 'none'}."
+            raise unknown("argument", name, fields, hint)
+    given = {name: value for name, value in arguments.items() if value is not None}
+    try:
+        return dict(tool.parameters.model_validate(given))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        about = fields[str(problem["loc"][0])].description
+        if problem["type"] == "missing":
+            raise InvalidArgument(f"{tool.name} needs `{where}`.", about or "") from None
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise InvalidArgument(f"Bad `{where}` for {tool.name}: {cause}.", about or "") from None

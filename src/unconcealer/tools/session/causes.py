@@ -1,0 +1,60 @@
+"""Going back in time, and finding causes."""
+
+from contextlib import aclosing
+from typing import Annotated
+
+from pydantic import Field
+
+from unconcealer.analysis.writes import describe_writes, natural_size, writings
+from unconcealer.core import progress
+from unconcealer.core.results import Result, Write
+from unconcealer.sessions.session import Session
+from unconcealer.tools.tool import Address, tool
+
+Size = Annotated[int, Field(ge=1, le=64)]
+
+
+class Writes(Result):
+    writes: list[Write]
+    notes: list[str] | None = None
+
+
+@tool("causes", is_slow=True)
+async def find_last_write(
+    session: Session,
+    address: Address,
+    size: Size | None = None,
+    count: Annotated[int, Field(ge=1, le=20)] = 1,
+) -> Writes:
+    """Find who last wrote to an address, by replaying the run so far: the line, the backtrace,
+    and the old and new value. It needs no watchpoint, and leaves the session where it is.
+
+    Args:
+        address: A number, a symbol or symbol+offset.
+        size: Bytes. Default: the size of the variable there.
+        count: How many writes, newest first.
+    """
+    subject = session.subject
+    start = subject.resolve(address)
+    size = size or natural_size(subject, start)
+    await session.target.read_memory(start, size)
+    await progress.report(f"Replaying the run, watching {address}")
+    found = []
+    async with session.timeline.inquiry() as history:
+        async with aclosing(writings(history, start, size)) as newest_first:
+            async for writing in newest_first:
+                found.append(writing)
+                if len(found) == count:
+                    break
+        writes = await describe_writes(subject, history, start, size, found)
+        oldest = found[-1].before if len(found) == count else history.start
+        notes = [
+            f"At time {change.before.time} {change.description}, replacing all memory; "
+            "writes from before that are listed too."
+            for change in history.interventions()
+            if change.replaces_everything and change.before >= oldest
+        ][-3:]
+        if len(found) < count:
+            begin = "the program's start" if history.is_complete else "the start of history"
+            notes.append(f"No {'other ' * bool(found)}write since {begin} (time {oldest.time}).")
+    return Writes(writes=writes, notes=notes or None)

@@ -1,0 +1,126 @@
+"""Starting and ending sessions."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from unconcealer.core.results import Location, Result
+from unconcealer.sessions.faults import FaultPolicy
+from unconcealer.sessions.session import Session
+from unconcealer.sessions.workbench import Request, Workbench
+from unconcealer.tools.tool import Address, Done, tool
+
+SessionName = Annotated[str, Field(min_length=1, max_length=100)]
+
+
+class Started(Result):
+    name: str
+    machine: str
+    cpu: str
+    architecture: str
+    location: Location
+    notes: list[str]
+
+
+class SessionSummary(Result):
+    name: str
+    program: str
+    machine: str
+    cpu: str
+    architecture: str
+    state: str
+    current: bool
+
+
+class Sessions(Result):
+    sessions: list[SessionSummary]
+
+
+async def started(session: Session) -> Started:
+    subject = session.subject
+    async with session.driver.paused():
+        location = subject.locate_stop(await session.driver.pc())
+    return Started(
+        name=session.name,
+        machine=subject.board.name,
+        cpu=subject.cpu,
+        architecture=subject.architecture.name,
+        location=location,
+        notes=session.notes,
+    )
+
+
+@tool("sessions", "changes", is_slow=True)
+async def start_session(
+    workbench: Workbench,
+    elf_path: str,
+    machine: str | None = None,
+    cpu: str | None = None,
+    name: SessionName | None = None,
+    symbols: str | None = None,
+    entry: Address | None = None,
+    stop_on_fault: FaultPolicy = "unhandled",
+) -> Started:
+    """Load firmware into QEMU, or a Commodore program into VICE, halted at its start.
+    Next, call continue_execution; or build_causal_chain, to run to a crash and explain it.
+
+    Args:
+        elf_path: The program: an ELF file, or a Commodore PRG.
+        machine: The board, such as mps2-an385, virt or c64. Default: one that fits the program.
+        cpu: The processor, such as cortex-m3. Default: from the program and the board.
+        name: A name for the session. Default: the file's.
+        symbols: A separate file of symbols. Those beside a PRG are found without it.
+        entry: Where to start. Default: as the program says.
+        stop_on_fault: Which faults stop a run.
+    """
+    request = Request(
+        elf_path,
+        machine=machine,
+        cpu=cpu,
+        name=name,
+        symbols=symbols,
+        entry=entry,
+        stop_on_fault=stop_on_fault,
+    )
+    return await started(await workbench.start(request))
+
+
+@tool("sessions", "destroys")
+async def stop_session(workbench: Workbench, name: str) -> Done:
+    """End a session and its emulator. Its history is lost.
+
+    Args:
+        name: The session.
+    """
+    await workbench.stop(name)
+    return Done()
+
+
+@tool("sessions", "changes")
+async def select_session(workbench: Workbench, name: str) -> Done:
+    """Make a session the one that tools act on by default.
+
+    Args:
+        name: The session.
+    """
+    workbench.select(name)
+    return Done()
+
+
+@tool("sessions")
+async def list_sessions(workbench: Workbench) -> Sessions:
+    """List the open sessions, and whether each is running."""
+    return Sessions(
+        sessions=[
+            SessionSummary(
+                name=session.name,
+                program=str(session.subject.program.path),
+                machine=session.subject.board.name,
+                cpu=session.subject.cpu,
+                architecture=session.subject.architecture.name,
+                state=session.state,
+                current=session is workbench.get(),
+            )
+            for session in sorted(workbench, key=lambda session: session.name)
+        ]
+    )

@@ -1,0 +1,1 @@
+"""What tests share: builders for their programs, and a real MCP client."""

@@ -1,0 +1,98 @@
+"""Builds test programs with the real compilers."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+PROGRAMS = Path(__file__).parent.parent / "programs"
+RUNTIME = PROGRAMS / "runtime"
+
+
+@dataclass(frozen=True)
+class Platform:
+    machine: str
+    compiler: tuple[str, ...]
+    startup: str
+    code: int
+    ram: int
+    ram_size: int = 0x4000
+    cpu: str | None = None
+
+
+def arm(machine, cpu, code=0, ram=0x20000000, *flags):
+    compiler = ("arm-none-eabi-gcc", f"-mcpu={cpu}", "-mthumb", "--specs=nano.specs", *flags)
+    return Platform(machine, compiler, "cortex_m.c", code, ram, cpu=cpu)
+
+
+def riscv(machine, bits, code=0x80000000, ram=0x80100000):
+    abi = "ilp32" if bits == 32 else "lp64"
+    # The older ISA spec has Zicsr in the base set, and so matches the library's build.
+    flags = (f"-march=rv{bits}imac", f"-mabi={abi}", "-misa-spec=2.2", "-mcmodel=medany")
+    compiler = ("riscv64-unknown-elf-gcc", *flags, "--specs=picolibc.specs")
+    return Platform(machine, compiler, "riscv.c", code, ram)
+
+
+PLATFORMS = {
+    "m3": arm("mps2-an385", "cortex-m3"),
+    "lm3s": arm("lm3s6965evb", "cortex-m3"),
+    "rv32": riscv("virt", 32),
+    "rv64": riscv("virt", 64),
+}
+
+
+@dataclass(frozen=True)
+class Built:
+    path: Path
+    source: Path
+    machine: str
+    cpu: str | None = None
+
+    @property
+    def arguments(self):
+        """For `start_session`."""
+        return {"elf_path": str(self.path), "machine": self.machine, "cpu": self.cpu}
+
+    def line(self, marker):
+        """The number of the line whose comment is `marker`."""
+        comment = re.compile(rf"(/\*|//|;) {re.escape(marker)}( \*/|$)")
+        lines = self.source.read_text().splitlines()
+        (number,) = (n for n, text in enumerate(lines, 1) if comment.search(text))
+        return number
+
+
+def build(source, platform, folder, optimise="-Og", flags=()):
+    """`source` is a path, or a name under `programs/`. `platform` may also be "c64"."""
+    source = PROGRAMS / source
+    if platform == "c64":
+        return _build_for_c64(source, folder, optimise, flags)
+    board = PLATFORMS[platform] if isinstance(platform, str) else platform
+    output = folder / f"{source.stem}.elf"
+    layout = f"CODE_START={board.code}", f"RAM_START={board.ram}", f"RAM_SIZE={board.ram_size}"
+    _run(
+        *(*board.compiler, optimise, "-g", "-w", "-nostartfiles", f"-I{RUNTIME}", *flags),
+        *(f"-Wl,--defsym={definition}" for definition in layout),
+        *("-Wl,--no-warn-rwx-segments", "-T", RUNTIME / "firmware.ld", "-o", output),
+        *(source, RUNTIME / "common.c", RUNTIME / board.startup),
+    )
+    return Built(output, source, board.machine, board.cpu)
+
+
+def _build_for_c64(source, folder, optimise, flags):
+    output, unlinked = folder / f"{source.stem}.prg", folder / f"{source.stem}.o"
+    assembly, layout = source, ("-C", "c64-asm.cfg", "-u", "__EXEHDR__")
+    if source.suffix == ".c":
+        assembly, layout = folder / f"{source.stem}.s", ("-t", "c64")
+        speed = () if optimise == "-O0" else ("-O",)
+        _run("cc65", "-g", "-t", "c64", *speed, *flags, "-o", assembly, source)
+    _run(
+        "ca65", "-g", "-t", "c64", *(flags if assembly == source else ()), "-o", unlinked, assembly
+    )
+    symbols = ("-Ln", output.with_suffix(".lbl"), "--dbgfile", output.with_suffix(".dbg"))
+    _run("ld65", *layout, *symbols, "-o", output, unlinked, "c64.lib")
+    return Built(output, source, "c64")
+
+
+def _run(*command):
+    result = subprocess.run([str(part) for part in command], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
