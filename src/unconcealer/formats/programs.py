@@ -5,7 +5,7 @@ from pathlib import Path
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.files import read_file
 from unconcealer.core.program import Program
-from unconcealer.formats.commodore.prg import BASIC_START, read_prg
+from unconcealer.formats.commodore.programs import read_commodore
 from unconcealer.formats.elf.reader import MAGIC, read_elf
 
 
@@ -18,9 +18,8 @@ def read_program(path: Path, symbol_file: Path | None = None) -> Program:
             program.symbols, program.debug = described.symbols, described.debug
             program.notes = described.notes
         return program
-    is_prg = path.suffix.lower() == ".prg" or data.startswith(BASIC_START.to_bytes(2, "little"))
-    if is_prg and not _is_text(data):
-        return read_prg(path, data, symbol_file)
+    if not _is_text(data) and (commodore := read_commodore(path, data, symbol_file)):
+        return commodore
     kind = "empty" if not data else "a text file" if _is_text(data) else "of no known format"
     raise InvalidArgument(
         f"{path} is {kind}, not a program.", "Give firmware as an ELF file, or a Commodore PRG."

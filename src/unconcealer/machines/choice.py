@@ -4,15 +4,15 @@ from unconcealer.core.board import Board
 from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.program import Program
 from unconcealer.machines.boards import BOARDS
-from unconcealer.machines.commodore import MODELS
+from unconcealer.machines.commodore import choose_model
 
-_ALL = (*BOARDS, *MODELS)
-_ALIASES = {"x64sc": "c64"}
 _CPU_OF_ARCHITECTURE = {"riscv32": "rv32", "riscv64": "rv64"}
 
 
 def choose_board(program: Program, name: str | None) -> Board:
-    fitting = [board for board in _ALL if not misfit(program, board)]
+    if program.architecture == "6502":
+        return choose_model(program, name)
+    fitting = [board for board in BOARDS if not misfit(program, board)]
     if name is None:
         if not fitting:
             raise InvalidArgument(
@@ -21,8 +21,8 @@ def choose_board(program: Program, name: str | None) -> Board:
                 "Link it for one of: " + _names(_for_architecture(program)),
             )
         return next((board for board in fitting if program.cpu in board.cpus), fitting[0])
-    name = _ALIASES.get(name.lower(), name.lower())
-    board = next((board for board in _ALL if board.name == name), None)
+    name = name.lower()
+    board = next((board for board in BOARDS if board.name == name), None)
     if board is None:
         known = _for_architecture(program)
         raise unknown("board", name, (board.name for board in known), f"Boards: {_names(known)}")
@@ -73,7 +73,7 @@ def _vector_table_misfit(program: Program, board: Board) -> str | None:
 
 
 def _for_architecture(program: Program) -> list[Board]:
-    return [board for board in _ALL if program.architecture in board.architectures]
+    return [board for board in BOARDS if program.architecture in board.architectures]
 
 
 def _names(boards: list[Board]) -> str:

@@ -1,6 +1,8 @@
 """The Commodore models that VICE emulates."""
 
 from unconcealer.core.board import Board, Region
+from unconcealer.core.errors import unknown
+from unconcealer.core.program import Program
 
 C64 = Board(
     name="c64",
@@ -13,4 +15,10 @@ C64 = Board(
     ),
 )
 
-MODELS = (C64,)
+MODELS = {"c64": C64, "x64sc": C64}
+
+
+def choose_model(program: Program, name: str | None) -> Board:
+    if (name := (name or "c64").lower()) not in MODELS:
+        raise unknown("Commodore machine", name, MODELS, f"Choose from: {', '.join(MODELS)}.")
+    return MODELS[name]

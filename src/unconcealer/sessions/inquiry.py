@@ -52,7 +52,7 @@ class Inquiry:
             if run.start.era == moment.era and moment <= run.end:
                 return await self._seek(index - 1, moment.time)
         if is_entry_start or index < len(self._entries):
-            return await self._go_before(index)
+            return await self.go_before(index)
         return self._live
 
     async def trace(self, before: Moment) -> tuple[int, Trace] | None:
@@ -72,7 +72,7 @@ class Inquiry:
             first = index
             while self._is_reached_by_step(first):
                 first -= 1
-            await self._go_before(first)
+            await self.go_before(first)
             self._before_entry = None
             async with self._scratch.tracing() as trace:
                 for step in self._entries[first : index + 1]:
@@ -105,7 +105,7 @@ class Inquiry:
         entry = self._entries[index]
         assert isinstance(entry.action, Run)
         if not entry.packed:
-            entry.keep(await (await self._go_before(index)).save())
+            entry.keep(await (await self.go_before(index)).save())
         self._before_entry = self._within_run = None
         await self._scratch.cue(entry.snapshot(), entry.action)
         self._within_run = index
@@ -118,8 +118,12 @@ class Inquiry:
         is_step = index > 0 and isinstance(self._entries[index - 1].action, SingleStep)
         return is_step and not self._entries[index].packed
 
-    async def _go_before(self, index: int) -> Scratch:
-        base = next(i for i in range(index, -1, -1) if self._entries[i].packed)
+    async def go_before(self, index: int) -> Scratch:
+        base = next(
+            i
+            for i in reversed(range(min(index + 1, len(self._entries))))
+            if self._entries[i].packed
+        )
         position, self._before_entry, self._within_run = self._before_entry, None, None
         if position is None or not base <= position <= index:
             await self._scratch.restore(self._entries[base].snapshot())
@@ -145,7 +149,7 @@ class Inquiry:
             if isinstance(entry.action, Run) and (len(group) == 1 or not entry.is_repeatable):
                 found.append((index, None))
                 continue
-            registers = await (await self._go_before(index)).read_registers()
+            registers = await (await self.go_before(index)).read_registers()
             self._before_entry = None
             is_on_trap = breaks_at(traps, registers["pc"])
             halt = await entry.attempt(self._scratch, traps)

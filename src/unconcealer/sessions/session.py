@@ -6,7 +6,7 @@ from typing import Any, Literal
 from unconcealer.analysis.backtrace import from_fault, stack_of
 from unconcealer.core.architecture import FaultState, StackFrame
 from unconcealer.core.errors import Unsupported, unknown
-from unconcealer.core.language import Expression
+from unconcealer.core.language import Expression, Value
 from unconcealer.core.results import Stop
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
@@ -36,14 +36,20 @@ class Session:
         self._events = events
 
     async def open(self, stop_on_fault: FaultPolicy) -> None:
+        self.stop_on_fault = stop_on_fault
         self.target = await self.emulator.start()
         self.timeline = Timeline(self.emulator, self.target, await self.target.time())
         self.driver = Driver(self.subject, self.timeline, self.announce)
         self.breakpoints = Breakpoints(self.subject, self.target)
-        self.faults = FaultSentinel(self.subject, self.timeline, stop_on_fault)
-        self.driver.sentinels += [self.faults, self.breakpoints]
-        self.driver.annotators.append(self.faults.annotate)
+        self.guard(self.driver)
+        self.driver.sentinels.append(self.breakpoints)
         self.initial_state = await self.target.save()
+
+    def guard(self, driver: Driver) -> None:
+        """Gives a driver what any run needs, be it the session's own or that of a copy."""
+        faults = FaultSentinel(self.subject, driver.timeline, self.stop_on_fault)
+        driver.sentinels.append(faults)
+        driver.annotators.append(faults.annotate)
 
     async def close(self) -> None:
         try:
@@ -73,6 +79,9 @@ class Session:
     async def expression(self, text: str, at: int | None = None) -> Expression:
         """Checks an expression. Its names are looked up as seen from the address `at`."""
         raise Unsupported("This target has no expression language.")
+
+    async def evaluate(self, text: str, frame: int = 0) -> Value:
+        return await (await self.expression(text)).value(self.target)
 
     async def registers(self, names: list[str] | None = None) -> dict[str, int]:
         """By the names that were asked for, in lower case."""

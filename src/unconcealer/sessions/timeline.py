@@ -92,6 +92,13 @@ class Timeline:
         if self.entries:
             self.entries[-1].end = self.now
 
+    async def revive(self) -> None:
+        """Replaces a live machine that died in a motion with one as it was before that motion."""
+        if not (snapshot := self._known_state):
+            async with self.inquiry() as inquiry:
+                snapshot = await (await inquiry.go_before(len(self.entries))).save()
+        await self._adopt(snapshot, self.now)
+
     @asynccontextmanager
     async def inquiry(self) -> AsyncIterator[Inquiry]:
         """The past, to question while the live machine stays as it is."""
@@ -124,7 +131,9 @@ class Timeline:
             or self._entries_since_snapshot >= _ENTRIES_PER_SNAPSHOT
             or self._seconds_since_snapshot >= self.emulator.slice_seconds
         )
-        return self._known_state or (await self.target.save() if is_due else None)
+        if is_due and not self._known_state:
+            self._known_state = await self.target.save()
+        return self._known_state
 
     def _add(self, action: Run | SingleStep | Change, end: Moment, snapshot: bytes | None) -> None:
         entry = Entry(action, self.now, end)

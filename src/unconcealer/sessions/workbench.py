@@ -8,17 +8,16 @@ from typing import Self
 
 from unconcealer.arch import ARCHITECTURES
 from unconcealer.backends.qemu.emulator import Qemu
-from unconcealer.backends.vice.emulator import Vice
 from unconcealer.core import progress
 from unconcealer.core.errors import InvalidArgument, WrongState, unknown
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
 from unconcealer.formats.programs import read_program
 from unconcealer.machines.choice import choose_board, choose_cpu
-from unconcealer.sessions.commodore import CommodoreSession
+from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.events import Events
 from unconcealer.sessions.faults import FaultPolicy
-from unconcealer.sessions.firmware import FirmwareSession
+from unconcealer.sessions.firmware.session import FirmwareSession
 from unconcealer.sessions.session import Session
 
 
@@ -66,19 +65,19 @@ class Workbench:
         self._sessions[name] = self._sessions.pop(self.get(name).name)
 
     async def start(self, request: Request) -> Session:
-        subject = self._prepare(request)
+        subject = self.prepare(request)
         name = self.claim_name(request.name, subject.program.path.stem)
         shared = (self.settings, self.events)
         session: Session
         if subject.architecture.name == "6502":
-            session = CommodoreSession(name, subject, Vice(subject, self.settings), *shared)
+            session = CommodoreSession(name, subject, *shared)
         else:
             session = FirmwareSession(name, subject, Qemu(subject, self.settings), *shared)
         await self.add(session, request.stop_on_fault)
         return session
 
-    async def add(self, session: Session, stop_on_fault: FaultPolicy) -> None:
-        """Opens a session, and makes it the current one."""
+    async def add(self, session: Session, stop_on_fault: FaultPolicy, selects: bool = True) -> None:
+        """Opens a session. Unless it is selected, it is current only while there is no other."""
         self._starting[session.name] = session
         try:
             await progress.report(f"Starting {session.subject.board.name}")
@@ -88,7 +87,8 @@ class Workbench:
             raise
         finally:
             del self._starting[session.name]
-        self._sessions[session.name] = session
+        opened = {session.name: session}
+        self._sessions = self._sessions | opened if selects else opened | self._sessions
 
     async def stop(self, name: str) -> None:
         session = self._sessions.pop(self.get(name).name)
@@ -122,7 +122,7 @@ class Workbench:
             raise InvalidArgument(f"A session named {wanted!r} is open.", "Choose another name.")
         return wanted
 
-    def _prepare(self, request: Request) -> Subject:
+    def prepare(self, request: Request) -> Subject:
         symbols = self.settings.confine(request.symbols) if request.symbols else None
         program = read_program(self.settings.confine(request.path), symbols)
         board = choose_board(program, request.machine)

@@ -1,19 +1,12 @@
 """Every tool, and the sets of them that a server can list."""
 
 from unconcealer.core.errors import unknown
-from unconcealer.tools.session import causes, looking, running, sessions
+from unconcealer.tools import causes, session, vice
 from unconcealer.tools.tool import Tool
-
-_MODULES = (
-    sessions,
-    running,
-    looking,
-    causes,
-)
 
 TOOLS = tuple(
     value
-    for module in _MODULES
+    for module in (*session.MODULES, *causes.MODULES, *vice.MODULES)
     for value in vars(module).values()
     if isinstance(value, Tool) and value.function.__module__ == module.__name__
 )

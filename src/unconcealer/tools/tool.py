@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from unconcealer.core.results import Result
-from unconcealer.sessions.commodore import CommodoreSession
+from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.session import Session
 
 Handler = Callable[..., Awaitable[Result]]

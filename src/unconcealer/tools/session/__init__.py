@@ -1,1 +1,5 @@
-"""The tools that serve every kind of target, a module to a group."""
+"""The tools for sessions, running, looking and architecture, a module to a job."""
+
+from unconcealer.tools.session import looking, running, sessions
+
+MODULES = (sessions, running, looking)
