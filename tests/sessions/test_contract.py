@@ -2,12 +2,15 @@
 
 import pytest
 
+from support.building import PLATFORMS
 from support.client import number
 
 GC = ("-Wl,-u,greeting",)
+QUICK = ("m3", "rv32", "c64")
+SLOW = [pytest.param(name, marks=pytest.mark.full) for name in PLATFORMS if name not in QUICK]
 
 
-@pytest.fixture(params=["m3", "lm3s", "rv32", "rv64", "c64"])
+@pytest.fixture(params=[*QUICK, *SLOW])
 def program(request, build, debugger):
     is_c64 = request.param == "c64"
     built = build("counter.s", "c64") if is_c64 else build("counter.c", request.param, flags=GC)
@@ -102,6 +105,46 @@ def test_the_program_sees_written_memory_and_reset_undoes_it(debugger, program):
     debugger.reset()
     assert debugger.integer("counter") == 0
     assert debugger.read_memory(address="greeting", length=6)["text"] == "hello"
+
+
+def test_step_out_returns_to_the_caller(debugger, program):
+    debugger.continue_execution(until="next_value")
+    stop = debugger.step_out()
+    assert (stop["reason"], stop["location"]["function"]) == ("step", "count")
+
+
+def test_a_watchpoint_reports_the_store_and_is_listed(debugger, program):
+    debugger.continue_execution(until="count")
+    point = debugger.set_watchpoint(address="counter")
+    stop = debugger.continue_execution()
+    assert (stop["reason"], stop["breakpoint"]) == ("watchpoint", point["number"])
+    assert place(stop["location"]) == ("count", program.line("STORE"))
+    assert (number(stop["old_value"]), number(stop["new_value"])) == (0, 1)
+    (listed,) = debugger.list_breakpoints()["breakpoints"]
+    assert (listed["kind"], listed["hit_count"]) == ("watchpoint", 1)
+
+
+def test_source_is_shown_and_searched(debugger, program):
+    debugger.continue_execution(until=f"{program.source.name}:{program.line('STORE')}")
+    shown = debugger.show_source(context=1)
+    assert shown["line"] == program.line("STORE")
+    assert "STORE" in shown["lines"][1]["text"]
+    for pattern in ("INNER", r"\bINN+ER\b"):
+        matches = debugger.search_source(pattern=pattern)["matches"]
+        assert [match["line"] for match in matches] == [program.line("INNER")]
+    assert debugger.analyze_crash()["fault"]["fault_type"] == "none"
+
+
+def test_a_snapshot_puts_the_machine_back_until_it_is_deleted(debugger, program):
+    debugger.continue_execution(until="count")
+    debugger.continue_execution(until="count")
+    debugger.save_snapshot(name="one", description="after a round")
+    debugger.continue_execution(until="count")
+    assert debugger.load_snapshot(name="one")["location"]["function"] == "count"
+    assert debugger.integer("counter") == 1
+    assert debugger.list_snapshots()["snapshots"][0]["description"] == "after a round"
+    debugger.delete_snapshot(name="one")
+    assert "no snapshot 'one'" in debugger.failure("load_snapshot", name="one")
 
 
 def test_last_writes_span_breakpoints_steps_and_the_debuggers_own_write(debugger, program):

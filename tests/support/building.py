@@ -33,11 +33,20 @@ def riscv(machine, bits, code=0x80000000, ram=0x80100000):
     return Platform(machine, compiler, "riscv.c", code, ram)
 
 
+FPU = ("-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
 PLATFORMS = {
     "m3": arm("mps2-an385", "cortex-m3"),
     "lm3s": arm("lm3s6965evb", "cortex-m3"),
+    "lm3s-m0": arm("lm3s6965evb", "cortex-m0"),
+    "m0": arm("microbit", "cortex-m0"),
+    "m4": arm("mps2-an386", "cortex-m4", 0, 0x20000000, *FPU),
+    "m7": arm("mps2-an500", "cortex-m7", 0, 0x20000000, *FPU),
+    "m33": arm("mps2-an505", "cortex-m33", 0x10000000, 0x38000000),
+    "stm32": arm("netduinoplus2", "cortex-m4", 0x08000000),
     "rv32": riscv("virt", 32),
     "rv64": riscv("virt", 64),
+    "sifive_e": riscv("sifive_e", 32, 0x20400000, 0x80000000),
+    "sifive_u": riscv("sifive_u", 64),
 }
 
 
@@ -71,6 +80,7 @@ def build(source, platform, folder, optimise="-Og", flags=()):
     layout = f"CODE_START={board.code}", f"RAM_START={board.ram}", f"RAM_SIZE={board.ram_size}"
     _run(
         *(*board.compiler, optimise, "-g", "-w", "-nostartfiles", f"-I{RUNTIME}", *flags),
+        f"-DBOARD_{board.machine.replace('-', '_')}",
         *(f"-Wl,--defsym={definition}" for definition in layout),
         *("-Wl,--no-warn-rwx-segments", "-T", RUNTIME / "firmware.ld", "-o", output),
         *(source, RUNTIME / "common.c", RUNTIME / board.startup),

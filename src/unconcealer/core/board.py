@@ -15,6 +15,16 @@ class Region:
 
 
 @dataclass(frozen=True)
+class Uart:
+    """The serial port that is the console."""
+
+    receive: int
+    """The register that holds received bytes. Reading it takes one."""
+    enable: tuple[int, int] | None = None
+    """A register and its bits, on a port that drops what arrives while they are clear."""
+
+
+@dataclass(frozen=True)
 class Board:
     name: str
     architectures: tuple[str, ...]
@@ -28,6 +38,18 @@ class Board:
     timer_compare: int | None = None
     """The address of RISC-V's `mtimecmp`."""
     notes: tuple[str, ...] = ()
+    can_replay: bool = True
+    """Whether the emulator can record a run on it."""
+    uart: Uart | None = None
+    plic: int | None = None
+    """The address of RISC-V's interrupt controller."""
+    finisher: int | None = None
+    """The address of a device that ends the emulator when it is written."""
+    mirror: int | None = None
+    """Where the memory that also shows at address 0 really is."""
+    has_fixed_cpu: bool = False
+    """Whether the emulator must not be told the processor."""
+    harts: int = 1
 
     def region_at(self, address: int) -> Region | None:
         return next((region for region in self.memory if address in region), None)

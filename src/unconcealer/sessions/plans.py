@@ -1,7 +1,8 @@
 """Ways to move the machine: running on, and stepping."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from unconcealer.core.architecture import StackFrame
 from unconcealer.core.dataflow import Instruction
 from unconcealer.core.errors import MemoryFault
 from unconcealer.core.results import StopReason
@@ -27,6 +28,25 @@ def steps(count: int, by_instruction: bool, over_calls: bool) -> Plan:
                 await _step_line(driver, over_calls)
             else:
                 await _step_instruction(driver, over_calls)
+        return "step"
+
+    return plan
+
+
+def finish(stack: Sequence[StackFrame]) -> Plan:
+    """Leaves the innermost function of a stack, be it a real one or an inlined one."""
+
+    async def plan(driver: Driver) -> StopReason:
+        subject = driver.subject
+        inlined_in = subject.scopes_at(stack[0].pc)[1:]
+        if not inlined_in:
+            caller = stack[1]
+            # A handler has a stack of its own, so only a call can be told from a deeper one.
+            await run_to(driver, [caller.pc], caller.registers["sp"] if caller.is_calling else 0)
+        while inlined_in and subject.scopes_at(await driver.pc())[-len(inlined_in) :] == inlined_in:
+            if len(subject.scopes_at(await driver.pc())) == len(inlined_in):
+                break
+            await _step_instruction(driver, over_calls=True)
         return "step"
 
     return plan

@@ -7,7 +7,7 @@ from unconcealer.analysis.backtrace import from_fault, stack_of
 from unconcealer.core.architecture import FaultState, StackFrame
 from unconcealer.core.errors import Unsupported, unknown
 from unconcealer.core.language import Expression, Value
-from unconcealer.core.results import Stop
+from unconcealer.core.results import Fault, Stop
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
 from unconcealer.core.target import Emulator
@@ -19,6 +19,7 @@ from unconcealer.sessions.faults import FaultPolicy, FaultSentinel
 from unconcealer.sessions.timeline import Timeline
 
 _HANDLER_FRAMES = 16
+_FAULT_STATUS = ("cfsr", "hfsr", "mmfar", "bfar", "mcause", "mepc", "mtval", "mstatus", "mtvec")
 
 
 class Session:
@@ -71,9 +72,13 @@ class Session:
     def announce(self, event: str, data: dict[str, Any]) -> None:
         self._events.announce(event, {"session": self.name, **data})
 
+    async def restore(self, state: bytes, description: str) -> None:
+        await self.timeline.restore(state, description)
+        self.driver.is_fresh, self.driver.crash = False, None
+
     async def reset(self) -> Stop:
-        await self.timeline.restore(self.initial_state, "the debugger reset the machine")
-        self.driver.is_fresh, self.driver.crash = True, None
+        await self.restore(self.initial_state, "the debugger reset the machine")
+        self.driver.is_fresh = True
         return await self.driver.conclude(await self.driver.stop_here("reset"))
 
     async def expression(self, text: str, at: int | None = None) -> Expression:
@@ -97,6 +102,22 @@ class Session:
 
     async def fault(self) -> FaultState | None:
         return await self.subject.architecture.read_fault(self.target, self.subject.program)
+
+    @property
+    def present_crash(self) -> Stop | None:
+        """The crash that the machine is stopped at."""
+        crash = self.driver.crash
+        return crash[1] if crash and crash[0] == self.timeline.now else None
+
+    async def describe_fault(self) -> Fault:
+        """Some faults, such as a store into code, leave no mark in the processor."""
+        if self.present_crash and self.present_crash.fault:
+            return self.present_crash.fault
+        if fault := await self.fault():
+            return self.subject.describe_fault(fault)
+        system = await self.target.read_system_registers()
+        raw = self.subject.show_registers({n: system[n] for n in _FAULT_STATUS if n in system})
+        return Fault(fault_type="none", is_valid=False, raw_registers=raw, decoded={})
 
     async def stack(self, depth: int) -> list[StackFrame]:
         """After a fault, it begins at the faulting code."""

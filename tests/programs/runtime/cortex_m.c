@@ -30,6 +30,10 @@ __attribute__((weak)) void SysTick_Handler(void)
 
 void _start(void)
 {
+#if defined(__ARM_FP) && !defined(LEAVE_FPU_OFF)
+    *(volatile uint32_t *)0xE000ED88 = 0xF << 20;
+    __asm__ volatile("dsb; isb");
+#endif
     c_start();
 }
 

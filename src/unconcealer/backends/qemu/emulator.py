@@ -33,7 +33,8 @@ class Qemu:
         image = workshop.new_file("elf")
         image.write_bytes(loadable_image(subject.program))
         command = [
-            *(str(program), "-M", subject.board.name, "-cpu", subject.cpu, *subject.board.options),
+            *(str(program), "-M", subject.board.name, *subject.board.options),
+            *(() if subject.board.has_fixed_cpu else ("-cpu", subject.cpu)),
             *("-kernel", image.name, "-S", "-nic", "none", "-display", "none", "-monitor", "none"),
             *("-action", "reboot=shutdown,shutdown=pause"),
         ]

@@ -105,7 +105,7 @@ class QemuTarget:
     async def run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
         stub, since = self.instance.stub, await self.time()
         await self._prepare(traps)
-        stopped = stub.send("c")
+        stopped = stub.send(self._motion("c"))
         fault_pc = None
         while not (stopped.done() or interrupt.is_set() or fault_pc is not None):
             if not self._setup.faults_are_logged:
@@ -146,13 +146,17 @@ class QemuTarget:
     async def _step(self, watches: Traps) -> Halt:
         await self._prepare(watches)
         stub = self.instance.stub
-        stopped = stub.send("s")
+        stopped = stub.send(self._motion("s"))
         # A core that sleeps with no timer armed never finishes its step.
         alarm = asyncio.get_running_loop().call_later(_SLEEPING_STEP_SECONDS, stub.interrupt)
         try:
             return await self._halt(await stub.answer(stopped), watches)
         finally:
             alarm.cancel()
+
+    def _motion(self, letter: str) -> str:
+        """Of several harts, only the first is ever resumed."""
+        return letter if self._setup.board.harts == 1 else f"vCont;{letter}:1"
 
     def _with_ignored_faults(self, halt: Halt) -> Halt:
         count, self._faults_ignored = self._faults_ignored, 0

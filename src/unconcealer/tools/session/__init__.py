@@ -1,5 +1,13 @@
 """The tools for sessions, running, looking and architecture, a module to a job."""
 
-from unconcealer.tools.session import looking, running, sessions
+from unconcealer.tools.session import (
+    breakpoints,
+    crashes,
+    looking,
+    running,
+    sessions,
+    snapshots,
+    source,
+)
 
-MODULES = (sessions, running, looking)
+MODULES = (sessions, running, breakpoints, snapshots, looking, source, crashes)

@@ -14,6 +14,9 @@ from unconcealer.tools.tool import Address, Done, tool
 MAX_TRANSFER = 1 << 20
 
 _BYTES_PER_REPLY = 16_384  # as hex and as text, this stays within what clients take
+_LONGEST_VALUE = 20_000
+
+FrameLevel = Annotated[int, Field(ge=0, lt=200)]
 
 
 class RegisterValues(Result):
@@ -37,6 +40,12 @@ class Written(Result):
 class Backtrace(Result):
     frames: list[Frame]
     truncated: bool | None = None
+
+
+class Evaluated(Result):
+    expression: str
+    value: str
+    type: str | None = None
 
 
 class ListedInstruction(Location):
@@ -125,6 +134,19 @@ async def backtrace(
     """
     frames = describe(session.subject, await session.stack(max_frames + 1), is_stop=True)
     return Backtrace(frames=frames[:max_frames], truncated=len(frames) > max_frames or None)
+
+
+@tool("looking", "changes")
+async def evaluate(session: Session, expression: str, frame: FrameLevel = 0) -> Evaluated:
+    """Evaluate a C expression, assignment included; on a Commodore, a condition.
+
+    Args:
+        expression: Such as queue->items[2], $sp or limit = 5. It cannot call functions.
+        frame: The level, in the backtrace, whose variables it sees.
+    """
+    value = await session.evaluate(expression, frame)
+    text = value.text if len(value.text) <= _LONGEST_VALUE else value.text[:_LONGEST_VALUE] + "..."
+    return Evaluated(expression=expression, value=text, type=value.type)
 
 
 @tool("looking")

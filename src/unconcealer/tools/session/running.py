@@ -4,12 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from unconcealer.core.results import Location, Result, Stop
-from unconcealer.core.target import Trap
+from unconcealer.analysis.backtrace import stack_of
+from unconcealer.core.errors import WrongState
+from unconcealer.core.results import Stop
 from unconcealer.sessions import plans
 from unconcealer.sessions.driver import Plan
 from unconcealer.sessions.session import Session
-from unconcealer.tools.tool import Address, Done, Seconds, tool
+from unconcealer.tools.tool import Address, Seconds, tool
 
 StepCount = Annotated[int, Field(ge=1, le=100_000)]
 
@@ -18,11 +19,6 @@ _STEP_SECONDS = 10.0
 
 class Stepped(Stop):
     changed_registers: dict[str, str]
-
-
-class BreakpointSet(Result):
-    number: int
-    location: Location
 
 
 @tool("running", "changes", drives=True)
@@ -70,6 +66,16 @@ async def step_over(session: Session, instruction: bool = False, count: StepCoun
     return await stepped(session, plans.steps(count, instruction, over_calls=True))
 
 
+@tool("running", "changes", drives=True)
+async def step_out(session: Session) -> Stepped:
+    """Run until the current function or interrupt handler has returned."""
+    async with session.driver.paused():
+        stack = await stack_of(session.subject, session.target, 2)
+    if len(stack) < 2 and len(session.subject.scopes_at(stack[0].pc)) < 2:
+        raise WrongState("This code has no caller to return to.", "Call continue_execution.")
+    return await stepped(session, plans.finish(stack))
+
+
 async def stepped(session: Session, plan: Plan) -> Stepped:
     async with session.driver.paused():
         before = await session.target.read_registers()
@@ -93,37 +99,3 @@ async def reset(session: Session) -> Stop:
     await session.driver.halt()
     async with session.driver.paused():
         return await session.reset()
-
-
-@tool("running", "changes")
-async def set_breakpoint(
-    session: Session,
-    location: Address,
-    condition: str | None = None,
-    temporary: bool = False,
-    ignore_count: Annotated[int, Field(ge=0)] = 0,
-) -> BreakpointSet:
-    """Stop whenever execution reaches a place.
-
-    Args:
-        location: A function (past its prologue), file:line, label or address. *name is exact.
-        condition: Stop only if this expression is true.
-        temporary: Delete it at its first stop.
-        ignore_count: Let this many hits pass first.
-    """
-    addresses = session.subject.resolve_stops(location)
-    test = await session.expression(condition, addresses[0]) if condition else None
-    traps = frozenset(Trap("execute", address) for address in addresses)
-    added = session.breakpoints.add(traps, test, temporary, ignore_count)
-    return BreakpointSet(number=added.number, location=session.subject.locate_stop(addresses[0]))
-
-
-@tool("running", "changes")
-async def delete_breakpoint(session: Session, number: int) -> Done:
-    """Remove a breakpoint or watchpoint.
-
-    Args:
-        number: The number that it was given.
-    """
-    session.breakpoints.delete(number)
-    return Done()

@@ -1,0 +1,144 @@
+"""Breakpoints and watchpoints."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from unconcealer.core.errors import InvalidArgument
+from unconcealer.core.results import Location, Result
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import Trap
+from unconcealer.sessions.breakpoints import Breakpoint
+from unconcealer.sessions.session import Session
+from unconcealer.tools.session.replies import fitting
+from unconcealer.tools.tool import Address, Done, tool
+
+
+class BreakpointSet(Result):
+    number: int
+    location: Location
+
+
+class WatchpointSet(Result):
+    number: int
+    address: str
+    size: int
+
+
+class ListedBreakpoint(Result):
+    number: int
+    kind: Literal["breakpoint", "watchpoint"]
+    location: Location
+    condition: str | None = None
+    hit_count: int
+    enabled: bool
+    temporary: bool | None = None
+    ignore_count: int | None = None
+    symbol: str | None = None
+    size: int | None = None
+    access: str | None = None
+
+
+class BreakpointList(Result):
+    breakpoints: list[ListedBreakpoint]
+    total: int
+    truncated: bool | None = None
+
+
+@tool("running", "changes")
+async def set_breakpoint(
+    session: Session,
+    location: Address,
+    condition: str | None = None,
+    temporary: bool = False,
+    ignore_count: Annotated[int, Field(ge=0)] = 0,
+) -> BreakpointSet:
+    """Stop whenever execution reaches a place.
+
+    Args:
+        location: A function (past its prologue), file:line, label or address. *name is exact.
+        condition: Stop only if this expression is true.
+        temporary: Delete it at its first stop.
+        ignore_count: Let this many hits pass first.
+    """
+    addresses = session.subject.resolve_stops(location)
+    test = await session.expression(condition, addresses[0]) if condition else None
+    traps = frozenset(Trap("execute", address) for address in addresses)
+    added = session.breakpoints.add(traps, test, temporary, ignore_count)
+    return BreakpointSet(number=added.number, location=session.subject.locate_stop(addresses[0]))
+
+
+@tool("running", "changes")
+async def set_watchpoint(
+    session: Session,
+    address: Address,
+    size: Annotated[int, Field(ge=1, le=1 << 20)] | None = None,
+    access: Literal["write", "read", "access"] = "write",
+    condition: str | None = None,
+) -> WatchpointSet:
+    """Stop when memory is accessed, with the accessing line and the old and new value.
+    For a write that has already happened, call find_last_write.
+
+    Args:
+        address: A number, a symbol or symbol+offset.
+        size: Bytes. Default: 4, or less for a smaller variable; 1 on a Commodore.
+        access: What to stop on.
+        condition: Stop only if this expression is true after the access.
+    """
+    subject = session.subject
+    start = subject.resolve(address)
+    size = size or _default_size(subject, start)
+    if start + size > 1 << 8 * subject.architecture.word_size:
+        raise InvalidArgument(f"{size} bytes at {address} run past the end of memory.")
+    test = await session.expression(condition) if condition else None
+    added = session.breakpoints.add(frozenset({Trap(access, start, size)}), test)
+    return WatchpointSet(number=added.number, address=subject.hex(start), size=size)
+
+
+@tool("running", "changes")
+async def delete_breakpoint(session: Session, number: int) -> Done:
+    """Remove a breakpoint or watchpoint.
+
+    Args:
+        number: The number that it was given.
+    """
+    session.breakpoints.delete(number)
+    return Done()
+
+
+@tool("running")
+async def list_breakpoints(session: Session) -> BreakpointList:
+    """List the breakpoints and watchpoints, and how often each was hit."""
+    points = [_listed(session.subject, point) for point in session.breakpoints]
+    shown = fitting(points)
+    return BreakpointList(
+        breakpoints=shown, total=len(points), truncated=len(shown) < len(points) or None
+    )
+
+
+def _default_size(subject: Subject, address: int) -> int:
+    if subject.architecture.word_size < 4:
+        return 1
+    symbol = subject.program.symbols.at(address)
+    is_variable = symbol and symbol.kind == "object" and symbol.address == address
+    return min(4, symbol.size or 4) if symbol and is_variable else 4
+
+
+def _listed(subject: Subject, point: Breakpoint) -> ListedBreakpoint:
+    trap = point.first
+    is_watch = trap.kind != "execute"
+    return ListedBreakpoint(
+        number=point.number,
+        kind="watchpoint" if is_watch else "breakpoint",
+        location=Location(address=subject.hex(trap.address))
+        if is_watch
+        else subject.locate_stop(trap.address),
+        condition=point.condition.text if point.condition else None,
+        hit_count=point.hit_count,
+        enabled=point.enabled,
+        temporary=point.temporary or None,
+        ignore_count=point.ignore_count or None,
+        symbol=subject.name_of(trap.address) if is_watch else None,
+        size=trap.size if is_watch else None,
+        access=trap.kind if is_watch else None,
+    )
