@@ -24,6 +24,7 @@ SESSION_OPTIONS = {
     "name": "A name for the session.",
     "symbols": "A separate file of symbols.",
     "entry": "Where to start.",
+    "guard_code": "Whether a store into code stops firmware: true (the default) or false.",
     "stop_on_fault": "Which faults stop a run: unhandled (the default), all or none.",
 }
 

@@ -18,6 +18,9 @@ class StackFrame:
     is_calling: bool = False
     """Whether its `pc` is a return address."""
     was_interrupted: bool = False
+    stacked_at: int | None = None
+    """Where the core itself saved its registers, and the code that says how."""
+    exception_return: int | None = None
 
     @property
     def pc(self) -> int:
@@ -41,6 +44,8 @@ class FaultState:
     decoded: dict[str, str] = field(default_factory=dict)
     in_handler: bool = True
     """Whether the core has left the faulting code for a handler."""
+    is_frame_lost: bool = False
+    """Whether the core failed to save the faulting code's registers."""
 
     @property
     def pc(self) -> int:

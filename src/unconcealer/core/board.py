@@ -43,6 +43,7 @@ class Board:
     uart: Uart | None = None
     plic: int | None = None
     """The address of RISC-V's interrupt controller."""
+    plic_sources: int = 0
     finisher: int | None = None
     """The address of a device that ends the emulator when it is written."""
     mirror: int | None = None

@@ -34,13 +34,11 @@ def _without_section(stream: bytes, name: bytes) -> bytes:
     return stream[:start] + stream[footer.end() :]
 
 
-def subsection_words(devices: bytes, name: str, count: int) -> tuple[int, ...] | None:
-    """The first 32-bit fields of a subsection of a device dump."""
+def subsection_offset(stream: bytes, name: str) -> int | None:
+    """Where the fields of a device's subsection begin."""
     header = _SUBSECTION + bytes([len(name)]) + name.encode()
-    start = devices.find(header)
-    return (
-        struct.unpack_from(f">{count}I", devices, start + len(header) + 4) if start >= 0 else None
-    )
+    start = stream.rfind(header)
+    return start + len(header) + 4 if start >= 0 else None
 
 
 def empty_qcow2() -> bytes:

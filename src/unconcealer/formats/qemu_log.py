@@ -42,3 +42,12 @@ def executed(log: str, names: Sequence[str]) -> Iterator[Executed]:
             _ARM_FAULT.search(block) and not fetch_failed
         )
         yield Executed(registers, faulted, not (faulted and _UNCOUNTED.search(block)))
+
+
+def lockup(output: str) -> tuple[str, dict[str, int]] | None:
+    """The reason and the registers that QEMU prints as it aborts on a Cortex-M's lockup."""
+    if not (match := re.search(r"Lockup: (.*?)(?: \(.*)?$", output, re.MULTILINE)):
+        return None
+    names = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc"]
+    values = _ARM_REGISTER.findall(output, match.end())
+    return match[1], {name: int(value, 16) for name, value in zip(names, values, strict=False)}

@@ -28,6 +28,7 @@ _VIRT = Board(
     timer_compare=0x2004000,
     uart=Uart(0x10000000),
     plic=0xC000000,
+    plic_sources=95,
     finisher=0x100000,
 )
 
@@ -101,6 +102,7 @@ BOARDS = (
         boot=(0x20400000,),
         options=(),
         uart=Uart(0x10013004),
+        plic_sources=52,
         finisher=None,
         has_fixed_cpu=True,
     ),
@@ -109,6 +111,7 @@ BOARDS = (
         name="sifive_u",
         memory=(*_VIRT.memory, Region("ram", 0x08000000, 32 * MIB)),
         uart=Uart(0x10010004),
+        plic_sources=53,
         finisher=None,
         has_fixed_cpu=True,
         harts=2,

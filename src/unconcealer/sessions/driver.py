@@ -5,12 +5,16 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Protocol
 
+from unconcealer.core.architecture import FaultState
 from unconcealer.core.errors import WrongState
+from unconcealer.core.firmware import LockedUp
 from unconcealer.core.history import Moment
 from unconcealer.core.results import Stop, StopReason
 from unconcealer.core.subject import Subject
 from unconcealer.core.target import NO_TRAPS, Halt, Traps, breaks_at
 from unconcealer.sessions.timeline import Timeline
+
+_LONGEST_RUN = 3600.0  # seconds
 
 Plan = Callable[["Driver"], Awaitable[StopReason]]
 """Moves the machine with `step` and `run`, and says why it ended."""
@@ -24,6 +28,13 @@ class Sentinel(Protocol):
 
     async def react(self, halt: Halt) -> Stop | None:
         """Told of every halt. None lets the machine go on."""
+
+
+StandIn = Callable[[], Awaitable[Stop | bool]]
+"""May do the next instruction's work in the machine's place (True), or refuse to let it run."""
+
+Rescuer = Callable[[LockedUp, bool], Awaitable[Stop | None]]
+"""Told that the core locked up, and whether in a step, once the motion has been undone."""
 
 
 class _Stopped(Exception):
@@ -41,6 +52,10 @@ class Driver:
         """Of those that want to stop, the first is reported."""
         self.annotators: list[Callable[[Stop], Awaitable[None]]] = []
         """Each may add to a stop before it is reported."""
+        self.stand_ins: list[StandIn] = []
+        self.rescuer: Rescuer | None = None
+        self.fault: tuple[Moment, FaultState] | None = None
+        """The newest fault that stopped a run, and when it was."""
         self.last_stop: Stop | None = None
         self.crash: tuple[Moment, Stop] | None = None
         """The newest crash, and when it was."""
@@ -51,6 +66,7 @@ class Driver:
         self._interrupt = asyncio.Event()
         self._callers_waiting = 0
         self._halt_reason: StopReason | None = None
+        self._next_run_seconds = _LONGEST_RUN
         self._task: asyncio.Task[Stop] | None = None
         self._pending_access_at: tuple[int, Moment] | None = None
 
@@ -124,17 +140,25 @@ class Driver:
     async def step(self) -> None:
         """For plans: one instruction."""
         await self._give_way()
-        await self._react(await self.timeline.step(await self._traps()))
+        if not await self._stand_in():
+            await self._move(await self._traps(), is_step=True)
 
     async def run(self, extra: Traps = NO_TRAPS) -> None:
         """For plans: on to the next halt of any kind."""
         await self._give_way()
+        if await self._stand_in():
+            return
         traps = await self._traps() | extra
         has_pending_access = self._pending_access_at == (self.timeline.revision, self.timeline.now)
-        if has_pending_access or breaks_at(traps, await self.pc()):
-            await self._react(await self.timeline.step(traps))
-        else:
-            await self._react(await self.timeline.run(traps, self._interrupt))
+        await self._move(traps, has_pending_access or breaks_at(traps, await self.pc()))
+
+    def interrupt_in(self, seconds: float) -> None:
+        """For plans and sentinels: the next run halts after this long at the latest."""
+        self._next_run_seconds = min(seconds, self._next_run_seconds)
+
+    async def idle(self) -> None:
+        """For stand-ins: lets time pass until a caller wants the machine."""
+        await self._interrupt.wait()
 
     async def report_arrival(self) -> None:
         """For plans: reports a breakpoint on the first instruction, which no motion led to."""
@@ -171,6 +195,34 @@ class Driver:
             raise _Stopped(await self.stop_here(self._halt_reason))
         if not self._callers_waiting:
             self._interrupt.clear()
+
+    async def _stand_in(self) -> bool:
+        for stand_in in self.stand_ins:
+            before = self.timeline.now
+            if isinstance(outcome := await stand_in(), Stop):
+                raise _Stopped(outcome)
+            if outcome:
+                if self.timeline.now != before:
+                    await self._react(Halt("done", self.timeline.now.time, await self.pc()))
+                return True
+        return False
+
+    async def _move(self, traps: Traps, is_step: bool) -> None:
+        seconds, self._next_run_seconds = self._next_run_seconds, _LONGEST_RUN
+        alarm = asyncio.get_running_loop().call_later(seconds, self._interrupt.set)
+        try:
+            timeline = self.timeline
+            halt = await (timeline.step(traps) if is_step else timeline.run(traps, self._interrupt))
+        except LockedUp as lockup:
+            if not self.rescuer:
+                raise
+            await self.timeline.revive()
+            if stop := await self.rescuer(lockup, is_step):
+                raise _Stopped(stop) from None
+            return
+        finally:
+            alarm.cancel()
+        await self._react(halt)
 
     async def _traps(self) -> Traps:
         return NO_TRAPS.union(*[await sentinel.traps() for sentinel in self.sentinels])

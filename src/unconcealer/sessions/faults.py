@@ -1,13 +1,14 @@
 """Stops a run at a fault that the program does not handle."""
 
+from collections.abc import Container
+from dataclasses import replace
 from typing import Literal
 
 from unconcealer.core.architecture import FaultState
-from unconcealer.core.errors import EmulatorLost, MemoryFault
+from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported
 from unconcealer.core.results import Stop
-from unconcealer.core.subject import Subject
 from unconcealer.core.target import NO_TRAPS, Halt, Target, Traps
-from unconcealer.sessions.timeline import Timeline
+from unconcealer.sessions.driver import Driver
 
 FaultPolicy = Literal["unhandled", "all", "none"]
 
@@ -15,16 +16,19 @@ _LONGEST_HANDLER = 2000  # instructions
 
 
 class FaultSentinel:
-    def __init__(self, subject: Subject, timeline: Timeline, policy: FaultPolicy) -> None:
+    def __init__(self, driver: Driver, policy: FaultPolicy) -> None:
         self.policy = policy
-        self._subject = subject
-        self._timeline = timeline
+        self.skipped: Container[int] = ()
+        """Instructions that the debugger serves, and that a trial of a handler passes over."""
+        self._driver = driver
+        self._subject = driver.subject
+        self._timeline = driver.timeline
         self._traps = NO_TRAPS
         self._traps_revision: int | None = None
         self._handled_sites: set[int] = set()
         self._handled_count = 0
         if policy == "none":
-            timeline.emulator.ignore_faults(None)
+            driver.timeline.emulator.ignore_faults(None)
 
     async def traps(self) -> Traps:
         if self.policy == "none":
@@ -47,8 +51,23 @@ class FaultSentinel:
         if self.policy == "unhandled" and await self._is_handled(fault):
             self._handled_count += 1
             return None
+        if fault.is_frame_lost:
+            fault = await self._recover_frame(fault, halt.pc)
+        self._driver.fault = (self._timeline.now, fault)
         described = self._subject.describe_fault(fault)
         return Stop(reason="fault", location=self._subject.locate(fault.pc), fault=described)
+
+    async def _recover_frame(self, fault: FaultState, handler: int) -> FaultState:
+        """The core could not stack its registers, so only a replay shows where it was."""
+        try:
+            async with self._timeline.inquiry() as history:
+                traced = await history.trace(history.now)
+        except (EmulatorLost, Unsupported):
+            return fault
+        if not traced:
+            return fault
+        last, final = traced[1].samples[-1], traced[1].final
+        return replace(fault, registers=last.registers if final["pc"] == handler else final)
 
     async def annotate(self, stop: Stop) -> None:
         count, self._handled_count = self._handled_count, 0
@@ -58,6 +77,8 @@ class FaultSentinel:
 
     async def _is_handled(self, fault: FaultState) -> bool:
         architecture, target = self._subject.architecture, self._timeline.target
+        if fault.is_frame_lost:
+            return False
         verdict = await architecture.is_deliberate(target, self._subject.program, fault)
         if verdict is not None:
             return verdict
@@ -86,6 +107,9 @@ class FaultSentinel:
             seen.add(state)
             code = await machine.read_memory(before["pc"], architecture.longest_instruction)
             instruction = architecture.decode(code, before["pc"])
+            if before["pc"] in self.skipped:
+                await machine.write_register("pc", instruction.end)
+                continue
             if instruction.text.startswith("wf") or (await machine.step()).cause != "done":
                 return False
             if architecture.has_left_handler(instruction, await machine.read_registers()):

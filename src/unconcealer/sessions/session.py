@@ -1,11 +1,13 @@
 """One program being debugged."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any, Literal
 
-from unconcealer.analysis.backtrace import from_fault, stack_of
+from unconcealer.analysis.backtrace import Posed, from_fault, stack_of
 from unconcealer.core.architecture import FaultState, StackFrame
 from unconcealer.core.errors import Unsupported, unknown
+from unconcealer.core.firmware import FirmwareMachine
 from unconcealer.core.language import Expression, Value
 from unconcealer.core.results import Fault, Stop
 from unconcealer.core.settings import Settings
@@ -48,9 +50,13 @@ class Session:
 
     def guard(self, driver: Driver) -> None:
         """Gives a driver what any run needs, be it the session's own or that of a copy."""
-        faults = FaultSentinel(self.subject, driver.timeline, self.stop_on_fault)
+        self._guard_faults(driver)
+
+    def _guard_faults(self, driver: Driver) -> FaultSentinel:
+        faults = FaultSentinel(driver, self.stop_on_fault)
         driver.sentinels.append(faults)
         driver.annotators.append(faults.annotate)
+        return faults
 
     async def close(self) -> None:
         try:
@@ -74,7 +80,7 @@ class Session:
 
     async def restore(self, state: bytes, description: str) -> None:
         await self.timeline.restore(state, description)
-        self.driver.is_fresh, self.driver.crash = False, None
+        self.driver.is_fresh, self.driver.crash, self.driver.fault = False, None, None
 
     async def reset(self) -> Stop:
         await self.restore(self.initial_state, "the debugger reset the machine")
@@ -95,13 +101,19 @@ class Session:
         own_name = self.subject.architecture.register_name
         if not asked or any(own_name(name) not in registers for name in asked):
             registers |= await self.target.read_system_registers()
+        missing = [own_name(name) for name in asked if own_name(name) not in registers]
+        if missing and isinstance(self.target, FirmwareMachine):
+            registers |= await self.target.read_named_registers(missing)
         for name in asked:
             if own_name(name) not in registers:
                 raise unknown("register", name, registers, f"There are: {', '.join(registers)}.")
         return {name: registers[own_name(name)] for name in asked} or registers
 
     async def fault(self) -> FaultState | None:
-        return await self.subject.architecture.read_fault(self.target, self.subject.program)
+        fault = await self.subject.architecture.read_fault(self.target, self.subject.program)
+        if fault and fault.is_frame_lost and self.driver.fault:
+            return self.driver.fault[1]
+        return fault
 
     @property
     def present_crash(self) -> Stop | None:
@@ -121,6 +133,11 @@ class Session:
 
     async def stack(self, depth: int) -> list[StackFrame]:
         """After a fault, it begins at the faulting code."""
+        fault = await self.fault()
+        if fault and fault.is_frame_lost:
+            first, *callers = await stack_of(
+                self.subject, Posed(self.target, fault.registers), depth
+            )
+            return [replace(first, was_interrupted=True), *callers]
         stack = await stack_of(self.subject, self.target, depth + _HANDLER_FRAMES)
-        fault = await self.fault() if any(frame.was_interrupted for frame in stack) else None
         return (from_fault(stack) if fault and fault.in_handler else stack)[:depth]

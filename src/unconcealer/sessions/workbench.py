@@ -7,7 +7,6 @@ from itertools import count
 from typing import Self
 
 from unconcealer.arch import ARCHITECTURES
-from unconcealer.backends.qemu.emulator import Qemu
 from unconcealer.core import progress
 from unconcealer.core.errors import InvalidArgument, WrongState, unknown
 from unconcealer.core.settings import Settings
@@ -32,6 +31,7 @@ class Request:
     symbols: str | None = None
     entry: str | None = None
     stop_on_fault: FaultPolicy = "unhandled"
+    guard_code: bool = True
 
 
 class Workbench:
@@ -72,7 +72,7 @@ class Workbench:
         if subject.architecture.name == "6502":
             session = CommodoreSession(name, subject, *shared)
         else:
-            session = FirmwareSession(name, subject, Qemu(subject, self.settings), *shared)
+            session = FirmwareSession(name, subject, *shared, request.guard_code)
         await self.add(session, request.stop_on_fault)
         return session
 

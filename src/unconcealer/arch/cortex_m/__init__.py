@@ -40,7 +40,7 @@ class CortexM:
         return _ALIASES.get(name, name)
 
     def register_size(self, name: str) -> int:
-        return 4
+        return 8 if name[0] == "d" and name[1:].isdigit() else 4
 
     def decode(self, code: bytes, address: int) -> Instruction:
         return thumb.decode(code[:4], address).instruction
@@ -57,7 +57,7 @@ class CortexM:
             cfa, caller = await _unwinder.leave(machine, program, frame)
             yield replace(frame, cfa=cfa)
             if caller and is_exception_return(caller["pc"]) and active_exception(caller):
-                frame = await _interrupted_frame(machine, caller)
+                frame = await interrupted_frame(machine, caller)
             elif caller and _unwinder.follows_call(program, caller["pc"] & ~1):
                 frame = StackFrame(caller | {"pc": caller["pc"] & ~1}, is_calling=True)
             else:
@@ -67,8 +67,8 @@ class CortexM:
         traps = {Trap("write", _VTOR, 4)}
         slots = (await machine.read_system_registers())["vtor"] + 4 * faults.FAULT_EXCEPTIONS[0]
         with contextlib.suppress(MemoryFault):
-            handlers = struct.unpack("<4I", await machine.read_memory(slots, 16))
-            traps |= {Trap("write", slots, 16), *(Trap("execute", h & ~1) for h in handlers)}
+            handlers = struct.unpack("<5I", await machine.read_memory(slots, 20))
+            traps |= {Trap("write", slots, 20), *(Trap("execute", h & ~1) for h in handlers)}
         return frozenset(traps)
 
     async def took_fault(self, machine: Machine, halt: Halt, traps: Traps) -> bool:
@@ -85,10 +85,13 @@ class CortexM:
                 break
         system = await machine.read_system_registers()
         kind, decoded = faults.decode_status(system)
+        if is_frame_lost := kind == "stack_overflow":
+            registers = await machine.read_registers()  # what lies on the stack is stale
         if kind == "unaligned_access" and not registers["xpsr"] & THUMB:
             kind = "invalid_state"  # QEMU checks the alignment of Arm code first; silicon has none
         raw = {name: system[name] for name in faults.STATUS_REGISTERS}
-        return FaultState(kind, registers, faults.fault_address(system), raw, decoded)
+        address = faults.fault_address(system)
+        return FaultState(kind, registers, address, raw, decoded, is_frame_lost=is_frame_lost)
 
     async def is_deliberate(
         self, machine: Machine, program: Program, fault: FaultState
@@ -103,7 +106,7 @@ class CortexM:
         return None
 
 
-async def _interrupted_frame(machine: Machine, handler: Registers) -> StackFrame | None:
+async def interrupted_frame(machine: Machine, handler: Registers) -> StackFrame | None:
     """The code that an exception interrupted, given the registers at the handler's return."""
     code = ExceptionReturn(handler["pc"])
     sp = (
@@ -116,5 +119,8 @@ async def _interrupted_frame(machine: Machine, handler: Registers) -> StackFrame
     except MemoryFault:
         return None
     stacked = dict(zip(STACKED, words, strict=True))
-    sp += code.frame_size + (4 if stacked["xpsr"] & PADDED else 0)
-    return StackFrame({**handler, **stacked, "sp": sp}, was_interrupted=True)
+    start, sp = sp, sp + code.frame_size + (4 if stacked["xpsr"] & PADDED else 0)
+    registers = {**handler, **stacked, "sp": sp}
+    return StackFrame(
+        registers, was_interrupted=True, stacked_at=start, exception_return=code.value
+    )

@@ -9,6 +9,19 @@ BASIC_FRAME, EXTENDED_FRAME = 32, 104
 THUMB = 1 << 24
 PADDED = 1 << 9
 """In the stacked xPSR: a word was skipped to align the frame."""
+FIRST_IRQ = 16
+SYSTEM_EXCEPTIONS = {
+    2: "NMI",
+    3: "HardFault",
+    4: "MemManage",
+    5: "BusFault",
+    6: "UsageFault",
+    7: "SecureFault",
+    11: "SVCall",
+    12: "DebugMonitor",
+    14: "PendSV",
+    15: "SysTick",
+}
 
 
 class ExceptionReturn(NamedTuple):
@@ -18,7 +31,7 @@ class ExceptionReturn(NamedTuple):
 
     @property
     def is_on_process_stack(self) -> bool:
-        return bool(self.value & 1 << 2)
+        return self.value & 0xC == 0xC  # a handler never runs on it
 
     @property
     def frame_size(self) -> int:
@@ -31,3 +44,7 @@ def is_exception_return(value: int) -> bool:
 
 def active_exception(registers: Registers) -> int:
     return registers["xpsr"] & 0x1FF
+
+
+def exception_name(number: int) -> str:
+    return SYSTEM_EXCEPTIONS.get(number) or f"IRQ{number - FIRST_IRQ}"

@@ -34,7 +34,7 @@ _HFSR: tuple[_Bit, ...] = (
     (30, "FORCED", None, "escalated to HardFault"),
     (31, "DEBUGEVT", None, "a breakpoint instruction with no debugger"),
 )
-_STACKING_FAILED = 1 << 4 | 1 << 12
+STACKING_FAILED = 1 << 4 | 1 << 12 | 1 << 20
 
 
 def decode_status(system: Registers) -> tuple[str, dict[str, str]]:
@@ -43,7 +43,7 @@ def decode_status(system: Registers) -> tuple[str, dict[str, str]]:
     rows += [row for row in _CFSR if system["cfsr"] >> row[0] & 1]
     rows += [row for row in _HFSR[1:] if system["hfsr"] >> row[0] & 1]
     kind = next((kind for _, _, kind, _ in rows if kind), "hardfault")
-    if system["cfsr"] & _STACKING_FAILED:
+    if system["cfsr"] & STACKING_FAILED:
         kind = "stack_overflow"
     return kind, {name: meaning for _, name, _, meaning in rows}
 

@@ -1,5 +1,6 @@
 """RISC-V: RV32 and RV64."""
 
+import re
 from collections.abc import AsyncGenerator, Iterator
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from unconcealer.core.target import NO_TRAPS, Halt, Machine, Registers, Trace, T
 
 _ALIASES = {f"x{number}": name for number, name in enumerate(decoder.REGISTERS)} | {"fp": "s0"}
 _SUPERVISOR = 1
+_FLOAT = re.compile(r"f[tsa]?\d+")
 
 
 class RiscV:
@@ -35,7 +37,7 @@ class RiscV:
         return _ALIASES.get(name, name)
 
     def register_size(self, name: str) -> int:
-        return self.word_size
+        return 8 if _FLOAT.fullmatch(name) else self.word_size
 
     def decode(self, code: bytes, address: int) -> Instruction:
         return self._decode(code[:4], address).instruction
@@ -74,7 +76,7 @@ class RiscV:
         return after["pc"] if target is None else target & self._mask & ~1
 
     async def unwind(self, machine: Machine, program: Program) -> AsyncGenerator[StackFrame]:
-        trap: Registers | None = await _trap_registers(machine)
+        trap: Registers | None = await trap_registers(machine)
         frame: StackFrame | None = StackFrame(await machine.read_registers())
         while frame:
             cfa, caller = await self._unwinder.leave(machine, program, frame)
@@ -83,6 +85,11 @@ class RiscV:
                 frame, trap = StackFrame(caller | {"pc": trap["epc"]}, was_interrupted=True), None
             elif caller and self._unwinder.follows_call(program, caller["pc"]):
                 frame = StackFrame(caller, is_calling=True)
+            elif trap and trap["is_open"]:
+                # A handler that keeps no record of its caller: only `epc` is certain.
+                registers = {**frame.registers, "pc": trap["epc"]}
+                yield StackFrame(registers, was_interrupted=True)
+                return
             else:
                 frame = None
 
@@ -106,7 +113,7 @@ class RiscV:
         return False
 
     async def read_fault(self, machine: Machine, program: Program) -> FaultState | None:
-        trap = await _trap_registers(machine)
+        trap = await trap_registers(machine)
         if trap["cause"] not in causes.FAULTS or not _has_trapped(trap):
             return None
         async for frame in self.unwind(machine, program):
@@ -133,13 +140,16 @@ class RiscV:
         return None
 
 
-async def _trap_registers(machine: Machine) -> Registers:
+async def trap_registers(machine: Machine) -> Registers:
     """The trap CSRs of the mode that the core is in, without their `m` or `s`."""
     csrs = await machine.read_system_registers()
     is_supervisor = csrs.get("priv") == _SUPERVISOR
     mode = "s" if is_supervisor else "m"
     names = ("cause", "epc", "tval", "status", "tvec")
-    return {name: csrs.get(mode + name, 0) for name in names} | {"is_supervisor": is_supervisor}
+    trap = {name: csrs.get(mode + name, 0) for name in names}
+    # `mret` clears MPP, so this is a trap from machine mode that has not returned.
+    is_open = not is_supervisor and trap["status"] & 0x1808 == 0x1800 and bool(trap["cause"])
+    return trap | {"is_supervisor": is_supervisor, "is_open": is_open}
 
 
 def _has_trapped(trap: Registers) -> bool:

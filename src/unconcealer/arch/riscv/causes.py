@@ -15,3 +15,11 @@ FAULTS = {
 }
 WITHOUT_ADDRESS = (2, 3)
 """For these, `mtval` holds no data address."""
+INTERRUPTS = {
+    1: "SupervisorSoftware",
+    3: "MachineSoftware",
+    5: "SupervisorTimer",
+    7: "MachineTimer",
+    9: "SupervisorExternal",
+    11: "MachineExternal",
+}

@@ -12,9 +12,12 @@ from qemu.qmp import EventListener, ExecuteError, QMPClient, QMPError
 
 from unconcealer.backends.link import PATIENCE
 from unconcealer.backends.process import Workshop
+from unconcealer.backends.qemu.bus import Bus
+from unconcealer.backends.qemu.serial import SerialPort
 from unconcealer.backends.qemu.stub import Stub
 from unconcealer.core.errors import EmulatorLost, Unsupported
-from unconcealer.formats import migration
+from unconcealer.core.firmware import LockedUp
+from unconcealer.formats import migration, qemu_log
 
 # The library logs each closed connection as an error, and we close them on purpose.
 logging.getLogger("qemu.qmp").setLevel(logging.CRITICAL)
@@ -35,28 +38,33 @@ class Instance:
         self._qmp = QMPClient()
         self._migrations = EventListener("MIGRATION")
         self._qmp.register_listener(self._migrations)
-        (self._stub_socket, stub), (self._qmp_socket, qmp) = (
-            socket.socketpair(),
-            socket.socketpair(),
-        )
+        self.serial = SerialPort(workshop)
+        self._stub_socket, stub = socket.socketpair()
+        self._qmp_socket, qmp = socket.socketpair()
+        self._bus_socket, bus = socket.socketpair()
         options = [
             *("-chardev", f"socket,id=stub,fd={stub.fileno()}", "-gdb", "chardev:stub"),
             *("-chardev", f"socket,id=qmp,fd={qmp.fileno()}", "-mon", "qmp,mode=control"),
-            *("-icount", _ICOUNT + replay, "-D", self.log.name, "-serial", "null"),
+            *("-chardev", f"socket,id=bus,fd={bus.fileno()}"),
+            *("-object", "qtest,id=qtest,chardev=bus,log=none"),
+            *("-icount", _ICOUNT + replay, "-D", self.log.name, *self.serial.options),
         ]
         if snapshot is not None:
             options += ["-incoming", "defer"]
-        with stub, qmp:
-            self.process = workshop.spawn([*command, *options], [stub.fileno(), qmp.fileno()])
-        self.stub = Stub(self.process.lost)
+        with stub, qmp, bus:
+            inherited = [end.fileno() for end in (stub, qmp, bus)]
+            self.process = workshop.spawn([*command, *options], inherited)
+        self.stub = Stub(self._lost)
+        self.bus = Bus(self._lost)
 
     async def connect(self) -> None:
         await self.stub.attach(self._stub_socket)
+        await self.bus.attach(self._bus_socket)
         try:
             async with asyncio.timeout(PATIENCE):
                 await self._qmp.connect(self._qmp_socket)
         except (QMPError, TimeoutError):
-            raise self.process.lost("did not start") from None
+            raise self._lost("did not start") from None
         if self._snapshot is not None:
             await self._load(self._snapshot)
         await self.stub.prepare()
@@ -75,9 +83,9 @@ class Instance:
         except ExecuteError as error:
             raise EmulatorLost(f"QEMU refused {command}: {error}.") from None
         except TimeoutError:
-            raise self.process.lost("stopped answering") from None
+            raise self._lost("stopped answering") from None
         except (QMPError, EOFError, OSError):
-            raise self.process.lost() from None
+            raise self._lost() from None
 
     async def monitor(self, command: str) -> str:
         return str(await self.execute("human-monitor-command", command_line=command))
@@ -130,10 +138,25 @@ class Instance:
     async def close(self) -> None:
         self.process.kill()
         self.stub.close()
+        self.bus.close()
+        self.serial.close()
         self.log.unlink(missing_ok=True)
         with contextlib.suppress(QMPError, EOFError, OSError):
             await self._qmp.disconnect()
         self._qmp_socket.close()
+
+    async def reset(self) -> None:
+        resets = EventListener("RESET")
+        with self._qmp.listen(resets):
+            await self.execute("set-action", reboot="reset")
+            await self.execute("system_reset")
+            async with asyncio.timeout(PATIENCE):
+                await resets.get()
+        await self.execute("set-action", reboot="shutdown")
+
+    def _lost(self, what: str = "ended unexpectedly") -> EmulatorLost:
+        lockup = qemu_log.lockup(self.process.output())
+        return LockedUp(*lockup) if lockup else self.process.lost(what)
 
     async def _load(self, snapshot: bytes) -> None:
         events = [{"capability": "events", "state": True}]
@@ -144,7 +167,7 @@ class Instance:
             try:
                 self._qmp.send_fd_scm(stream.fileno())
             except (QMPError, OSError):
-                raise self.process.lost() from None
+                raise self._lost() from None
             await self.execute("getfd", fdname="state")
         await self.execute("migrate-incoming", uri="fd:state")
         try:
@@ -154,6 +177,6 @@ class Instance:
                     if event["data"]["status"] == "completed":
                         return
                     if event["data"]["status"] == "failed":
-                        raise self.process.lost("could not load the machine's state")
+                        raise self._lost("could not load the machine's state")
         except TimeoutError:
-            raise self.process.lost("stopped answering") from None
+            raise self._lost("stopped answering") from None

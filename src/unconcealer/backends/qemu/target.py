@@ -2,22 +2,40 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+import struct
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from unconcealer.backends.link import first_of
 from unconcealer.backends.process import Workshop
 from unconcealer.backends.qemu.instance import Instance
+from unconcealer.backends.qemu.memory import Memory
 from unconcealer.backends.qemu.registers import RegisterFile
 from unconcealer.core.board import Board
 from unconcealer.core.errors import EmulatorLost, MemoryFault
-from unconcealer.core.target import NO_TRAPS, Access, Halt, Registers, Traps
+from unconcealer.core.firmware import Output
+from unconcealer.core.target import NO_TRAPS, Access, Halt, Registers, Trap, Traps, breaks_at
 from unconcealer.formats.qemu_log import riscv_faults
 from unconcealer.wire import rsp
 
 _SIGTRAP, _SIGQUIT = 5, 3
 _LOG_POLL_SECONDS = 0.004
 _SLEEPING_STEP_SECONDS = 1.0
+_SECOND_RUN_SECONDS = 10.0
+_OUTPUT_KEPT, _OUTPUT_SAVED = 1 << 20, 1 << 15
+# A snapshot is QEMU's stream, the end of the console's output, and then: that end's length, the
+# whole output's length, and whether a reset is due.
+_TRAILER = struct.Struct(">IQ?")
+_ADDRESS_OF = {
+    "vtor": 0xE000ED08,
+    "ccr": 0xE000ED14,
+    "cfsr": 0xE000ED28,
+    "hfsr": 0xE000ED2C,
+    "dfsr": 0xE000ED30,
+    "mmfar": 0xE000ED34,
+    "bfar": 0xE000ED38,
+    "mpu_ctrl": 0xE000ED94,
+}
 
 
 @dataclass
@@ -42,6 +60,9 @@ class QemuTarget:
         self._known_time: int | None = None
         self._is_on_tape = False
         self._faults_ignored = 0
+        self._memory = Memory(self, setup.board, is_cortex_m=not setup.faults_are_logged)
+        self._output = Output()
+        self.wants_reset = False
 
     @property
     def instance(self) -> Instance:
@@ -56,7 +77,25 @@ class QemuTarget:
 
     async def launch(self, snapshot: bytes | None, replay: str = "") -> None:
         """Replaces the process. If the new one fails to start, the old one stays."""
-        instance = Instance(self._setup.workshop, self._setup.command, snapshot, replay)
+        if snapshot is None:
+            return await self._start(None, replay)
+        end = len(snapshot) - _TRAILER.size
+        kept, total, wants_reset = _TRAILER.unpack_from(snapshot, end)
+        await self._start(snapshot[: end - kept], replay)
+        self._output, self.wants_reset = Output(total, snapshot[end - kept : end]), wants_reset
+        return None
+
+    @contextlib.asynccontextmanager
+    async def copy(self) -> AsyncIterator["QemuTarget"]:
+        copy = QemuTarget(self._setup)
+        try:
+            await copy.launch(await self.save())
+            yield copy
+        finally:
+            await copy.close()
+
+    async def _start(self, stream: bytes | None, replay: str = "") -> None:
+        instance = Instance(self._setup.workshop, self._setup.command, stream, replay)
         try:
             await instance.connect()
             if not self._setup.registers:
@@ -66,13 +105,14 @@ class QemuTarget:
         except BaseException:
             await instance.close()
             raise
+        self.output()
         previous, self._current, self._is_on_tape = self._current, instance, False
         self._forget()
         if previous:
             await previous.close()
 
     async def read_memory(self, address: int, length: int) -> bytes:
-        return await self.instance.stub.read(address, length)
+        return await self._memory.read(address, length)
 
     async def read_registers(self) -> Registers:
         if self._known_registers is None:
@@ -82,28 +122,83 @@ class QemuTarget:
     async def read_system_registers(self) -> Registers:
         return await self._registers.read_system(self.instance)
 
+    async def read_named_registers(self, names: list[str]) -> Registers:
+        return await self._registers.read_named(self.instance, names)
+
+    async def read_mpu(self) -> list[tuple[int, ...]]:
+        return (await self._registers.state(self.instance)).mpu()
+
+    async def is_secure(self) -> bool:
+        return (await self._registers.state(self.instance)).is_secure
+
+    def output(self) -> Output:
+        self.print(b"")
+        return self._output
+
+    def print(self, data: bytes) -> None:
+        if data := (self._current.serial.receive() if self._current else b"") + data:
+            total, tail = self._output
+            self._output = Output(total + len(data), (tail + data)[-_OUTPUT_KEPT:])
+
+    async def offer_input(self, data: bytes) -> int:
+        return await self.instance.serial.offer(data, self.instance.instruction_count)
+
+    async def warm_reset(self) -> None:
+        await self.instance.reset()
+        self.wants_reset = False
+        self._forget()
+
     async def time(self) -> int:
         if self._known_time is None:
             self._known_time = await self.instance.instruction_count()
         return self._known_time
 
     async def write_memory(self, address: int, data: bytes) -> None:
-        """The stub reports success for writes that it drops, so memory is read back."""
-        before = await self.read_memory(address, len(data))
-        await self.instance.stub.write(address, data)
-        if await self.read_memory(address, len(data)) != data:
-            await self.instance.stub.write(address, before)
-            raise MemoryFault(
-                f"The {len(data)} bytes at {address:#x} did not take the write.",
-                "The board has no memory there.",
-            )
+        await self._memory.write(address, data)
+        if self._registers.is_cortex_m and not self._setup.board.region_at(address):
+            status = await self.instance.execute("query-status")  # AIRCR can ask for a reset
+            self.wants_reset |= status["status"] == "shutdown"
 
     async def write_register(self, name: str, value: int) -> None:
-        await self._registers.write(self.instance, name, value)
+        if self._registers.is_hidden(name):
+            await self._start(await self._registers.write_hidden(self.instance, name, value))
+        elif self._registers.is_cortex_m and name in _ADDRESS_OF:
+            await self.write_memory(_ADDRESS_OF[name], value.to_bytes(4, "little"))
+        else:
+            await self._registers.write(self.instance, name, value)
         self._forget()
 
     async def run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
+        if self._setup.board.can_replay or None in self._setup.ignored_faults:
+            return await self._run(traps, interrupt)
+        start = await self.save()
+        halt = await self._run(traps, interrupt)
+        if not halt.fault_window:
+            return halt
+        await self.restore(start)
+        return await self._run_into_fault(halt.fault_window[1], traps)
+
+    async def _run_into_fault(self, pc: int, traps: Traps) -> Halt:
+        """Where there is no replay, a second run with a breakpoint takes the first one's place."""
+        stops, patience = {Trap("execute", pc)}, asyncio.Event()
+        alarm = asyncio.get_running_loop().call_later(_SECOND_RUN_SECONDS, patience.set)
+        try:
+            while True:
+                halt = await self._run(traps | stops, patience)
+                if halt.cause == "done" and not breaks_at(traps, halt.pc):
+                    halt = await self.step(traps)
+                if halt.cause != "done" or halt.access or breaks_at(traps, halt.pc):
+                    cause = "fault" if halt.cause in ("fault", "past_fault") else halt.cause
+                    return replace(halt, cause=cause, fault_window=None)
+                # The instruction is one that mostly works, so wait in the handler instead.
+                stops = {Trap("execute", (await self.read_system_registers())["mtvec"] & ~3)}
+        finally:
+            alarm.cancel()
+
+    async def _run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
         stub, since = self.instance.stub, await self.time()
+        if self.wants_reset:
+            return Halt("reset", since, (await self.read_registers())["pc"])
         await self._prepare(traps)
         stopped = stub.send(self._motion("c"))
         fault_pc = None
@@ -133,7 +228,9 @@ class QemuTarget:
         return self._with_ignored_faults(Halt(cause, halt.time, halt.pc, access))
 
     async def save(self) -> bytes:
-        return await self.instance.save()
+        stream, (total, tail) = await self.instance.save(), self.output()
+        tail = tail[-_OUTPUT_SAVED:]
+        return stream + tail + _TRAILER.pack(len(tail), total, self.wants_reset)
 
     async def restore(self, snapshot: bytes) -> None:
         await self.launch(snapshot)
@@ -144,6 +241,8 @@ class QemuTarget:
             await previous.close()
 
     async def _step(self, watches: Traps) -> Halt:
+        if self.wants_reset:
+            return Halt("reset", await self.time(), (await self.read_registers())["pc"])
         await self._prepare(watches)
         stub = self.instance.stub
         stopped = stub.send(self._motion("s"))
@@ -163,7 +262,9 @@ class QemuTarget:
         return replace(halt, ignored_faults=count) if count else halt
 
     async def _prepare(self, traps: Traps) -> None:
-        await self.instance.stub.arm(traps)
+        """No motion gets past a write to the finisher, which would end QEMU."""
+        finisher = self._setup.board.finisher
+        await self.instance.stub.arm(traps | {Trap("write", finisher, 4)} if finisher else traps)
         if not self._is_on_tape:
             await self._rearm_timer()
         self._forget()
@@ -191,6 +292,7 @@ class QemuTarget:
             )
             return Halt("before_access", time, pc, Access(seen, pc, time))
         if stop.signal == _SIGQUIT:
+            self.wants_reset = not self._is_on_tape
             return Halt("reset", time, pc)
         return Halt("done" if stop.signal == _SIGTRAP else "interrupted", time, pc)
 

@@ -2,12 +2,14 @@
 
 from unconcealer.tools.session import (
     breakpoints,
+    console,
     crashes,
     looking,
     running,
     sessions,
     snapshots,
     source,
+    system,
 )
 
-MODULES = (sessions, running, breakpoints, snapshots, looking, source, crashes)
+MODULES = (sessions, running, breakpoints, snapshots, looking, source, console, system, crashes)

@@ -1,15 +1,24 @@
 """The present state of a crashed machine."""
 
+import contextlib
+
 from unconcealer.analysis.backtrace import DEFAULT_DEPTH, describe
+from unconcealer.core.errors import MemoryFault, WrongState
+from unconcealer.core.firmware import firmware
+from unconcealer.core.processor import ExceptionFrame
 from unconcealer.core.results import Fault, Frame, Location, Result
+from unconcealer.sessions.firmware.session import FirmwareSession
 from unconcealer.sessions.session import Session
+from unconcealer.tools.session.system import Priorities, priorities_of
 from unconcealer.tools.tool import tool
 
 
 class Crash(Result):
     architecture: str
     fault: Fault
+    exception_frame: ExceptionFrame | None = None
     backtrace: list[Frame]
+    interrupts: Priorities | None = None
     summary: str
 
 
@@ -20,12 +29,19 @@ async def analyze_crash(session: Session) -> Crash:
     """
     fault = await session.describe_fault()
     frames = describe(session.subject, await session.stack(DEFAULT_DEPTH), is_stop=True)
-    return Crash(
+    crash = Crash(
         architecture=session.subject.architecture.name,
         fault=fault,
         backtrace=frames,
         summary=_summary(session, fault, frames[0]),
     )
+    if isinstance(session, FirmwareSession):
+        with contextlib.suppress(MemoryFault, WrongState):  # the stack itself may be the casualty
+            crash.exception_frame = await session.processor.exception_frame(
+                firmware(session.target), session.subject, None
+            )
+        crash.interrupts = await priorities_of(session)
+    return crash
 
 
 def _summary(session: Session, fault: Fault, here: Location) -> str:

@@ -59,6 +59,7 @@ async def start_session(
     name: SessionName | None = None,
     symbols: str | None = None,
     entry: Address | None = None,
+    guard_code: bool = True,
     stop_on_fault: FaultPolicy = "unhandled",
 ) -> Started:
     """Load firmware into QEMU, or a Commodore program into VICE, halted at its start.
@@ -71,6 +72,7 @@ async def start_session(
         name: A name for the session. Default: the file's.
         symbols: A separate file of symbols. Those beside a PRG are found without it.
         entry: Where to start. Default: as the program says.
+        guard_code: Stop firmware at a store into its own code or vectors.
         stop_on_fault: Which faults stop a run.
     """
     request = Request(
@@ -80,6 +82,7 @@ async def start_session(
         name=name,
         symbols=symbols,
         entry=entry,
+        guard_code=guard_code,
         stop_on_fault=stop_on_fault,
     )
     return await started(await workbench.start(request))

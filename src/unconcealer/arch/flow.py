@@ -1,0 +1,59 @@
+"""What a program's control flow shows without running it."""
+
+from unconcealer.core.dataflow import Instruction
+from unconcealer.core.subject import Subject
+
+_LONGEST_HANDLER = 200  # instructions
+_LONGEST_LOOP = 64  # bytes
+
+
+def instruction_at(subject: Subject, address: int) -> Instruction | None:
+    code = subject.program.loaded(address, 4)
+    return subject.architecture.decode(code, address) if code else None
+
+
+def ends_in_spin(subject: Subject, start: int, follows_calls: bool = True) -> bool:
+    """Whether every path from an address ends in a loop that calls nothing and has no way out."""
+    pending, seen = [start], set[int]()
+    while pending:
+        if (address := pending.pop()) in seen:
+            continue
+        seen.add(address)
+        instruction = instruction_at(subject, address)
+        if not instruction or len(seen) > _LONGEST_HANDLER:
+            return False
+        kind, target = instruction.kind, instruction.target
+        if kind == "call" and follows_calls:
+            if target is None or not ends_in_spin(subject, target, follows_calls=False):
+                pending.append(instruction.end)
+        elif kind in ("jump", "branch") and target is not None:
+            if kind == "jump" and target < address and _calls_between(subject, target, address):
+                return False
+            pending += [target, instruction.end] if kind == "branch" else [target]
+        elif kind == "other":
+            pending.append(instruction.end)
+        else:
+            return False
+    return True
+
+
+def is_in_tight_loop(subject: Subject, pc: int) -> bool:
+    address = pc
+    while address < pc + _LONGEST_LOOP and (instruction := instruction_at(subject, address)):
+        if instruction.kind not in ("other", "branch", "jump"):
+            return False
+        if instruction.target is not None and pc - _LONGEST_LOOP <= instruction.target <= pc:
+            return not _calls_between(subject, instruction.target, address)
+        address = instruction.end
+    return False
+
+
+def _calls_between(subject: Subject, start: int, end: int) -> bool:
+    """False for a jump to another function."""
+    if subject.program.symbols.at(start) != subject.program.symbols.at(end):
+        return False
+    while start < end and (instruction := instruction_at(subject, start)):
+        if instruction.kind == "call":
+            return True
+        start = instruction.end
+    return False

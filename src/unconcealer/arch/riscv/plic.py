@@ -1,0 +1,79 @@
+"""The hart's own interrupts, the CLINT and the PLIC, as machine mode of hart 0 sees them."""
+
+import struct
+
+from unconcealer.arch.flow import instruction_at
+from unconcealer.arch.riscv.causes import INTERRUPTS
+from unconcealer.core.processor import Controller, Source
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import Machine, Registers, read_integer
+
+_PENDING, _ENABLE, _THRESHOLD = 0x1000, 0x2000, 0x200000
+_MTIME = 0x7FF8  # from `mtimecmp`
+_EXTERNAL = 11
+
+
+async def describe(machine: Machine, subject: Subject) -> Controller:
+    csrs, board = await machine.read_system_registers(), subject.board
+    sources = [
+        Source(
+            name=name,
+            number=number,
+            enabled=bool(csrs["mie"] >> number & 1),
+            pending=bool(csrs["mip"] >> number & 1),
+            handler=_handler(subject, csrs, number),
+        )
+        for number, name in INTERRUPTS.items()
+        if name.startswith("Machine") or (csrs["mie"] | csrs["mip"]) >> number & 1
+    ]
+    masks = subject.show_registers({n: csrs[n] for n in ("mstatus", "mie", "mip", "mtvec")})
+    described = Controller(controller="PLIC and CLINT", sources=sources, masks=masks, warnings=[])
+    if csrs["mie"] and not csrs["mtvec"]:
+        described.warnings.append("Interrupts are enabled in mie, but mtvec is 0.")
+    if (compare := board.timer_compare) is not None:
+        places = {"mtime": compare + _MTIME, "mtimecmp": compare}
+        described.timer = {
+            n: subject.hex(await read_integer(machine, at, 8), 8) for n, at in places.items()
+        }
+    if board.plic is None:
+        described.notes = [f"Where {board.name} has its PLIC and CLINT is unknown."]
+        return described
+    described.notes = ["A higher number is more urgent. Sources in their reset state are left out."]
+    described.threshold = threshold = await read_integer(machine, board.plic + _THRESHOLD, 4)
+    for source in await _plic_sources(machine, board.plic, board.plic_sources):
+        source.handler = _handler(subject, csrs, _EXTERNAL)
+        described.sources.append(source)
+        if source.enabled and (source.priority or 0) <= threshold:
+            described.warnings.append(
+                f"{source.name} is enabled, but can never interrupt: its priority, "
+                f"{source.priority}, is not above the PLIC's threshold, {threshold}."
+            )
+        elif source.enabled and source.pending and not csrs["mie"] >> _EXTERNAL & 1:
+            described.warnings.append(f"{source.name} is pending, but mie.MEIE is clear.")
+    return described
+
+
+async def _plic_sources(machine: Machine, base: int, count: int) -> list[Source]:
+    priorities = struct.unpack(f"<{count}I", await machine.read_memory(base + 4, 4 * count))
+    size = (count + 32) // 32 * 4
+    pending = await read_integer(machine, base + _PENDING, size)
+    enabled = await read_integer(machine, base + _ENABLE, size)
+    return [
+        Source(
+            name=f"IRQ{number}",
+            number=number,
+            enabled=bool(enabled >> number & 1),
+            pending=bool(pending >> number & 1),
+            priority=priority,
+        )
+        for number, priority in enumerate(priorities, 1)
+        if priority or (enabled | pending) >> number & 1
+    ]
+
+
+def _handler(subject: Subject, csrs: Registers, number: int) -> str | None:
+    entry = (csrs["mtvec"] & ~3) + (4 * number if csrs["mtvec"] & 1 else 0)
+    first = instruction_at(subject, entry)
+    if first and first.kind == "jump" and first.target is not None:
+        entry = first.target
+    return (subject.name_of(entry) or subject.hex(entry)) if csrs["mtvec"] else None

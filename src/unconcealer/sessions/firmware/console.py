@@ -1,0 +1,155 @@
+"""The console: what the program has printed, and what is yet to be typed to it."""
+
+import contextlib
+import json
+
+from unconcealer.core.firmware import FirmwareTarget, firmware
+from unconcealer.core.history import Intervention
+from unconcealer.core.results import Stop, StopReason
+from unconcealer.core.target import NO_TRAPS, Halt, Target, Trap, Traps, read_integer
+from unconcealer.sessions.driver import Driver, Plan
+
+_GLANCE_SECONDS, _ASLEEP_SECONDS = 0.02, 0.3
+_START_UP_TIME = 500_000  # instructions
+_KEPT, _PER_STOP, _PER_READ = 1 << 16, 8_000, 32_000
+
+
+class _NoRoom(Exception):
+    pass
+
+
+class Keyboard:
+    """Feeds the serial port between motions, never during one, so that history can repeat it."""
+
+    def __init__(self, driver: Driver) -> None:
+        self.pending = bytearray()
+        self._driver = driver
+        self._uart = driver.subject.board.uart
+        self._is_for_semihosting = False
+        self._has_settled = False
+        self._patience = _GLANCE_SECONDS
+
+    def type(self, data: bytes) -> None:
+        self.pending += data
+        self._patience = _GLANCE_SECONDS
+
+    def clear(self) -> None:
+        self.pending.clear()
+        self._has_settled = False
+
+    def take(self, count: int) -> bytes:
+        """For a program that reads through semihosting, and so not from the serial port."""
+        self._is_for_semihosting = True
+        taken = bytes(self.pending[:count])
+        del self.pending[:count]
+        return taken
+
+    async def stand_in(self) -> bool:
+        """Never takes a motion's place, but must come before the traps are collected."""
+        if self.pending and not self._is_for_semihosting and await self._is_listening():
+            with contextlib.suppress(_NoRoom):
+                await self._feed()
+        return False
+
+    async def traps(self) -> Traps:
+        if not self.pending or self._is_for_semihosting:
+            return NO_TRAPS
+        self._driver.interrupt_in(self._patience)
+        # Each byte that the program reads makes room for another.
+        is_watched = self._uart and self._has_settled and self._patience == _GLANCE_SECONDS
+        return (
+            frozenset({Trap("read", self._uart.receive)}) if self._uart and is_watched else NO_TRAPS
+        )
+
+    async def react(self, halt: Halt) -> Stop | None:
+        if halt.cause == "interrupted":
+            self._has_settled |= halt.time > _START_UP_TIME or self._patience > _ASLEEP_SECONDS
+            self._patience = min(2 * self._patience, 1.0) if self.pending else _GLANCE_SECONDS
+        return None
+
+    async def _is_listening(self) -> bool:
+        """Input waits until the program has had time to set up its port, which empties it."""
+        if not self._has_settled:
+            return False
+        if not self._uart or not self._uart.enable:
+            return True
+        register, bits = self._uart.enable
+        return await read_integer(self._driver.timeline.target, register, 4) & bits == bits
+
+    async def _feed(self) -> None:
+        timeline, data, taken = self._driver.timeline, bytes(self.pending[:64]), 0
+
+        async def apply(target: Target) -> None:
+            nonlocal taken
+            if not (taken := await firmware(target).offer_input(data[:taken] or data)):
+                raise _NoRoom
+
+        await timeline.change(Intervention(timeline.now, "the console received input"), apply)
+        del self.pending[:taken]
+        self._patience = _GLANCE_SECONDS
+
+
+class Screen:
+    """The live machine's output. What came before a reset or a snapshot's loading stays."""
+
+    def __init__(self, target: FirmwareTarget) -> None:
+        self._target = target
+        self._earlier = b""
+        self._start = self._reported = self._matched = 0
+
+    def text(self) -> tuple[str, bool]:
+        """The end of all output, and whether more came before it."""
+        return _ending(self._all(), _PER_READ)
+
+    def keep(self) -> bytes:
+        return self._all()[-_KEPT:]
+
+    def resume(self, kept: bytes) -> None:
+        """For when the machine has been replaced."""
+        self._earlier = kept
+        self._start = self._reported = self._matched = self._target.output().total
+
+    def skip(self) -> None:
+        self._matched = self._target.output().total
+
+    def find(self, wanted: bytes) -> bool:
+        output = self._target.output()
+        unmatched = output.since(min(self._matched, output.total))
+        if (index := unmatched.find(wanted)) >= 0:
+            self._matched = output.total - len(unmatched) + index + len(wanted)
+        return index >= 0
+
+    def has(self, wanted: bytes) -> bool:
+        output = self._target.output()
+        return wanted in output.since(min(self._matched, output.total))
+
+    def until(self, wanted: bytes) -> Plan:
+        async def plan(driver: Driver) -> StopReason:
+            await driver.report_arrival()
+            seconds = _GLANCE_SECONDS
+            while not self.has(wanted):
+                driver.interrupt_in(seconds)
+                await driver.run()
+                seconds = min(seconds * 1.2, 0.2)
+            return "halt"
+
+        return plan
+
+    async def annotate(self, stop: Stop) -> None:
+        output = self._target.output()
+        text, is_cut = _ending(output.since(self._reported), _PER_STOP)
+        self._reported, self._matched = output.total, min(self._matched, output.total)
+        stop.console = text or None
+        if is_cut:
+            stop.notes = [*(stop.notes or ()), "`console` holds only the end of the output."]
+
+    def _all(self) -> bytes:
+        return self._earlier + self._target.output().since(self._start)
+
+
+def _ending(data: bytes, room: int) -> tuple[str, bool]:
+    """As much of the end as fits that many characters of JSON."""
+    kept = room
+    while len(json.dumps(text := data[-kept:].decode(errors="replace"))) > room:
+        kept = kept * 7 // 8
+    return text, kept < len(data)

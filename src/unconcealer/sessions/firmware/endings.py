@@ -1,0 +1,77 @@
+"""Stops a run at a failed assertion, an abort, or an exit that would only spin."""
+
+from unconcealer.analysis.backtrace import describe, stack_of
+from unconcealer.arch.flow import ends_in_spin
+from unconcealer.core.errors import MemoryFault
+from unconcealer.core.results import Stop
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import Halt, Machine, Trap, Traps
+from unconcealer.sessions.driver import Driver
+
+# Of the C libraries, the vendors' libraries, FreeRTOS, Zephyr and Rust.
+_ASSERTIONS = (
+    *("__assert_func", "__assert", "__assert_fail", "__assert_no_args", "__aeabi_assert", "abort"),
+    *("__stack_chk_fail", "__chk_fail", "assert_failed", "assert_nrf_callback", "vAssertCalled"),
+    *("assert_post_action", "rust_begin_unwind"),
+)
+_EXPRESSION_ARGUMENT = {"__assert_func": 3, "__assert_fail": 0, "__aeabi_assert": 0}
+_LONGEST_TEXT = 200
+
+
+async def read_string(machine: Machine, address: int, limit: int) -> bytes:
+    """Up to the NUL, the limit or the end of memory."""
+    text = b""
+    try:
+        while b"\0" not in text and len(text) < limit:
+            at = address + len(text)
+            text += await machine.read_memory(at, 64 - at % 64)
+    except MemoryFault:
+        pass
+    return text.partition(b"\0")[0][:limit]
+
+
+def ending_functions(subject: Subject, has_semihosting: bool) -> dict[int, str]:
+    names = _ASSERTIONS if has_semihosting else (*_ASSERTIONS, "_exit")
+    symbols = filter(None, map(subject.program.symbols.named, names))
+    return {
+        symbol.address: symbol.name
+        for symbol in symbols
+        if symbol.kind in ("function", "label")
+        and (symbol.name != "_exit" or ends_in_spin(subject, symbol.address, follows_calls=False))
+    }
+
+
+class EndingSentinel:
+    def __init__(self, driver: Driver, functions: dict[int, str]) -> None:
+        self._driver = driver
+        self._functions = functions
+        self._traps = frozenset(Trap("execute", address) for address in functions)
+
+    async def traps(self) -> Traps:
+        return self._traps
+
+    async def react(self, halt: Halt) -> Stop | None:
+        if halt.cause == "before_access" or not (name := self._functions.get(halt.pc)):
+            return None
+        subject, target = self._driver.subject, self._driver.timeline.target
+        registers = await target.read_registers()
+        arguments = [registers[name] for name in subject.architecture.argument_registers]
+        if name == "_exit":
+            return Stop(
+                reason="exit", location=subject.locate(halt.pc), exit_code=exit_code(arguments[0])
+            )
+        stack = await stack_of(subject, target, 4)
+        callers = describe(subject, stack[1:])
+        if any(frame.function in _ASSERTIONS for frame in callers):
+            return None  # already reported, further out
+        note = f"The program called {name}."
+        if name in _EXPRESSION_ARGUMENT and (pointer := arguments[_EXPRESSION_ARGUMENT[name]]):
+            text = await read_string(target, pointer, _LONGEST_TEXT)
+            note = f"The assertion `{text.decode(errors='replace')}` failed." if text else note
+        site = stack[1] if len(stack) > 1 else stack[0]
+        location = subject.locate(site.pc, subject.scopes_at(site.site)[0])
+        return Stop(reason="assertion", location=location, notes=[note])
+
+
+def exit_code(word: int) -> int:
+    return (word + (1 << 31)) % (1 << 32) - (1 << 31)

@@ -1,0 +1,79 @@
+"""Stops a run at an interrupt that has no handler of its own, and explains a hang."""
+
+import contextlib
+import struct
+
+from unconcealer.analysis.backtrace import stack_of
+from unconcealer.arch import PROCESSORS
+from unconcealer.arch.flow import ends_in_spin, is_in_tight_loop
+from unconcealer.core.errors import MemoryFault
+from unconcealer.core.results import Fault, Stop
+from unconcealer.core.target import NO_TRAPS, Halt, Trap, Traps, breaks_at
+from unconcealer.sessions.driver import Driver
+
+_VECTORS_READ = 48
+
+
+class InterruptSentinel:
+    """Default handlers in the first vector table are trapped; others are noticed at a halt."""
+
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+        self._processor = PROCESSORS[driver.subject.architecture.name]
+        self._traps: Traps | None = None
+
+    async def traps(self) -> Traps:
+        if self._traps is None:
+            self._traps = await self._default_handlers()
+        return self._traps
+
+    async def react(self, halt: Halt) -> Stop | None:
+        subject, timeline = self._driver.subject, self._driver.timeline
+        is_trapped = breaks_at(self._traps or NO_TRAPS, halt.pc)
+        is_stuck = halt.cause == "interrupted" and ends_in_spin(subject, halt.pc, False)
+        if not (is_trapped or is_stuck):
+            return None
+        if not (name := await self._processor.active_interrupt(timeline.target, subject.program)):
+            return None
+        location = subject.locate(halt.pc)
+        stack = await stack_of(subject, timeline.target, 8)
+        interrupted = next((frame for frame in stack if frame.was_interrupted), None)
+        handler = location.function or location.address
+        fault = Fault(
+            fault_type="unhandled_interrupt",
+            is_valid=False,
+            raw_registers={},
+            decoded={name: f"{name} was taken, and its handler, {handler}, never returns"},
+            location=location,
+        )
+        notes = None
+        if interrupted:
+            place = subject.locate(interrupted.pc)
+            notes = [f"{name} interrupted {place.function or place.address}."]
+        return Stop(reason="fault", location=location, fault=fault, notes=notes)
+
+    async def _default_handlers(self) -> Traps:
+        subject, target = self._driver.subject, self._driver.timeline.target
+        vectors: list[int] = []
+        if (table := (await target.read_system_registers()).get("vtor")) is not None:
+            with contextlib.suppress(MemoryFault):
+                data = await target.read_memory(table, 4 * _VECTORS_READ)
+                vectors = [vector for (vector,) in struct.iter_unpack("<I", data)]
+        handlers = {vector - 1 for vector in vectors[2:3] + vectors[11:] if vector & 1}
+        return frozenset(
+            Trap("execute", handler)
+            for handler in handlers
+            if ends_in_spin(subject, handler, follows_calls=vectors.count(handler + 1) > 2)
+        )
+
+
+async def explain_timeout(driver: Driver, stop: Stop) -> None:
+    if stop.reason != "timeout":
+        return
+    subject, target = driver.subject, driver.timeline.target
+    mask = await PROCESSORS[subject.architecture.name].masking(target)
+    state = f"masked ({mask})" if mask else "not masked"
+    if is_in_tight_loop(subject, await driver.pc()):
+        stop.notes = [*(stop.notes or ()), f"It is in a tight loop, and interrupts are {state}."]
+    elif mask:
+        stop.notes = [*(stop.notes or ()), f"Interrupts are {state}."]

@@ -1,0 +1,155 @@
+"""Serves semihosting calls at breakpoints: QEMU's service opens host files, and cannot replay."""
+
+import re
+from dataclasses import dataclass
+
+from unconcealer.core.errors import MemoryFault
+from unconcealer.core.firmware import firmware
+from unconcealer.core.history import Intervention
+from unconcealer.core.program import Program
+from unconcealer.core.results import Stop
+from unconcealer.core.target import Halt, Target, Trap, Traps, read_integer
+from unconcealer.sessions.driver import Driver
+from unconcealer.sessions.firmware.console import Keyboard
+from unconcealer.sessions.firmware.endings import exit_code, read_string
+
+_OPEN, _CLOSE, _WRITEC, _WRITE0, _WRITE, _READ, _READC, _ISERROR, _ISTTY, _SEEK = range(1, 11)
+_FLEN, _CLOCK, _TIME, _ERRNO, _GET_CMDLINE, _HEAPINFO = 0x0C, 0x10, 0x11, 0x13, 0x15, 0x16
+_EXIT, _EXIT_EXTENDED, _ELAPSED, _TICKFREQ = 0x18, 0x20, 0x30, 0x31
+
+_APPLICATION_EXIT = 0x20026
+_STDIN, _STDOUT, _FEATURES_FILE = 1, 2, 3
+_FEATURES = b"SHFB\x03"  # exit statuses, and stderr
+_NO_ACCESS = 13
+_INSTRUCTIONS_PER_SECOND = 62_500_000
+_LONGEST_TRANSFER = 1 << 20
+_FIXED_RESULTS = {_CLOSE: 0, _SEEK: 0, _ERRNO: _NO_ACCESS, _TICKFREQ: _INSTRUCTIONS_PER_SECOND}
+
+_ARM_CALL = re.compile(rb"\xab\xbe")  # bkpt 0xab
+_RISCV_CALL = re.compile(rb"(?<=\x13\x10\xf0\x01)\x73\x00\x10\x00(?=\x13\x50\x70\x40)")
+
+
+def call_sites(program: Program) -> dict[int, int]:
+    """The address of each call, and of the instruction after it."""
+    pattern = _ARM_CALL if program.architecture == "cortex-m" else _RISCV_CALL
+    return {
+        address + match.start(): address + match.end()
+        for address, data in program.segments
+        for match in pattern.finditer(data)
+        if (address + match.start()) % 2 == 0
+    }
+
+
+@dataclass(frozen=True)
+class _Reply:
+    result: int
+    output: bytes = b""
+    address: int = 0
+    data: bytes = b""
+
+
+class Semihosting:
+    """The only files are the console and the list of features."""
+
+    def __init__(self, driver: Driver, sites: dict[int, int], keyboard: Keyboard) -> None:
+        self._driver = driver
+        self._sites = sites
+        self._keyboard = keyboard
+        self._traps = frozenset(Trap("execute", site) for site in sites)
+        self._word = driver.subject.architecture.word_size
+        self._target = driver.timeline.target
+
+    async def traps(self) -> Traps:
+        return self._traps
+
+    async def react(self, halt: Halt) -> Stop | None:
+        return None
+
+    async def stand_in(self) -> Stop | bool:
+        registers = await self._target.read_registers()
+        if (after := self._sites.get(registers["pc"])) is None:
+            return False
+        first, second = self._driver.subject.architecture.argument_registers[:2]
+        operation, argument = registers[first], registers[second]
+        try:
+            if operation in (_EXIT, _EXIT_EXTENDED):
+                return await self._exit(operation, argument)
+            reply = await self._serve(operation, argument)
+        except MemoryFault:
+            reply = _Reply(-1)
+        if reply is None:
+            await self._driver.idle()
+            return True
+
+        async def apply(target: Target) -> None:
+            if reply.data:
+                await target.write_memory(reply.address, reply.data)
+            await target.write_register(first, reply.result % (1 << 8 * self._word))
+            await target.write_register("pc", after)
+            firmware(target).print(reply.output)
+
+        timeline, written = (
+            self._driver.timeline,
+            range(reply.address, reply.address + len(reply.data)),
+        )
+        await timeline.change(
+            Intervention(timeline.now, "a semihosting call returned it", written, first), apply
+        )
+        return True
+
+    async def _exit(self, operation: int, argument: int) -> Stop:
+        has_block = operation == _EXIT_EXTENDED or self._word == 8
+        reason, status = await self._words(argument, 2) if has_block else (argument, 0)
+        stop = await self._driver.stop_here("exit")
+        stop.exit_code = exit_code(status) if reason == _APPLICATION_EXIT else 1
+        return stop
+
+    async def _serve(self, operation: int, argument: int) -> _Reply | None:
+        """None while the call waits for input."""
+        target, time = self._target, self._driver.timeline.now.time
+        if operation == _WRITEC:
+            return _Reply(0, await target.read_memory(argument, 1))
+        if operation == _WRITE0:
+            return _Reply(0, await read_string(target, argument, _LONGEST_TRANSFER))
+        if operation == _READC:
+            return _Reply(key[0]) if (key := self._keyboard.take(1)) else None
+        if operation in (_CLOCK, _TIME):
+            return _Reply(time * (100 if operation == _CLOCK else 1) // _INSTRUCTIONS_PER_SECOND)
+        if operation == _ELAPSED:
+            return await self._filled(0, argument, time.to_bytes(8, "little"))
+        if operation in (_OPEN, _WRITE, _READ):
+            return await self._transfer(operation, *await self._words(argument, 3))
+        if operation not in (_ISERROR, _ISTTY, _FLEN, _GET_CMDLINE, _HEAPINFO):
+            return _Reply(_FIXED_RESULTS.get(operation, -1))
+        (word,) = await self._words(argument, 1)
+        if operation in (_GET_CMDLINE, _HEAPINFO):
+            return await self._filled(
+                0, word, bytes(4 * self._word if operation == _HEAPINFO else 1)
+            )
+        if operation == _FLEN:
+            return _Reply(len(_FEATURES) if word == _FEATURES_FILE else 0)
+        return _Reply(exit_code(word) < 0 if operation == _ISERROR else word != _FEATURES_FILE)
+
+    async def _transfer(
+        self, operation: int, first: int, second: int, length: int
+    ) -> _Reply | None:
+        if operation == _OPEN:
+            name = await read_string(self._target, first, 32)
+            console = _STDIN if second < 4 else _STDOUT
+            return _Reply({b":tt": console, b":semihosting-features": _FEATURES_FILE}.get(name, -1))
+        if operation == _WRITE:
+            text = await self._target.read_memory(second, min(length, _LONGEST_TRANSFER))
+            return _Reply(length - len(text), text)
+        if first == _FEATURES_FILE:  # libraries read the magic, and then the one byte after it
+            data = _FEATURES[:length] if length >= 4 else _FEATURES[4 : 4 + length]
+        elif not (data := self._keyboard.take(length)) and length:
+            return None
+        return await self._filled(length - len(data), second, data)
+
+    async def _filled(self, result: int, address: int, data: bytes) -> _Reply:
+        await self._target.read_memory(address, len(data))
+        return _Reply(result, address=address, data=data)
+
+    async def _words(self, address: int, count: int) -> list[int]:
+        places = range(address, address + count * self._word, self._word)
+        return [await read_integer(self._target, place, self._word) for place in places]

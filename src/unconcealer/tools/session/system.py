@@ -1,0 +1,78 @@
+"""Faults, exception frames, interrupts and memory protection."""
+
+from unconcealer.core.errors import InvalidArgument, WrongState
+from unconcealer.core.firmware import firmware
+from unconcealer.core.processor import Controller, ExceptionFrame, Protection, Source
+from unconcealer.core.results import Fault, Result
+from unconcealer.sessions.firmware.session import FirmwareSession
+from unconcealer.tools.tool import Address, tool
+
+_FAMILIES = {"cortex-m": ("cortex", "arm", "thumb"), "riscv32": ("riscv", "rv", "sifive")}
+_FAMILIES["riscv64"] = _FAMILIES["riscv32"]
+
+
+class Priorities(Result):
+    enabled: list[Source]
+    pending: list[Source]
+    priorities: dict[str, int]
+    warnings: list[str]
+
+
+@tool("architecture")
+async def read_fault_registers(session: FirmwareSession, architecture: str | None = None) -> Fault:
+    """Decode the fault status registers. The type is none on a healthy core.
+
+    Args:
+        architecture: Not needed. If given, it must be the session's.
+    """
+    own = session.subject.architecture.name
+    if architecture and not architecture.lower().replace("-", "").startswith(_FAMILIES[own]):
+        raise InvalidArgument(
+            f"{session.name} is {own}, not {architecture[:100]}.", "Leave out `architecture`."
+        )
+    return await session.describe_fault()
+
+
+@tool("architecture")
+async def read_exception_frame(
+    session: FirmwareSession, stack_pointer: Address | None = None
+) -> ExceptionFrame:
+    """Show the registers of the code that the current fault or interrupt broke into.
+
+    Args:
+        stack_pointer: Where a Cortex-M frame lies. Default: found from the handler.
+    """
+    subject = session.subject
+    start = None if stack_pointer is None else subject.resolve(stack_pointer)
+    if frame := await session.processor.exception_frame(firmware(session.target), subject, start):
+        return frame
+    raise WrongState("The core is not handling an exception.", "Call backtrace or read_registers.")
+
+
+@tool("architecture")
+async def check_interrupt_priorities(session: FirmwareSession) -> Priorities:
+    """List enabled and pending interrupts with their priorities, and warn of hazards."""
+    return await priorities_of(session)
+
+
+@tool("architecture")
+async def show_interrupt_controller(session: FirmwareSession) -> Controller:
+    """Show the NVIC, or the PLIC and CLINT: each source's state, priority and handler."""
+    return await session.processor.controller(firmware(session.target), session.subject)
+
+
+@tool("architecture")
+async def show_memory_protection(session: FirmwareSession) -> Protection:
+    """Show the regions of the MPU or PMP. Use it after an access fault."""
+    return await session.processor.protection(firmware(session.target), session.subject)
+
+
+async def priorities_of(session: FirmwareSession) -> Priorities:
+    controller = await session.processor.controller(firmware(session.target), session.subject)
+    sources = controller.sources
+    return Priorities(
+        enabled=[source for source in sources if source.enabled],
+        pending=[source for source in sources if source.pending],
+        priorities={s.name: s.priority for s in sources if s.priority is not None},
+        warnings=controller.warnings,
+    )
