@@ -4,7 +4,7 @@ import pytest
 
 from support.client import number
 
-NOWHERE = {"arm": 0xF0000000, "riscv": 0x1A000000}
+NOWHERE = {"arm": 0xD0000000, "riscv": 0x1A000000}
 OWN = ["provoke_architecture", "provoke", "main"]
 LOADING = ["load", "task", "provoke", "main"]
 IN_TASK = ["load", "task", "run_task"]

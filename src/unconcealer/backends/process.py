@@ -55,9 +55,11 @@ class Workshop:
         command: Sequence[str | Path],
         inherit: Sequence[int] = (),
         environment: Mapping[str, str] | None = None,
+        terminal: int | None = None,
     ) -> "Process":
+        """`terminal` is a file descriptor for its standard input and output."""
         self._processes = {process for process in self._processes if process.is_alive}
-        process = Process(command, self.new_file("out"), inherit, environment)
+        process = Process(command, self.new_file("out"), inherit, environment, terminal)
         self._processes.add(process)
         return process
 
@@ -77,6 +79,7 @@ class Process:
         output: Path,
         inherit: Sequence[int],
         environment: Mapping[str, str] | None,
+        terminal: int | None,
     ) -> None:
         self.name = Path(command[0]).name
         self._output = output
@@ -88,8 +91,8 @@ class Process:
             with output.open("wb") as sink:
                 self._popen = subprocess.Popen(
                     [*wrapper, *command],
-                    stdin=subprocess.DEVNULL,
-                    stdout=sink,
+                    stdin=subprocess.DEVNULL if terminal is None else terminal,
+                    stdout=sink if terminal is None else terminal,
                     stderr=sink,
                     cwd=output.parent,
                     env=environment,

@@ -51,6 +51,8 @@ class Board:
     has_fixed_cpu: bool = False
     """Whether the emulator must not be told the processor."""
     harts: int = 1
+    is_known: bool = True
+    """If not, it is only a name for the emulator, and the rest is a guess from the program."""
 
     def region_at(self, address: int) -> Region | None:
         return next((region for region in self.memory if address in region), None)

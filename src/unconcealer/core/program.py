@@ -91,6 +91,14 @@ class DebugInfo:
         """As `globals_at`, in the frame of the function at `pc`."""
         return []
 
+    def local_names(self, pc: int) -> set[str]:
+        """Those that hide a global at `pc`."""
+        return set()
+
+    def is_signed_integer(self, address: int) -> bool | None:
+        """Of the global at an address. None unless it is known to be an integer."""
+        return None
+
     def unwind_rule(self, pc: int) -> UnwindRule | None:
         return None
 
@@ -101,6 +109,8 @@ class Program:
     architecture: str
     segments: list[Segment]
     entry: int | None = None
+    is_entry_given: bool = False
+    """Whether the user chose it. A Cortex-M otherwise starts from its vector table."""
     cpu: str | None = None
     """The least processor that runs it, where the file says."""
     read_only: list[range] = field(default_factory=list)
@@ -108,6 +118,8 @@ class Program:
     symbols: SymbolTable = field(default_factory=SymbolTable)
     debug: DebugInfo = field(default_factory=DebugInfo)
     notes: list[str] = field(default_factory=list)
+    elf: bytes | None = field(default=None, repr=False)
+    """The file that the symbols came from, as it was when it was read."""
 
     def loaded(self, address: int, length: int) -> bytes | None:
         """The bytes that the file puts at an address, as far as its segment goes."""

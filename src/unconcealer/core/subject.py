@@ -91,7 +91,8 @@ class Subject:
             return [self.after_prologue(symbol)]
         if not symbol and (match := _FILE_AND_LINE.fullmatch(text)):
             return self._line_addresses(match[1], int(match[2]))
-        return [self.resolve(text)]
+        address = self.resolve(text)  # a pointer to a Thumb function is odd
+        return [address & ~1 if self.architecture.name == "cortex-m" else address]
 
     def after_prologue(self, function: Symbol) -> int:
         """The first address at which a function's arguments are in place."""

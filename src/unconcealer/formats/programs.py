@@ -16,7 +16,7 @@ def read_program(path: Path, symbol_file: Path | None = None) -> Program:
         if symbol_file:
             described = read_elf(symbol_file, read_file(symbol_file))
             program.symbols, program.debug = described.symbols, described.debug
-            program.notes = described.notes
+            program.notes, program.elf = described.notes, described.elf
         return program
     if not _is_text(data) and (commodore := read_commodore(path, data, symbol_file)):
         return commodore

@@ -4,12 +4,12 @@ import asyncio
 from dataclasses import replace
 from typing import Any, Literal
 
-from unconcealer.analysis.backtrace import Posed, from_fault, stack_of
+from unconcealer.analysis.backtrace import Posed, describe, from_fault, stack_of
 from unconcealer.core.architecture import FaultState, StackFrame
 from unconcealer.core.errors import Unsupported, unknown
 from unconcealer.core.firmware import FirmwareMachine
 from unconcealer.core.language import Expression, Value
-from unconcealer.core.results import Fault, Stop
+from unconcealer.core.results import Fault, Frame, Stop
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
 from unconcealer.core.target import Emulator
@@ -130,6 +130,9 @@ class Session:
         system = await self.target.read_system_registers()
         raw = self.subject.show_registers({n: system[n] for n in _FAULT_STATUS if n in system})
         return Fault(fault_type="none", is_valid=False, raw_registers=raw, decoded={})
+
+    async def frames(self, depth: int) -> list[Frame]:
+        return describe(self.subject, await self.stack(depth), is_stop=True)
 
     async def stack(self, depth: int) -> list[StackFrame]:
         """After a fault, it begins at the faulting code."""

@@ -125,9 +125,9 @@ class Workbench:
     def prepare(self, request: Request) -> Subject:
         symbols = self.settings.confine(request.symbols) if request.symbols else None
         program = read_program(self.settings.confine(request.path), symbols)
-        board = choose_board(program, request.machine)
+        board = choose_board(program, request.machine, request.cpu)
         cpu = choose_cpu(program, board, request.cpu)
         subject = Subject(program, ARCHITECTURES[program.architecture], board, cpu)
         if request.entry is not None:
-            program.entry = subject.resolve(request.entry)
+            program.entry, program.is_entry_given = subject.resolve(request.entry), True
         return subject

@@ -13,7 +13,7 @@ enum {
 #define THUMB 0
 #define CSR_WRITE(name, value) __asm__ volatile("csrw " #name ", %0" ::"r"((uintptr_t)(value)))
 #else
-#define NOWHERE 0xF0000000
+#define NOWHERE 0xD0000000
 #define THUMB 1
 #endif
 

@@ -1,5 +1,14 @@
 """Firmware on a QEMU board."""
 
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from unconcealer.backends.link import PATIENCE
+from unconcealer.core.errors import InvalidArgument, unknown
+from unconcealer.core.target import Trap
+from unconcealer.machines.boards import BOARDS
 from unconcealer.backends.process import Workshop, find_program
 from unconcealer.backends.qemu.scratch import QemuScratch, Tapes
 from unconcealer.backends.qemu.target import QemuTarget, Setup
@@ -13,6 +22,7 @@ _INSTALL = (
     "qemu-system-riscv; macOS: brew install qemu), or give its folder with --qemu-path."
 )
 _MASK_ROM_STEPS = 32
+_WFI = re.compile(rb"\x73\x00\x50\x10")
 
 
 class Qemu:
@@ -28,7 +38,9 @@ class Qemu:
         in_folder = settings.qemu_path / name if settings.qemu_path else None
         given = getattr(settings, f"qemu_{system}_path") or in_folder
         program = find_program(name, given, _INSTALL)
-        workshop = Workshop()
+        if not subject.board.is_known:
+            _check_machine(program, subject.board.name)
+        workshop = self.workshop = Workshop()
         # Our own copy, so that rebuilding the firmware cannot change a session's past.
         image = workshop.new_file("elf")
         image.write_bytes(loadable_image(subject.program))
@@ -39,6 +51,7 @@ class Qemu:
             *("-action", "reboot=shutdown,shutdown=pause"),
         ]
         self._setup = Setup(workshop, command, subject.board, system != "arm")
+        self._setup.ballast = frozenset(_ballast(subject))
         self._tapes = Tapes()
 
     async def start(self) -> QemuTarget:
@@ -47,6 +60,8 @@ class Qemu:
         self.version = f"QEMU {target.instance.version}"
         if self._subject.program.architecture != "cortex-m":
             await self._leave_mask_rom(target)
+        else:
+            await self._check_reset(target)
         return target
 
     def scratch(self) -> QemuScratch:
@@ -57,6 +72,19 @@ class Qemu:
 
     def close(self) -> None:
         self._setup.workshop.close()
+
+    async def _check_reset(self, target: QemuTarget) -> None:
+        program, board = self._subject.program, self._subject.board
+        registers = await target.read_registers()
+        if not board.is_known and not ("xpsr" in registers and registers["xpsr"] & 1 << 24):
+            await target.close()
+            raise InvalidArgument(
+                f"{program.path.name} does not fit {board.name}: "
+                "it has no Cortex-M, or looks for the vector table elsewhere.",
+                "Leave out `machine` to get a board that fits.",
+            )
+        if program.is_entry_given and program.entry is not None:
+            await target.write_register("pc", program.entry & ~1)
 
     async def _leave_mask_rom(self, target: QemuTarget) -> None:
         """RISC-V boards begin in a few instructions of QEMU's own, which ignore the entry point."""
@@ -70,3 +98,21 @@ class Qemu:
             self.notes.append(
                 f"The board itself starts at {pc:#x}; the session starts at the entry point."
             )
+
+
+def _ballast(subject: Subject) -> Iterator[Trap]:
+    if subject.board.finisher is not None:  # no motion may get past a write that would end QEMU
+        yield Trap("write", subject.board.finisher, 4)
+    # On RISC-V, QEMU counts the rest of a `wfi`'s block as executed, so the count depends on the
+    # size of blocks. A breakpoint that is never hit keeps those of its page at one instruction.
+    for address, data in subject.program.segments:
+        for match in _WFI.finditer(data if subject.program.architecture != "cortex-m" else b""):
+            yield Trap("execute", (address + match.start()) & ~0xFFF | 1)
+
+
+def _check_machine(qemu: Path, name: str) -> None:
+    listing = subprocess.run([qemu, "-M", "help"], capture_output=True, text=True, timeout=PATIENCE)
+    machines = [line.split()[0] for line in listing.stdout.splitlines()[1:] if line.strip()]
+    if name not in machines:
+        known = ", ".join(board.name for board in BOARDS)
+        raise unknown("board", name, machines, f"Boards: {known}, or another that QEMU has.")

@@ -50,6 +50,8 @@ class Setup:
     ignored_faults: set[int | None] = field(default_factory=set)
     """By address. None stands for all."""
     registers: RegisterFile | None = None
+    ballast: Traps = NO_TRAPS
+    """Armed in every motion of every machine, and reported to nobody."""
 
 
 class QemuTarget:
@@ -100,7 +102,7 @@ class QemuTarget:
             await instance.connect()
             if not self._setup.registers:
                 self._setup.registers = RegisterFile(await instance.stub.describe_registers())
-            if self._setup.faults_are_logged:
+            if self._setup.faults_are_logged and None not in self._setup.ignored_faults:
                 await instance.monitor("log int")
         except BaseException:
             await instance.close()
@@ -262,9 +264,7 @@ class QemuTarget:
         return replace(halt, ignored_faults=count) if count else halt
 
     async def _prepare(self, traps: Traps) -> None:
-        """No motion gets past a write to the finisher, which would end QEMU."""
-        finisher = self._setup.board.finisher
-        await self.instance.stub.arm(traps | {Trap("write", finisher, 4)} if finisher else traps)
+        await self.instance.stub.arm(traps | self._setup.ballast)
         if not self._is_on_tape:
             await self._rearm_timer()
         self._forget()

@@ -17,6 +17,7 @@ from unconcealer.formats.elf import entries, types
 from unconcealer.formats.elf.unit import Unit
 
 _OP_ADDR, _OP_FBREG, _OP_CALL_FRAME_CFA = 0x03, 0x91, 0x9C
+_IS_SIGNED = {2: False, 5: True, 6: True, 7: False, 8: False}  # by DW_AT_encoding
 
 
 class Dwarf(DebugInfo):
@@ -81,6 +82,20 @@ class Dwarf(DebugInfo):
                 if not operand.read() and (path := [*types.extents(name, start, type_, address)]):
                     return path
         return []
+
+    def local_names(self, pc: int) -> set[str]:
+        unit = self._unit_at(pc)
+        variables = (
+            die for block in (unit.blocks_at(pc) if unit else ()) for die in block.iter_children()
+        )
+        return {name for die in variables if (name := entries.name(die))}
+
+    def is_signed_integer(self, address: int) -> bool | None:
+        variable = self._variables.get(address) if self.globals_at(address) else None
+        type_ = types.type_of(variable) if variable else None
+        if not type_ or type_.tag != "DW_TAG_base_type":
+            return None
+        return _IS_SIGNED.get(entries.value(type_, "DW_AT_encoding"))
 
     def unwind_rule(self, pc: int) -> UnwindRule | None:
         index = bisect_right(self._frames, pc, key=lambda frame: frame[0].start) - 1

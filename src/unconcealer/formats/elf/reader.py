@@ -31,6 +31,7 @@ _CPU_BY_ARM_VERSION = {
     16: "cortex-m33",
     17: "cortex-m33",
 }
+_FPV5 = 7
 _REBUILD = "Build or copy it again."
 
 
@@ -67,6 +68,7 @@ def _read(path: Path, data: bytes) -> Program:
         cpu=_arm_cpu(elf),
         read_only=list(_read_only_sections(elf)),
         symbols=symbols,
+        elf=data,
     )
     if elf.has_dwarf_info(strict=True):
         program.debug = Dwarf(elf, symbols)
@@ -119,7 +121,7 @@ def _symbols(elf: ELFFile, is_thumb: bool) -> list[Symbol]:
             continue
         if kind == 2:
             symbol = Symbol(name, value & ~is_thumb, size, "function")
-        elif kind == 1:
+        elif kind == 1 or (size and section not in code):  # GCC leaves some statics untyped
             symbol = Symbol(name, value, size, "object")
         else:
             is_code = value in code.get(section, ())
@@ -160,10 +162,11 @@ def _arm_cpu(elf: ELFFile) -> str | None:
     section = elf.get_section_by_name(".ARM.attributes")
     if not isinstance(section, ARMAttributesSection):
         return None
-    versions = (
-        attribute.value
+    tags = {
+        attribute.tag: attribute.value
         for subsection in section.iter_subsections()
         for group in subsection.iter_subsubsections()
-        for attribute in group.iter_attributes("TAG_CPU_ARCH")
-    )
-    return _CPU_BY_ARM_VERSION.get(next(versions, 0))
+        for attribute in group.iter_attributes()
+    }
+    cpu = _CPU_BY_ARM_VERSION.get(tags.get("TAG_CPU_ARCH", 0))
+    return "cortex-m7" if cpu == "cortex-m4" and tags.get("TAG_FP_ARCH", 0) >= _FPV5 else cpu

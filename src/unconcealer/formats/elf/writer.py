@@ -6,6 +6,7 @@ from unconcealer.core.program import Program
 
 _MACHINES = {"cortex-m": 40, "riscv32": 243, "riscv64": 243}
 _LOAD, _READ_WRITE_EXECUTE = 1, 7
+_ALLOCATED = 2
 
 
 def loadable_image(program: Program) -> bytes:
@@ -26,3 +27,19 @@ def loadable_image(program: Program) -> bytes:
             image += struct.pack("<8I", _LOAD, *place, _READ_WRITE_EXECUTE, 1)
         offset += len(data)
     return image + b"".join(segment.data for segment in program.segments)
+
+
+def without_address_zero(data: bytes) -> bytes:
+    """A 32-bit ELF file whose section at address 0 begins a word later.
+
+    The linker leaves the records of removed functions at 0, and GDB believes them if code is there.
+    """
+    if data[4] != 1:
+        return data
+    image = bytearray(data)
+    table, size, count = struct.unpack_from("<I10xHH", data, 32)
+    for header in range(table, table + size * count, size):
+        flags, address, offset, length = struct.unpack_from("<4I", data, header + 8)
+        if flags & _ALLOCATED and address == 0 and length > 4:
+            struct.pack_into("<3I", image, header + 12, 4, offset + 4, length - 4)
+    return bytes(image)

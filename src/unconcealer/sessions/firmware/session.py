@@ -1,10 +1,17 @@
 """A session on firmware."""
 
+import contextlib
 from functools import cached_property, partial
 
+from unconcealer.analysis.backtrace import describe
 from unconcealer.arch import PROCESSORS
+from unconcealer.backends.gdb.viewer import Place, Variable, Viewer, assigns, places_of
 from unconcealer.backends.qemu.emulator import Qemu
+from unconcealer.core.architecture import StackFrame
+from unconcealer.core.errors import InvalidArgument, MemoryFault, Timeout, Unsupported
 from unconcealer.core.firmware import firmware
+from unconcealer.core.language import Expression, Value
+from unconcealer.core.results import Frame
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
 from unconcealer.core.target import NO_TRAPS
@@ -13,12 +20,15 @@ from unconcealer.sessions.events import Events
 from unconcealer.sessions.faults import FaultPolicy
 from unconcealer.sessions.firmware.console import Keyboard, Screen
 from unconcealer.sessions.firmware.endings import EndingSentinel, ending_functions
+from unconcealer.sessions.firmware.expressions import ViewedExpression, integer_expression
 from unconcealer.sessions.firmware.interrupts import InterruptSentinel, explain_timeout
 from unconcealer.sessions.firmware.lockups import LockupSentinel
 from unconcealer.sessions.firmware.resets import reset_if_wanted
 from unconcealer.sessions.firmware.semihosting import Semihosting, call_sites
 from unconcealer.sessions.firmware.stores import CodeSentinel, FinisherSentinel, code_guards
 from unconcealer.sessions.session import Session
+
+_LONGEST_ARGUMENT = 120
 
 
 class FirmwareSession(Session):
@@ -31,9 +41,13 @@ class FirmwareSession(Session):
         self._code_guards = code_guards(subject) if guards_code else NO_TRAPS
         self._semihosting_sites = call_sites(subject.program)
         self._endings = ending_functions(subject, has_semihosting=bool(self._semihosting_sites))
-        super().__init__(name, subject, Qemu(subject, settings), settings, events)
+        emulator = Qemu(subject, settings)
+        self._viewer = Viewer(subject, settings.gdb_path, emulator.workshop)
+        super().__init__(name, subject, emulator, settings, events)
 
     async def open(self, stop_on_fault: FaultPolicy) -> None:
+        if stop_on_fault == "none":
+            self.emulator.ignore_faults(None)
         await super().open(stop_on_fault)
         self.screen = Screen(firmware(self.target))
         self.driver.annotators.append(self.screen.annotate)
@@ -65,3 +79,65 @@ class FirmwareSession(Session):
         await super().restore(state, description)
         self.screen.resume(printed)
         self.keyboard.clear()
+
+    async def close(self) -> None:
+        self._viewer.close()
+        await super().close()
+
+    async def expression(self, text: str, at: int | None = None) -> Expression:
+        self._viewer.vet(text)
+        if assigns(text):
+            raise InvalidArgument(f"`{text[:100]}` assigns, which only evaluate may.", "Use ==.")
+        registers = await self.target.read_registers()
+        pc = registers["pc"] if at is None else at
+        if quick := integer_expression(text, self.subject, pc, registers):
+            return quick
+        await self._viewer.check(text, self.target, StackFrame({**registers, "pc": pc}))
+        return ViewedExpression(text, self._viewer)
+
+    async def evaluate(self, text: str, frame: int = 0) -> Value:
+        self._viewer.vet(text)
+        place = await self._place(frame)
+        try:
+            value, view = await self._viewer.evaluate(text, self.target, place)
+        except Unsupported:
+            registers = await self.target.read_registers()
+            is_live = place.origin.registers == registers and not frame
+            quick = integer_expression(text, self.subject, place.pc, registers if is_live else {})
+            if not quick:
+                raise
+            return await quick.value(self.target)
+        if view.register_writes and place.origin.was_interrupted:
+            raise Unsupported(
+                "That lives in a register of interrupted code.", "Change it after the handler."
+            )
+        for address, data in view.memory_writes:
+            await self.timeline.write_memory(address, data)
+        for name, number in view.register_writes.items():
+            await self.timeline.write_register(name, number)
+        return value
+
+    async def variables(self, frame: int) -> list[Variable]:
+        place = await self._place(frame)
+        if not self.subject.program.debug.line_at(place.pc - (place.pc != place.origin.pc)):
+            raise Unsupported(
+                f"Frame {frame} has no debug information.", "Try another, or build with -g."
+            )
+        return await self._viewer.variables(self.target, place)
+
+    async def frames(self, depth: int) -> list[Frame]:
+        stack = await self.stack(depth)
+        frames = describe(self.subject, stack, is_stop=True)
+        if any(frame.file for frame in frames):
+            with contextlib.suppress(Unsupported, InvalidArgument, MemoryFault, Timeout):
+                found = await self._viewer.arguments(self.target, places_of(self.subject, stack))
+                for frame, arguments in zip(frames, found, strict=True):
+                    shown = {name: value[:_LONGEST_ARGUMENT] for name, value in arguments.items()}
+                    frame.arguments = shown or None
+        return frames
+
+    async def _place(self, frame: int) -> Place:
+        places = places_of(self.subject, await self.stack(frame + 1))
+        if frame >= len(places):
+            raise InvalidArgument(f"There is no frame {frame}.", f"The last is {len(places) - 1}.")
+        return places[frame]

@@ -10,6 +10,18 @@ from unconcealer.tools.session import (
     snapshots,
     source,
     system,
+    variables,
 )
 
-MODULES = (sessions, running, breakpoints, snapshots, looking, source, console, system, crashes)
+MODULES = (
+    sessions,
+    running,
+    breakpoints,
+    snapshots,
+    looking,
+    variables,
+    source,
+    console,
+    system,
+    crashes,
+)

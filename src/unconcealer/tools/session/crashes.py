@@ -2,7 +2,7 @@
 
 import contextlib
 
-from unconcealer.analysis.backtrace import DEFAULT_DEPTH, describe
+from unconcealer.analysis.backtrace import DEFAULT_DEPTH
 from unconcealer.core.errors import MemoryFault, WrongState
 from unconcealer.core.firmware import firmware
 from unconcealer.core.processor import ExceptionFrame
@@ -28,7 +28,7 @@ async def analyze_crash(session: Session) -> Crash:
     To find what led to it, call build_causal_chain.
     """
     fault = await session.describe_fault()
-    frames = describe(session.subject, await session.stack(DEFAULT_DEPTH), is_stop=True)
+    frames = await session.frames(DEFAULT_DEPTH)
     crash = Crash(
         architecture=session.subject.architecture.name,
         fault=fault,

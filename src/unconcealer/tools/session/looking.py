@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from unconcealer.analysis.backtrace import describe
 from unconcealer.core.errors import InvalidArgument, MemoryFault
 from unconcealer.core.results import Frame, Location, Result
 from unconcealer.sessions.session import Session
+from unconcealer.tools.session.replies import fitting
 from unconcealer.tools.tool import Address, Done, tool
 
 MAX_TRANSFER = 1 << 20
@@ -132,8 +132,9 @@ async def backtrace(
     Args:
         max_frames: The most frames to show.
     """
-    frames = describe(session.subject, await session.stack(max_frames + 1), is_stop=True)
-    return Backtrace(frames=frames[:max_frames], truncated=len(frames) > max_frames or None)
+    frames = await session.frames(max_frames + 1)
+    shown = fitting(frames[:max_frames], room=55_000)
+    return Backtrace(frames=shown, truncated=len(shown) < len(frames) or None)
 
 
 @tool("looking", "changes")
@@ -145,7 +146,7 @@ async def evaluate(session: Session, expression: str, frame: FrameLevel = 0) -> 
         frame: The level, in the backtrace, whose variables it sees.
     """
     value = await session.evaluate(expression, frame)
-    text = value.text if len(value.text) <= _LONGEST_VALUE else value.text[:_LONGEST_VALUE] + "..."
+    text = shortened(value.text, _LONGEST_VALUE)
     return Evaluated(expression=expression, value=text, type=value.type)
 
 
@@ -175,6 +176,10 @@ async def disassemble(
             )
         )
     return Listing(instructions=instructions)
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "..."
 
 
 def hex_bytes(text: str, what: str) -> bytes:

@@ -1,0 +1,71 @@
+"""C expressions. Those over integer globals and registers need no GDB."""
+
+from dataclasses import dataclass
+
+from unconcealer.backends.gdb.viewer import Place, Viewer
+from unconcealer.core.architecture import StackFrame
+from unconcealer.core.language import Value
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import Machine, Registers, read_integer
+from unconcealer.formats.c_integers import Integer, Term, compile_integers
+
+
+@dataclass
+class IntegerExpression:
+    text: str
+    term: Term
+
+    async def value(self, machine: Machine) -> Value:
+        number = (await self.term(machine)).value
+        return Value(str(number), number=number)
+
+
+@dataclass
+class ViewedExpression:
+    text: str
+    viewer: Viewer
+
+    async def value(self, machine: Machine) -> Value:
+        frame = StackFrame(await machine.read_registers())
+        return (await self.viewer.evaluate(self.text, machine, Place(frame, frame.pc, 0)))[0]
+
+
+def integer_expression(
+    text: str, subject: Subject, pc: int, registers: Registers
+) -> IntegerExpression | None:
+    """Names are looked up as seen from `pc`. `registers` says which there are."""
+
+    def look_up(name: str) -> Term | None:
+        if name.startswith("$"):
+            register = subject.architecture.register_name(name[1:])
+            return _register(subject, register) if register in registers else None
+        return _variable(subject, name, pc)
+
+    term = compile_integers(text, look_up)
+    # GDB shows these two as pointers, which tells more.
+    is_pointer = text.strip() in ("$pc", "$sp")
+    return IntegerExpression(text, term) if term and not is_pointer else None
+
+
+def _register(subject: Subject, name: str) -> Term:
+    async def term(machine: Machine) -> Integer:
+        value = (await machine.read_registers())[name]
+        return Integer(value, subject.architecture.word_size, name not in ("pc", "sp")).wrapped()
+
+    return term
+
+
+def _variable(subject: Subject, name: str, pc: int) -> Term | None:
+    program = subject.program
+    symbol = program.symbols.named(name)
+    if not symbol or symbol.kind != "object" or name in program.debug.local_names(pc):
+        return None
+    is_signed = program.debug.is_signed_integer(symbol.address)
+    if is_signed is None or sum(other.name == name for other in program.symbols) > 1:
+        return None
+
+    async def term(machine: Machine) -> Integer:
+        value = await read_integer(machine, symbol.address, symbol.size)
+        return Integer(value, symbol.size, is_signed).wrapped()
+
+    return term
