@@ -18,12 +18,20 @@ _PRECEDENCE = {
     for symbol in symbols.split()
 }
 _COMPARISONS = {
-    "==": operator.eq, "!=": operator.ne, "<": operator.lt,
-    ">": operator.gt, "<=": operator.le, ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    ">=": operator.ge,
 }
 _ARITHMETIC = {
-    "|": operator.or_, "^": operator.xor, "&": operator.and_,
-    "+": operator.add, "-": operator.sub, "*": operator.mul,
+    "|": operator.or_,
+    "^": operator.xor,
+    "&": operator.and_,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
 }
 
 

@@ -1,48 +1,115 @@
 """Choosing a board and a processor for a program."""
 
-from unconcealer.core.board import Board
+import re
+
+from unconcealer.core.board import Board, Region
 from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.program import Program
 from unconcealer.machines.boards import BOARDS
 from unconcealer.machines.commodore import choose_model
 
-_CPU_OF_ARCHITECTURE = {"riscv32": "rv32", "riscv64": "rv64"}
+_RISCV_CPUS = {
+    "riscv32": ("rv32", "sifive-e31", "sifive-u34"),
+    "riscv64": ("rv64", "sifive-e51", "sifive-u54"),
+}
+_M0_PLUS = ("cortex-m0plus", "cortex-m0+")
+_BY_INSTRUCTION_SET = ("cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7", "cortex-m33")
+_PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,60}")
 
 
-def choose_board(program: Program, name: str | None) -> Board:
+def choose_board(program: Program, name: str | None, cpu: str | None = None) -> Board:
     if program.architecture == "6502":
         return choose_model(program, name)
     fitting = [board for board in BOARDS if not misfit(program, board)]
     if name is None:
-        if not fitting:
-            raise InvalidArgument(
-                f"{program.path.name} is loaded at {program.segments[0].address:#x}, "
-                f"and fits no known {program.architecture} board.",
-                "Link it for one of: " + _names(_for_architecture(program)),
-            )
-        return next((board for board in fitting if program.cpu in board.cpus), fitting[0])
-    name = name.lower()
-    board = next((board for board in BOARDS if board.name == name), None)
-    if board is None:
-        known = _for_architecture(program)
-        raise unknown("board", name, (board.name for board in known), f"Boards: {_names(known)}")
-    if reason := misfit(program, board):
+        board = _best(program, fitting, _cpu_name(cpu) if cpu else program.cpu)
+    elif not (named := next((b for b in BOARDS if b.name == name.lower()), None)):
+        return _stranger(program, name.lower(), cpu)
+    elif reason := misfit(program, board := named):
         hint = f"It fits: {_names(fitting)}" if fitting else "Check its linker script."
         raise InvalidArgument(f"{program.path.name} does not fit {board.name}: {reason}.", hint)
+    program.notes += [
+        f"{board.name} has no memory for the {len(span)} bytes at {span.start:#x}."
+        for span in _strays(program, board)[:3]
+    ]
     return board
 
 
 def choose_cpu(program: Program, board: Board, name: str | None) -> str:
-    required = _CPU_OF_ARCHITECTURE.get(program.architecture)
-    offered = [required] if required else list(board.cpus)
-    if name is None:
-        return program.cpu if program.cpu and program.cpu in offered else offered[0]
-    if name.lower() not in offered:
+    offered = list(
+        board.cpus if not board.is_known else _RISCV_CPUS.get(program.architecture, board.cpus)
+    )
+    cpu = _cpu_name(name) if name else program.cpu if program.cpu in offered else offered[0]
+    if not cpu or cpu not in offered:
+        others = [b for b in BOARDS if cpu in b.cpus and not misfit(program, b)]
         raise InvalidArgument(
             f"{board.name} cannot run {program.path.name} on a {name}.",
-            f"Choose from: {', '.join(offered)}.",
+            f"Choose from: {', '.join(offered)}." + f" Or use: {_names(others)}" * bool(others),
         )
-    return name.lower()
+    if name and name.lower() in _M0_PLUS:
+        program.notes.append("QEMU has no Cortex-M0+, so this is a Cortex-M0, which has no MPU.")
+    if program.cpu and 0 <= _rank(cpu) < _rank(program.cpu):
+        program.notes.append(
+            f"It is built for a {program.cpu}, whose instructions a {cpu} may lack."
+        )
+    return cpu
+
+
+def _cpu_name(name: str) -> str:
+    return "cortex-m0" if name.lower() in _M0_PLUS else name.lower()
+
+
+def _rank(cpu: str | None) -> int:
+    return _BY_INSTRUCTION_SET.index(cpu) if cpu in _BY_INSTRUCTION_SET else -1
+
+
+def _best(program: Program, fitting: list[Board], cpu: str | None) -> Board:
+    if not fitting:
+        raise InvalidArgument(
+            f"{program.path.name} is loaded at {program.segments[0].address:#x}, "
+            f"and fits no known {program.architecture} board.",
+            "Name another of QEMU's as `machine`, or link it for one of: "
+            + _names(_for_architecture(program)),
+        )
+    return min(
+        fitting,
+        key=lambda board: (
+            cpu not in board.cpus,
+            _rank(board.cpus[0]) < _rank(cpu),
+            len(_strays(program, board)),
+            cpu != board.cpus[0] and program.architecture == "cortex-m",
+        ),
+    )
+
+
+def _strays(program: Program, board: Board) -> list[range]:
+    spans = (segment.span for segment in program.segments)
+    return [s for s in spans if not (board.region_at(s.start) and board.region_at(s.stop - 1))]
+
+
+def _stranger(program: Program, name: str, cpu: str | None) -> Board:
+    """A board that the emulator may have. Whether it does is for the back end to say."""
+    if not _PLAIN_NAME.fullmatch(name):
+        known = _for_architecture(program)
+        raise unknown("board", name, (board.name for board in known), f"Boards: {_names(known)}")
+    if cpu and not _PLAIN_NAME.fullmatch(_cpu_name(cpu)):
+        raise InvalidArgument(f"{cpu[:100]!r} is not the name of a processor.")
+    is_arm = program.architecture == "cortex-m"
+    unknowns = "its memory map and its serial port" if is_arm else "its memory map, PLIC and timer"
+    return Board(
+        name=name,
+        architectures=(program.architecture,),
+        cpus=(_cpu_name(cpu) if cpu else "default",),
+        memory=tuple(Region("rom", start, len(data)) for start, data in program.segments),
+        boot=(program.segments[0].address if is_arm else program.entry or 0,),
+        options=() if is_arm else ("-bios", "none"),
+        has_fixed_cpu=not cpu,
+        is_known=False,
+        notes=(
+            f"{name} is not a known board: {unknowns} are unknown, the program's fit was not "
+            "checked, and snapshots and replay are untested on it.",
+        ),
+    )
 
 
 def misfit(program: Program, board: Board) -> str | None:

@@ -23,6 +23,7 @@ LONGEST_EXPRESSION, DEEPEST_EXPRESSION = 4096, 64
 _LITERAL = re.compile(r"""\"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)'""")
 _ASSIGNMENT = re.compile(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)")
 _NUMBER = re.compile(r"(?:\(.*?\) )?(-?\d+|0x[0-9a-f]+)(?: .*)?", re.DOTALL)
+_BAD_VALUE = re.compile("Cannot access memory|optimized out|not available|Division by zero")
 _NOWHERE = 0xFFFFFF00  # GDB hides the inlined frames that begin where it first finds the target
 
 
@@ -86,9 +87,13 @@ class Viewer:
                 raise InvalidArgument("The expression is deeper than the limit of 64 levels.")
 
     async def check(self, expression: str, machine: Machine, at: StackFrame) -> None:
-        """Looks its names up, and reads no memory."""
-        async with self._looking(machine, at) as gdb:
-            await _type_of(gdb, expression)
+        """Looks its names up. The machine is not there yet, so values may be missing or wrong."""
+        try:
+            async with self._looking(machine, at) as gdb:
+                await _type_of(gdb, expression)
+        except (InvalidArgument, MemoryFault) as error:
+            if not _BAD_VALUE.search(error.message):
+                raise
 
     async def evaluate(self, expression: str, machine: Machine, place: Place) -> tuple[Value, View]:
         """The value, and what the expression would write."""

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from unconcealer.backends.link import PATIENCE
-from unconcealer.core.errors import InvalidArgument, unknown
-from unconcealer.core.target import Trap
-from unconcealer.machines.boards import BOARDS
 from unconcealer.backends.process import Workshop, find_program
 from unconcealer.backends.qemu.scratch import QemuScratch, Tapes
 from unconcealer.backends.qemu.target import QemuTarget, Setup
+from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
+from unconcealer.core.target import Trap
 from unconcealer.formats.elf.writer import loadable_image
+from unconcealer.machines.boards import BOARDS
 
 _SYSTEMS = {"cortex-m": "arm", "riscv32": "riscv32", "riscv64": "riscv64"}
 _INSTALL = (
