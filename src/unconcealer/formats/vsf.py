@@ -1,11 +1,14 @@
 """VICE's snapshot files."""
 
 import struct
-from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from unconcealer.core.errors import InvalidArgument
 
 MAGIC = b"VICE Snapshot File\x1a"
 
-_FIRST_MODULE = 58
+_MACHINE, _RELEASE, _FIRST_MODULE = slice(21, 37), slice(50, 53), 58
 _MODULE_HEADER = struct.Struct("<16sBBI")
 _CPU_REGISTERS = {
     "a": (8, 1),
@@ -15,23 +18,78 @@ _CPU_REGISTERS = {
     "pc": (12, 2),
     "p": (14, 1),
 }
+_PENDING = {"nmi": 0x01, "irq": 0x40}  # the latter is an IRQ that outlives its line
+_NEVER, _LONG_ENOUGH = (1 << 63) - 1, 8
 
 
-def modules(snapshot: bytes) -> Iterator[tuple[str, range]]:
-    """Each module's name, and where its body lies."""
-    offset = _FIRST_MODULE
-    while offset < len(snapshot):
-        name, _, _, size = _MODULE_HEADER.unpack_from(snapshot, offset)
-        if size < _MODULE_HEADER.size or offset + size > len(snapshot):
-            raise ValueError("a module is cut short")
-        yield (
-            name.rstrip(b"\0").decode("latin-1"),
-            range(offset + _MODULE_HEADER.size, offset + size),
-        )
-        offset += size
+class UnreadableSnapshot(InvalidArgument):
+    """The file is damaged, or is for another machine or release."""
 
 
-def with_register(snapshot: bytes, name: str, value: int) -> bytes:
-    offset, size = _CPU_REGISTERS[name]
-    start = dict(modules(snapshot))["MAINCPU"].start + offset
-    return snapshot[:start] + value.to_bytes(size, "little") + snapshot[start + size :]
+@dataclass
+class Module:
+    name: str
+    body: bytearray
+    version: tuple[int, int] = (1, 0)
+
+
+class Snapshot:
+    def __init__(self, data: bytes, name: str = "The snapshot") -> None:
+        if not data.startswith(MAGIC) or len(data) <= _FIRST_MODULE:
+            raise UnreadableSnapshot(f"{name} is not a VICE snapshot.", "Save it again.")
+        self._header = data[:_FIRST_MODULE]
+        self.machine = data[_MACHINE].rstrip(b"\0").decode("latin-1")
+        self.release = "{}.{}.{}".format(*data[_RELEASE])
+        self.modules: list[Module] = []
+        offset = _FIRST_MODULE
+        while offset < len(data):
+            header = data[offset : offset + _MODULE_HEADER.size].ljust(_MODULE_HEADER.size, b"\0")
+            title, major, minor, size = _MODULE_HEADER.unpack(header)
+            if size < _MODULE_HEADER.size or offset + size > len(data):
+                raise UnreadableSnapshot(f"{name} is damaged or cut short.", "Save it again.")
+            body = bytearray(data[offset + _MODULE_HEADER.size : offset + size])
+            self.modules.append(Module(title.rstrip(b"\0").decode("latin-1"), body, (major, minor)))
+            offset += size
+
+    def __bytes__(self) -> bytes:
+        parts: list[bytes | bytearray] = [self._header]
+        for module in self.modules:
+            size = _MODULE_HEADER.size + len(module.body)
+            parts += [_MODULE_HEADER.pack(module.name.encode("latin-1"), *module.version, size)]
+            parts += [module.body]
+        return b"".join(parts)
+
+    def __contains__(self, name: str) -> bool:
+        return any(module.name == name for module in self.modules)
+
+    def __getitem__(self, name: str) -> Module:
+        for module in self.modules:
+            if module.name == name:
+                return module
+        raise UnreadableSnapshot(f"The snapshot has no {name} module.", "Save it again.")
+
+    def put(self, module: Module) -> None:
+        self.modules = [*(kept for kept in self.modules if kept.name != module.name), module]
+
+    def c64_ram(self) -> bytes | None:
+        if self.machine not in ("C64", "C64SC"):
+            return None
+        ram = bytes(self["C64MEM"].body[4:0x10004])
+        if len(ram) < 0x10000:
+            raise UnreadableSnapshot("The snapshot's memory is cut short.", "Save it again.")
+        return ram
+
+    def set_register(self, name: str, value: int) -> None:
+        offset, size = _CPU_REGISTERS[name]
+        self["MAINCPU"].body[offset : offset + size] = value.to_bytes(size, "little")
+
+    def raise_interrupt(self, kind: Literal["irq", "nmi"]) -> None:
+        """The CPU's module ends in its interrupt state, whose layout no release has changed."""
+        cpu = self["MAINCPU"].body
+        pending = len(cpu) - 4
+        if self.machine == "C64SC":  # it counts the cycles for which each line has been low
+            pending -= 16
+            struct.pack_into("<Q", cpu, len(cpu) - (8 if kind == "nmi" else 16), _LONG_ENOUGH)
+        cpu[pending] |= _PENDING[kind]
+        if kind == "irq":
+            struct.pack_into("<Q", cpu, pending - 32, _NEVER)  # when it would lapse

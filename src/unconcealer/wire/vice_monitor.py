@@ -20,11 +20,17 @@ class Command(IntEnum):
     CHECKPOINT_DELETE = 0x13
     CONDITION_SET = 0x22
     REGISTERS_GET = 0x31
+    REGISTERS_SET = 0x32
     DUMP = 0x41
     UNDUMP = 0x42
+    RESOURCE_GET = 0x51
+    RESOURCE_SET = 0x52
     ADVANCE = 0x71
     PING = 0x81
+    BANKS = 0x82
+    DISPLAY = 0x84
     INFO = 0x85
+    PALETTE = 0x91
     RESUME = 0xAA
     RESET = 0xCC
 
@@ -70,12 +76,68 @@ class Decoder:
         return responses
 
 
-_REGISTER_NAMES = {3: "pc", 0: "a", 1: "x", 2: "y", 4: "sp", 5: "p"}
+_REGISTER_NUMBERS = {"pc": 3, "a": 0, "x": 1, "y": 2, "sp": 4, "p": 5}
+_RASTER_LINE, _RASTER_CYCLE = 0x35, 0x36
+
+
+def _register_values(body: bytes) -> dict[int, int]:
+    return {number: value for _, number, value in struct.iter_unpack("<BBH", body[2:])}
 
 
 def parse_registers(body: bytes) -> dict[str, int]:
-    values = {number: value for _, number, value in struct.iter_unpack("<BBH", body[2:])}
-    return {name: values[number] for number, name in _REGISTER_NAMES.items()}
+    values = _register_values(body)
+    return {
+        name: values.get(number, 0) & (0xFFFF if name == "pc" else 0xFF)
+        for name, number in _REGISTER_NUMBERS.items()
+    }
+
+
+def parse_raster(body: bytes) -> dict[str, int]:
+    values = _register_values(body)
+    return {"rl": values.get(_RASTER_LINE, 0), "cy": values.get(_RASTER_CYCLE, 0)}
+
+
+def register_write(name: str, value: int) -> bytes:
+    return struct.pack("<BHBBH", 0, 1, 3, _REGISTER_NUMBERS[name], value)
+
+
+def resource_write(name: str, value: int | str) -> bytes:
+    """A string sets an integer too."""
+    return b"\0" + counted(name.encode()) + counted(str(value).encode())
+
+
+def parse_banks(body: bytes) -> dict[str, int]:
+    banks, offset = {}, 2
+    while offset < len(body):
+        size, number = struct.unpack_from("<BH", body, offset)
+        banks[body[offset + 4 : offset + 1 + size].decode("latin-1")] = number
+        offset += size + 1
+    return banks
+
+
+class Display(NamedTuple):
+    """All that the video chip drew, a palette index to a pixel, and the part inside the border."""
+
+    width: int
+    height: int
+    left: int
+    top: int
+    inner_width: int
+    inner_height: int
+    pixels: bytes
+
+
+def parse_display(body: bytes) -> Display:
+    width, height, left, top, inner_width, inner_height = struct.unpack_from("<6H", body, 4)
+    pixels = body[21 : 21 + width * height]
+    # Up to VICE 3.10 the reply is four bytes short.
+    pixels = pixels.ljust(width * height, pixels[-1:] or b"\0")
+    return Display(width, height, left, top, inner_width, inner_height, pixels)
+
+
+def parse_palette(body: bytes) -> bytes:
+    """Red, green and blue of each colour."""
+    return b"".join(body[offset + 1 : offset + 4] for offset in range(2, len(body), 4))
 
 
 class HistoryEntry(NamedTuple):

@@ -1,50 +1,79 @@
-"""A Commodore program in VICE."""
+"""A Commodore in VICE."""
+
+import functools
+import os
+from dataclasses import dataclass
+from pathlib import Path
 
 from unconcealer.backends.process import Workshop, find_program
-from unconcealer.backends.vice.launcher import Launcher
+from unconcealer.backends.vice import booting
+from unconcealer.backends.vice.launcher import Launcher, greet, join
 from unconcealer.backends.vice.roms import find_roms
-from unconcealer.backends.vice.target import RAM_BANK, ViceTarget
-from unconcealer.core.errors import InvalidArgument, Unsupported
+from unconcealer.backends.vice.target import ViceTarget
+from unconcealer.core.errors import Unsupported
+from unconcealer.core.program import Program
 from unconcealer.core.settings import Settings
-from unconcealer.core.subject import Subject
-from unconcealer.core.target import Trap
-from unconcealer.formats.commodore.prg import BASIC_START
+from unconcealer.formats.commodore.media import CommodoreProgram
+from unconcealer.formats.vsf import Snapshot
+from unconcealer.machines.commodore import MODELS, Model
+from unconcealer.wire import vice_monitor as wire
 from unconcealer.wire.vice_monitor import Command
 
 _INSTALL = (
     "Install VICE (Debian: apt install vice open-roms, from contrib; macOS: brew install vice), "
     "or give its folder with --vice-path."
 )
-_SCREEN, _READY = 0x0400, bytes([18, 5, 1, 4, 25, 46])
-_KEY_BUFFER, _KEY_COUNT = 0x0277, 0xC6
-_VARIABLE_POINTERS, _LOAD_END, _LAST_DEVICE = 0x2D, 0xAE, 0xBA
-_BOOT_FRAMES = 500
-_START_CYCLES = 5_000_000
+_C64_ROMS = {"kernal": (0xE000, 0x2000), "basic": (0xA000, 0x2000), "chargen": (0xD000, 0x1000)}
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How the live machine comes about."""
+
+    has_window: bool = False
+    attach: str | None = None
+    """The address of the binary monitor of the user's own VICE."""
+    options: tuple[str, ...] = ()
+    """From the command line only: some name files and commands."""
+
+    @property
+    def is_visible(self) -> bool:
+        return self.has_window or self.attach is not None
 
 
 class Vice:
     slice_seconds = 0.5
     trace_span = 6000
 
-    def __init__(self, subject: Subject, settings: Settings) -> None:
-        self._program = subject.program
-        given = settings.vice_path / "x64sc" if settings.vice_path else None
-        executable = find_program("x64sc", given, _INSTALL)
-        rom_options, rom_note = find_roms(settings.rom_dir)
+    def __init__(self, model: Model, program: Program, settings: Settings, launch: Launch) -> None:
         self.version = ""
-        self.notes = [rom_note]
-        self._launcher = Launcher(Workshop(), str(executable), rom_options)
+        self.notes: list[str] = []
+        self.boot_cycles = 3_000_000
+        """How long the system takes from a reset to reading keys."""
+        self._model = model
+        self._program = program
+        self._settings = settings
+        self._launch = launch
+        self._options = list(launch.options)
+        if not launch.attach:
+            self._command  # noqa: B018 - what is missing is refused before anything is made
+        self._launcher = Launcher(Workshop(), lambda: self._command)
+        self.live = ViceTarget(self._launcher)
 
     async def start(self) -> ViceTarget:
-        target = ViceTarget(self._launcher)
+        target, launch = self.live, self._launch
         try:
-            await target.launch()
+            if launch.attach:
+                await target.connect(await join(launch.attach))
+                await self._learn_from_users_machine()
+            else:
+                await target.connect(await self._launcher.launch(launch.has_window))
             info = await target.monitor.request(Command.INFO)
             self.version = "VICE {}.{}.{}".format(*info[1:4])
-            await target.power_cycle()
-            await self._wait_for_basic(target)
-            await self._load(target)
-            await self._run_to_entry(target)
+            if isinstance(self._program, CommodoreProgram):
+                await booting.boot(target, self._model, self._program, self._program.medium)
+            elif not launch.attach and await booting.power_on(target, self._model):
+                self.boot_cycles = await target.time()
         except BaseException:
             await target.close()
             raise
@@ -57,35 +86,40 @@ class Vice:
         """No program survives a JAM, the only fault that VICE reports by itself."""
 
     def close(self) -> None:
+        self.live.disconnect()
         self._launcher.workshop.close()
 
-    async def _wait_for_basic(self, target: ViceTarget) -> None:
-        for _ in range(_BOOT_FRAMES):
-            await target.run_frame()
-            if _READY in await target.read_memory(_SCREEN, 1000):
-                await target.run_frame()
-                return
-        raise Unsupported("The C64 did not reach READY.", "Check the ROMs, or change --rom-dir.")
+    @functools.cached_property
+    def _command(self) -> list[str]:
+        name, folder = self._model.emulator, self._settings.vice_path
+        executable = find_program(name, folder / name if folder else None, _INSTALL)
+        roms, note = find_roms(self._model, executable, self._settings.rom_dir, self._options)
+        self.notes.append(note)
+        # VICE works in a private folder, where the user's relative paths would mean nothing.
+        options = [str(Path(o).absolute()) if os.path.isfile(o) else o for o in self._options]  # noqa: PTH113
+        return [str(executable), *roms, *options]
 
-    async def _load(self, target: ViceTarget) -> None:
-        """Leaves memory as LOAD would."""
-        address, data = self._program.segments[0]
-        end = ((address + len(data)) & 0xFFFF).to_bytes(2, "little")
-        await target.write_memory(address, data, RAM_BANK)
-        await target.write_memory(_LOAD_END, end)
-        await target.write_memory(_LAST_DEVICE, b"\x08")
-        if address == BASIC_START:
-            await target.write_memory(_VARIABLE_POINTERS, end * 3)
+    async def _learn_from_users_machine(self) -> None:
+        """Copies must have its ROMs, to repeat what it did."""
+        target = self.live
+        target.is_warping = "is on" in await target.monitor.command("warp")
+        for role, (address, size) in _C64_ROMS.items() if self._model.name == "c64" else ():
+            image = self._launcher.workshop.new_file("rom")
+            image.write_bytes(await target.read_memory(address, size, target.bank("rom")))
+            self._options += [f"-{role}", str(image)]
 
-    async def _run_to_entry(self, target: ViceTarget) -> None:
-        entry = self._program.entry
-        command = b"RUN\r" if entry is None else b"SYS%d\r" % entry
-        await target.write_memory(_KEY_BUFFER, command)
-        await target.write_memory(_KEY_COUNT, bytes([len(command)]))
-        if entry is not None:
-            deadline = await target.time() + _START_CYCLES
-            if (await target.play(deadline, frozenset({Trap("execute", entry)}))).pc != entry:
-                raise InvalidArgument(
-                    f"{self._program.path.name} never reached its entry point, ${entry:04X}.",
-                    "Give the right one as `entry`.",
-                )
+
+async def identify(address: str) -> Model:
+    """The machine that the user's VICE emulates. Only a snapshot says."""
+    monitor, workshop = await greet(address), Workshop()
+    try:
+        file = workshop.new_file("vsf")
+        await monitor.request(Command.DUMP, b"\0\0" + wire.counted(os.fsencode(file)))
+        name = Snapshot(file.read_bytes()).machine
+    finally:
+        monitor.leave([])
+        workshop.close()
+    for model in MODELS.values():
+        if model.snapshot_name == name:
+            return model
+    raise Unsupported(f"That VICE emulates a {name}.", f"Choose from: {', '.join(MODELS)}.")

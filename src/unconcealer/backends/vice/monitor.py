@@ -1,9 +1,10 @@
 """The connection to VICE's two monitors. What the machine is doing is learnt from its events."""
 
 import asyncio
+import contextlib
 import re
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from unconcealer.backends.link import PATIENCE, Link
@@ -15,6 +16,7 @@ T = TypeVar("T")
 
 _STOPWATCH = re.compile(rb"Stopwatch: +(\d+)\s+" + wire.PROMPT.pattern)
 _UNREAD_TEXT_LIMIT = 4096
+_PATIENCE_ON_LEAVING = 3.0
 
 
 class Monitor:
@@ -23,6 +25,7 @@ class Monitor:
         self._decoder = wire.Decoder()
         self._binary = Link(self._receive, self._fail_all)
         self._text = Link(self._receive_text, self._fail_all)
+        self._connection: socket.socket | None = None
         self._last_id = 0
         self._replies: dict[int, asyncio.Future[Response | None]] = {}
         self._stop: asyncio.Future[bool | None] | None = None
@@ -32,13 +35,28 @@ class Monitor:
         """The checkpoints that were hit since the last `move`."""
         self.is_jammed = False
 
-    async def attach(self, binary: socket.socket, text: socket.socket) -> None:
-        await self._binary.attach(binary)
-        await self._text.attach(text)
+    async def attach_binary(self, connection: socket.socket) -> None:
+        self._connection = connection
+        await self._binary.attach(connection)
+
+    async def attach_text(self, connection: socket.socket) -> None:
+        await self._text.attach(connection)
 
     def close(self) -> None:
         self._binary.close()
         self._text.close()
+
+    def leave(self, last: Sequence[tuple[Command, bytes]]) -> None:
+        """Carries out some last requests, and hangs up. It blocks, so a signal handler can."""
+        if self._connection and self._binary.is_open:
+            requests = [*last, (Command.PING, b"")]
+            with contextlib.suppress(OSError), self._connection.dup() as connection:
+                connection.settimeout(_PATIENCE_ON_LEAVING)
+                connection.sendall(b"".join(self._encode(*request) for request in requests))
+                while data := connection.recv(1 << 16):
+                    if any(r.request_id == self._last_id for r in self._decoder.feed(data)):
+                        break
+        self.close()
 
     def send(self, command: Command, body: bytes = b"") -> "asyncio.Future[Response | None]":
         """Any request stops a running machine at the end of its frame."""
@@ -74,6 +92,26 @@ class Monitor:
         self._awaited = (end, printed)
         self._text.send(line.encode("latin-1") + b"\n")
         return wire.PROMPT.sub(b"", await self.wait(printed)).decode("latin-1")
+
+    async def resource(self, name: str) -> int | str | None:
+        """None if this emulator has no such resource."""
+        response = await self.wait(self.send(Command.RESOURCE_GET, wire.counted(name.encode())))
+        if response.error:
+            return None
+        is_integer, value = response.body[0], response.body[2:]
+        return int.from_bytes(value, "little", signed=True) if is_integer else value.decode("latin-1")
+
+    async def set_resource(self, name: str, value: int | str) -> bool:
+        """Whether VICE took it."""
+        request = self.send(Command.RESOURCE_SET, wire.resource_write(name, value))
+        return not (await self.wait(request)).error
+
+    async def drive_clock(self, unit: int) -> int:
+        await self.command(f"dev {unit}:")
+        try:
+            return await self.clock()
+        finally:
+            await self.command("dev c:")
 
     async def clock(self) -> int:
         return int(re.findall(r"Stopwatch: +(\d+)", await self.command("sw", _STOPWATCH))[-1])

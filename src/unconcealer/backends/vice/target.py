@@ -2,17 +2,22 @@
 
 import asyncio
 import contextlib
+import os
 import struct
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from typing import Literal
 
 from unconcealer.arch.mos6502.interpreter import Interpreter
 from unconcealer.backends.link import first_of
-from unconcealer.backends.process import Process
-from unconcealer.backends.vice.launcher import Launcher
+from unconcealer.backends.vice import controls
+from unconcealer.backends.vice.checkpoints import Checkpoints
+from unconcealer.backends.vice.equipment import Equipment
+from unconcealer.backends.vice.launcher import Connection, Launcher
 from unconcealer.backends.vice.monitor import Monitor
+from unconcealer.backends.vice.pacing import Pacer
 from unconcealer.core.dataflow import touched
-from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported
+from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported, WrongState
 from unconcealer.core.target import (
     NO_TRAPS,
     Access,
@@ -25,143 +30,194 @@ from unconcealer.core.target import (
     Traps,
     read_integer,
 )
-from unconcealer.formats import vsf
+from unconcealer.formats.vsf import Snapshot
 from unconcealer.wire import vice_monitor as wire
 from unconcealer.wire.vice_monitor import Command
 
-CPU_BANK, RAM_BANK = 0, 1
-
-_OPERATIONS = {"read": 1, "write": 2, "access": 3, "execute": 4}
+_EVERYWHERE = frozenset({Trap("execute", 0, 0x10000)})
 _RESET_VECTOR = 0xFFFC
-_LONGEST_FRAME = 40_000  # cycles
+_LONGEST_FRAME = 41_000  # cycles
+_RESET_CYCLES, _Z80_BOOT_CYCLES = 64, 1_000_000
+_KERNAL, _SERIAL_PORT, _LONGEST_BUS_PAUSE = 0xE000, b"\x00\xdd", 3000
 
 
 class ViceTarget:
     def __init__(self, launcher: Launcher) -> None:
+        self.odometer = 0
+        """Cycles run. Unlike the clock, it never goes back."""
+        self.pacer: Pacer | None = None
+        self.is_warping = True
         self._launcher = launcher
-        self._running: tuple[Process, Monitor] | None = None
-        self._checkpoints: dict[Trap, int] = {}
-        self._known_registers: Registers | None = None
+        self._connection: Connection | None = None
+        self._deadline: int | None = None
+        self._uses_mouse = False
+        self._known_registers: bytes | None = None
         self._known_time: int | None = None
 
     @property
     def monitor(self) -> Monitor:
-        if not self._running:
+        if not self._connection:
             raise EmulatorLost("VICE is not running.")
-        return self._running[1]
+        return self._connection.monitor
 
-    async def launch(self) -> None:
-        self._running = await self._launcher.launch()
+    async def connect(self, connection: Connection, is_copy: bool = False) -> None:
+        self._connection = connection
+        self._checkpoints = Checkpoints(connection.monitor)
+        self.equipment = Equipment(connection, self._launcher, is_copy)
+        self.banks = wire.parse_banks(await self.monitor.request(Command.BANKS))
 
-    async def power_cycle(self) -> None:
+    def bank(self, name: str) -> int:
+        """The CPU's view, on a machine without that bank."""
+        return self.banks.get(name, self.banks["default"])
+
+    async def reset(self, is_hard: bool = True) -> None:
         """Stops on the first instruction. `-initbreak` would hang VICE now and then."""
-        await self._arm(frozenset({Trap("execute", await read_integer(self, _RESET_VECTOR, 2))}))
+        await self._checkpoints.arm(_EVERYWHERE)
         if not self.monitor.is_jammed:
-            await self._advance(1)  # a checkpoint is not live until the machine has moved
-        await self.monitor.wait(self.monitor.move(Command.RESET, b"\1"))
-        self.monitor.is_jammed = False
-        await self._arm(NO_TRAPS)
-        self._forget()
+            await self._move(Command.ADVANCE, _count(1))  # a checkpoint is not live until then
+        await self._move(Command.RESET, bytes([is_hard]))
+        self.monitor.is_jammed = self.equipment.needs_reset = False
+        for _ in range(4):  # a stop may have been due before the reset
+            if await self.time() > _RESET_CYCLES:
+                await self._move(Command.RESUME)
+        first = await read_integer(self, _RESET_VECTOR, 2)
+        if (await self.read_registers())["pc"] != first:  # a C128 starts its Z80 first
+            await self.play(_Z80_BOOT_CYCLES, frozenset({Trap("execute", first)}))
+        await self._checkpoints.arm(NO_TRAPS)
 
-    async def read_memory(self, address: int, length: int, bank: int = CPU_BANK) -> bytes:
-        return (await self.monitor.request(Command.MEMORY_GET, _span(address, length, bank)))[2:]
+    async def read_memory(self, address: int, length: int, bank: int | None = None) -> bytes:
+        span = self._span(address, length, bank)
+        return (await self.monitor.request(Command.MEMORY_GET, span))[2:] if length else b""
 
-    async def write_memory(self, address: int, data: bytes, bank: int = CPU_BANK) -> None:
-        await self.monitor.request(Command.MEMORY_SET, _span(address, len(data), bank) + data)
+    async def write_memory(self, address: int, data: bytes, bank: int | None = None) -> None:
+        await self.monitor.request(Command.MEMORY_SET, self._span(address, len(data), bank) + data)
         if self.monitor.is_jammed:  # the write may have mended it
             await self.restore(await self.save())
 
     async def read_registers(self) -> Registers:
-        if self._known_registers is None:
-            body = await self.monitor.request(Command.REGISTERS_GET, b"\0")
-            self._known_registers = wire.parse_registers(body)
-        return self._known_registers
+        return wire.parse_registers(await self._registers())
 
     async def read_system_registers(self) -> Registers:
-        return {}
+        """The raster line, and the cycle in it."""
+        return wire.parse_raster(await self._registers())
 
     async def write_register(self, name: str, value: int) -> None:
         """By patching a snapshot: before VICE 3.9, a plain write can repeat an instruction."""
-        await self.restore(vsf.with_register(await self.save(), name, value))
+        if name not in await self.read_registers():
+            raise Unsupported(f"{name} can only be read.")
+        snapshot = await self._snapshot_to_patch()
+        if "MAINCPU" in snapshot:
+            snapshot.set_register(name, value)
+            await self._load(snapshot)
+        else:  # a 65816
+            await self.monitor.request(Command.REGISTERS_SET, wire.register_write(name, value))
+            self._forget()
+
+    async def raise_interrupt(self, kind: Literal["irq", "nmi"]) -> None:
+        """The CPU takes one, once it has carried out its next instruction and may."""
+        snapshot = await self._snapshot_to_patch()
+        if "MAINCPU" not in snapshot:
+            raise Unsupported("VICE gives no way to interrupt this processor.")
+        snapshot.raise_interrupt(kind)
+        await self._load(snapshot)
+
+    async def set_controls(self, wanted: controls.Controls) -> None:
+        if wanted.port1:
+            await self.monitor.set_resource("JoyPort1Device", controls.MOUSE)
+        snapshot = await self._snapshot_to_patch()
+        controls.set_controls(snapshot, wanted)
+        await self._load(snapshot)
+
+    async def is_using_disk(self) -> bool:
+        """Loading a snapshot would then corrupt the transfer, which no snapshot holds."""
+        if not any(disk.is_virtual for disk in self.equipment.disks.values()):
+            return False
+        since = await self.time() - _LONGEST_BUS_PAUSE
+        return any(
+            sample.registers["pc"] >= _KERNAL and sample.code[1:] == _SERIAL_PORT
+            for sample in await self.executed_since(since)
+        )
 
     async def time(self) -> int:
         if self._known_time is None:
             self._known_time = await self.monitor.clock()
         return self._known_time
 
+    async def set_warp(self, is_on: bool) -> None:
+        # Before VICE 3.9, `warp on` and `warp off` both toggle.
+        if ("is on" in await self.monitor.command("warp")) != is_on:
+            await self.monitor.command("warp toggle")
+        self.is_warping = is_on
+
+    def stop_at(self, odometer: int) -> None:
+        """Interrupts the next run, and only that, at the first instruction from this reading."""
+        self._deadline = odometer if self._deadline is None else min(self._deadline, odometer)
+
     async def run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
-        await self._arm(traps)
-        start = await self.time()
+        await self._checkpoints.arm(traps)
+        start, deadline, self._deadline = await self.time(), self._deadline, None
+        allowed = float("inf") if deadline is None else deadline - self.odometer
         while not self.monitor.is_jammed:
-            stopped = self.monitor.move(Command.RESUME)
-            await first_of(stopped, interrupt.wait())
-            await self.monitor.request(Command.PING)
-            self._forget()
-            if self.monitor.hits and await self.time() > start:
+            elapsed = await self.time() - start
+            if self.pacer:
+                await self.pacer.wait_for(self.odometer + elapsed)
+            if deadline is not None or (self.pacer and self.is_warping):
+                await self._approach(allowed - elapsed)
+            else:
+                await first_of(self.monitor.move(Command.RESUME), interrupt.wait())
+                await self.monitor.request(Command.PING)
+                self._forget()
+            elapsed = await self.time() - start
+            if elapsed < 0:  # in the user's window, say
+                return replace(await self._halt(start), cause="interrupted")
+            if (elapsed and self.monitor.hits) or self.monitor.is_jammed:
                 break
-            if interrupt.is_set() and not self.monitor.is_jammed:
+            if elapsed and (interrupt.is_set() or elapsed >= allowed):
                 return replace(await self._halt(start), cause="interrupted")
         return await self._halt(start)
 
     async def step(self, traps: Traps = NO_TRAPS) -> Halt:
-        await self._arm(frozenset(trap for trap in traps if trap.kind != "execute"))
-        start = await self.time()
+        await self._checkpoints.arm(frozenset(trap for trap in traps if trap.kind != "execute"))
+        start, self._deadline = await self.time(), None
         # After a pause, or on a breakpoint, the first step can stop without having moved.
         while not self.monitor.is_jammed and await self.time() == start:
-            await self._advance(1)
+            await self._move(Command.ADVANCE, _count(1))
         return await self._halt(start)
 
-    async def save(self) -> bytes:
-        file = self._launcher.workshop.new_file("vsf")
-        try:
-            await self.monitor.request(Command.DUMP, b"\0\0" + wire.counted(file.name.encode()))
-            return file.read_bytes()
-        finally:
-            file.unlink(missing_ok=True)
+    async def save(self, with_roms: bool = False) -> bytes:
+        return bytes(await self._snapshot(with_roms))
 
     async def restore(self, snapshot: bytes) -> None:
-        if not self._running:
-            await self.launch()
-            await self.power_cycle()
-        elif self.monitor.is_jammed:  # VICE reports no second JAM until it is reset
-            await self.power_cycle()
-        file = self._launcher.workshop.new_file("vsf")
-        try:
-            file.write_bytes(snapshot)
-            await self.monitor.request(Command.UNDUMP, wire.counted(file.name.encode()))
-        finally:
-            file.unlink(missing_ok=True)
-        # Loading silences the checkpoints until one is added or removed.
-        await self._arm(NO_TRAPS)
-        await self._arm(frozenset({Trap("execute", 0)}))
-        await self._arm(NO_TRAPS)
-        self._forget()
+        parsed = Snapshot(snapshot)
+        if not self._connection:
+            await self.connect(await self._launcher.launch(), is_copy=True)
+            await self.reset()
+        await self._load(parsed)
 
     async def close(self) -> None:
-        running, self._running = self._running, None
-        if running:
-            running[0].kill()
-            running[1].close()
+        self.disconnect()
+
+    def disconnect(self) -> None:
+        """Ends a VICE of ours. The user's runs on, as we found it."""
+        connection, self._connection = self._connection, None
+        if connection and connection.process:
+            connection.process.kill()
+            connection.monitor.close()
+        elif connection:
+            connection.monitor.leave([*self._checkpoints.deletions(), *connection.on_leaving])
 
     async def cue(self, snapshot: bytes, run: Run) -> None:
         await self.restore(snapshot)
 
     async def play(self, until: int, traps: Traps = NO_TRAPS) -> Halt:
-        await self._arm(traps)
+        await self._checkpoints.arm(traps)
         start = await self.time()
         self.monitor.hits = []
         while (left := until - await self.time()) > 0 and not self.monitor.is_jammed:
-            if left > _LONGEST_FRAME:
-                await self.run_frame()
-            else:  # with the VIC-II's share, an instruction averages under 12 cycles
-                await self._advance(max(1, (left - 100) // 12))
+            await self._approach(left)
             if self.monitor.hits and await self.time() > start:
                 break
         return await self._halt(start)
-
-    async def run_frame(self) -> None:
-        await self.monitor.run_frame()
-        self._forget()
 
     async def find_fault(self, since: int, pc: int) -> Halt:
         raise Unsupported("VICE never runs past a fault.")
@@ -170,11 +226,12 @@ class ViceTarget:
     async def tracing(self) -> AsyncIterator[Trace]:
         trace, start = Trace(memory=await self.read_memory(0, 0x10000)), await self.time()
         yield trace
-        trace.samples = await self._executed_since(start, (await self.time() - start) // 2 + 1)
+        trace.samples = await self.executed_since(start)
         trace.final = await self.read_registers()
 
-    async def _executed_since(self, start: int, most: int) -> list[Sample]:
+    async def executed_since(self, start: int, most: int | None = None) -> list[Sample]:
         """Loading a snapshot does not clear VICE's history, so older runs precede this one."""
+        most = most or max(0, await self.time() - start) // 2 + 1
         entries = wire.parse_history(await self.monitor.command(f"chis +{most}"))
         samples: list[Sample] = []
         for index in reversed(range(len(entries))):
@@ -189,46 +246,86 @@ class ViceTarget:
             samples.append(Sample(clock if clock - previous < 7 else previous + 2, registers, code))
         return samples[::-1]
 
-    async def _advance(self, instructions: int) -> None:
-        await self.monitor.wait(
-            self.monitor.move(Command.ADVANCE, struct.pack("<BH", 0, instructions))
-        )
+    async def _approach(self, cycles: float) -> None:
+        """Runs for a frame at most, and never a whole instruction beyond so many cycles."""
+        if cycles > _LONGEST_FRAME:
+            await self.monitor.run_frame()
+            self._forget()
+        else:  # with the VIC-II's share, an instruction averages under 12 cycles
+            await self._move(Command.ADVANCE, _count(max(1, (int(cycles) - 100) // 12)))
+
+    async def _move(self, command: Command, body: bytes = b"") -> None:
+        await self.monitor.wait(self.monitor.move(command, body))
         self._forget()
 
     async def _halt(self, start: int) -> Halt:
         time, registers = await self.time(), await self.read_registers()
+        self.odometer += max(0, time - start)
         if self.monitor.is_jammed:
             return Halt("fault", time, registers["pc"])
-        watches = {trap: n for trap, n in self._checkpoints.items() if trap.kind != "execute"}
-        executed = await self._executed_since(start, 2) if watches and time > start else []
-        if not executed:
+        watches = frozenset(trap for trap in self._checkpoints.armed if trap.kind != "execute")
+        if not watches or time <= start:
             return Halt("done", time, registers["pc"])
-        seen = frozenset(trap for trap, number in watches.items() if number in self.monitor.hits)
-        if not seen:
+        executed = (await self.executed_since(start, 2))[-1:]
+        seen = self._checkpoints.hit() & watches
+        if executed and not seen:
             # VICE holds a watchpoint's report back when a step, a pause or a breakpoint stops it.
-            last = Trace(executed[-1:], registers, await self.read_memory(0, 0x10000))
-            seen = touched(Interpreter(last).steps(), frozenset(watches))
-        access = Access(seen, executed[-1].registers["pc"], executed[-1].time) if seen else None
+            last = Trace(executed, registers, await self.read_memory(0, 0x10000))
+            seen = touched(Interpreter(last).steps(), watches)
+        sample = executed[0] if executed else Sample(time, registers, b"")
+        access = Access(seen, sample.registers["pc"], sample.time) if seen else None
         return Halt("done", time, registers["pc"], access)
 
-    async def _arm(self, traps: Traps) -> None:
-        for trap in self._checkpoints.keys() - traps:
-            number = struct.pack("<I", self._checkpoints.pop(trap))
-            await self.monitor.request(Command.CHECKPOINT_DELETE, number)
-        for trap in traps - self._checkpoints.keys():
-            last, operation = min(trap.address + trap.size - 1, 0xFFFF), _OPERATIONS[trap.kind]
-            body = struct.pack("<HHBBBBB", trap.address, last, True, True, operation, False, 0)
-            number = (await self.monitor.request(Command.CHECKPOINT_SET, body))[:4]
-            self._checkpoints[trap] = int.from_bytes(number, "little")
-            if trap.condition:
-                condition = wire.counted(trap.condition.encode())
-                await self.monitor.request(Command.CONDITION_SET, number + condition)
+    async def _snapshot(self, with_roms: bool = False) -> Snapshot:
+        file = self._launcher.workshop.new_file("vsf")
+        try:
+            options = bytes([with_roms, False])
+            await self.monitor.request(Command.DUMP, options + wire.counted(os.fsencode(file)))
+            snapshot = Snapshot(file.read_bytes())
+        finally:
+            file.unlink(missing_ok=True)
+        await self.equipment.record_in(snapshot)
+        return snapshot
+
+    async def _snapshot_to_patch(self) -> Snapshot:
+        if await self.is_using_disk():
+            raise WrongState(
+                "A disk transfer is under way, and this change would corrupt it.",
+                "Run on until it has ended.",
+            )
+        return await self._snapshot()
+
+    async def _load(self, snapshot: Snapshot) -> None:
+        await self.equipment.match(snapshot)
+        if self.monitor.is_jammed or self.equipment.needs_reset:
+            await self.reset()  # VICE reports no second JAM until it is reset
+        if self._uses_mouse != (has_mouse := controls.has_mouse(snapshot)):
+            await self.monitor.set_resource("Mouse", int(has_mouse))
+            self._uses_mouse = has_mouse
+        file = self._launcher.workshop.new_file("vsf")
+        try:
+            for form in controls.loadable_forms(snapshot):
+                file.write_bytes(form)
+                await self.monitor.request(Command.UNDUMP, wire.counted(os.fsencode(file)))
+        finally:
+            file.unlink(missing_ok=True)
+            self._forget()
+        await self._checkpoints.revive()
+
+    async def _registers(self) -> bytes:
+        if self._known_registers is None:
+            self._known_registers = await self.monitor.request(Command.REGISTERS_GET, b"\0")
+        return self._known_registers
+
+    def _span(self, address: int, length: int, bank: int | None) -> bytes:
+        if address + length > 0x10000:
+            raise MemoryFault(f"{length} bytes at ${address:04X} run past $FFFF.", "Ask for fewer.")
+        bank = self.banks["default"] if bank is None else bank
+        return struct.pack("<BHHBH", False, address, address + length - 1 & 0xFFFF, 0, bank)
 
     def _forget(self) -> None:
         self._known_registers = self._known_time = None
 
 
-def _span(address: int, length: int, bank: int) -> bytes:
-    if address + length > 0x10000:
-        raise MemoryFault(f"{length} bytes at ${address:04X} run past $FFFF.", "Ask for fewer.")
-    return struct.pack("<BHHBH", False, address, address + length - 1, 0, bank)
+def _count(instructions: int) -> bytes:
+    return struct.pack("<BH", 0, instructions)

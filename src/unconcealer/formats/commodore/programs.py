@@ -1,13 +1,46 @@
-"""Reads a Commodore program of any supported kind."""
+"""Reads a Commodore program of any supported kind, with the symbol files beside it."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.program import Program
-from unconcealer.formats.commodore.prg import BASIC_START, read_prg
+from unconcealer.core.symbols import SymbolTable
+from unconcealer.formats.commodore.labels import Labels, read_labels
+from unconcealer.formats.commodore.media import CommodoreProgram, read_medium
+from unconcealer.formats.commodore.merging import merge
+from unconcealer.formats.lines import LineTable
+
+_SYMBOL_SUFFIXES = (".dbg", ".dbj", ".elf", ".lbl", ".vs", ".sym", ".labels", ".lab", ".mon")
+_MAYBE_SYMBOL_SUFFIXES = (".rep", ".report", ".rpt", ".lst", ".txt")
 
 
-def read_commodore(path: Path, data: bytes, symbol_file: Path | None) -> Program | None:
+def read_commodore(
+    path: Path, data: bytes, symbol_file: Path | None, name: str | None = None, index: int = 0
+) -> CommodoreProgram | None:
     """None if the file is not for a Commodore."""
-    if path.suffix.lower() == ".prg" or data.startswith(BASIC_START.to_bytes(2, "little")):
-        return read_prg(path, data, symbol_file)
-    return None
+    if not (medium := read_medium(path, data, name, index)):
+        return None
+    program = CommodoreProgram(path, "6502", medium.segments, medium.entry, medium=medium)
+    given = [read_labels(symbol_file)] if symbol_file else []
+    program.labels = [*given, *_labels_beside(path, program.notes)]
+    describe(program, program.labels)
+    return program
+
+
+def describe(program: Program, files: Sequence[Labels], memory: bytes | None = None) -> None:
+    """Gives a program these symbols and lines. Its code is in `memory`, if not in its file."""
+    program.symbols = SymbolTable(merge(files, program, memory))
+    program.debug = LineTable(line for labels in reversed(files) for line in labels.lines)
+
+
+def _labels_beside(program: Path, notes: list[str]) -> Iterator[Labels]:
+    stems = (program.stem.lower(), program.name.lower())
+    for path in sorted(program.parent.iterdir()):
+        suffix = path.suffix.lower()
+        if path.stem.lower() in stems and suffix in _SYMBOL_SUFFIXES + _MAYBE_SYMBOL_SUFFIXES:
+            try:
+                yield read_labels(path)
+            except InvalidArgument as error:
+                if suffix in _SYMBOL_SUFFIXES:
+                    notes.append(error.message)
