@@ -1,5 +1,6 @@
 """The catalogue as an MCP server."""
 
+import base64
 import json
 from collections.abc import Sequence
 from itertools import count
@@ -12,7 +13,7 @@ from unconcealer import __version__
 from unconcealer.core.errors import DebuggerError
 from unconcealer.sessions.workbench import Workbench
 from unconcealer.tools import dispatcher
-from unconcealer.tools.tool import Tool
+from unconcealer.tools.tool import Bulky, Tool
 
 _INSTRUCTIONS = (
     "A debugger for firmware (Cortex-M, RISC-V) in QEMU and Commodore programs in VICE. "
@@ -28,7 +29,7 @@ def create_server(workbench: Workbench, listed: Sequence[Tool]) -> Server[Any]:
     async def list_tools(
         context: ServerRequestContext[Any], parameters: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_describe(tool) for tool in listed])
+        return types.ListToolsResult(tools=[describe(tool) for tool in listed])
 
     async def call_tool(
         context: ServerRequestContext[Any], request: types.CallToolRequestParams
@@ -43,8 +44,13 @@ def create_server(workbench: Workbench, listed: Sequence[Tool]) -> Server[Any]:
         except DebuggerError as error:
             text = types.TextContent(text=f"{error.code}: {error}")
             return types.CallToolResult(content=[text], is_error=True)
+        result, picture = result.for_model() if isinstance(result, Bulky) else (result, None)
         value = result.as_json()
         text = types.TextContent(text=json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+        if picture:  # beside structured content, some clients drop it
+            data = base64.b64encode(picture.data).decode()
+            image = types.ImageContent(data=data, mime_type=picture.media_type)
+            return types.CallToolResult(content=[text, image])
         return types.CallToolResult(content=[text], structured_content=value)
 
     return Server(
@@ -57,7 +63,7 @@ def create_server(workbench: Workbench, listed: Sequence[Tool]) -> Server[Any]:
     )
 
 
-def _describe(tool: Tool) -> types.Tool:
+def describe(tool: Tool) -> types.Tool:
     annotations = types.ToolAnnotations(
         read_only_hint=tool.effect == "reads", destructive_hint=tool.effect == "destroys"
     )

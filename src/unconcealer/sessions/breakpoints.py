@@ -1,14 +1,22 @@
 """The user's breakpoints and watchpoints."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
+from typing import Protocol, runtime_checkable
 
 from unconcealer.core.errors import DebuggerError, InvalidArgument, MemoryFault
 from unconcealer.core.language import Expression
 from unconcealer.core.results import Stop
 from unconcealer.core.subject import Subject
 from unconcealer.core.target import NO_TRAPS, Halt, Machine, Trap, Traps, breaks_at
+
+
+@runtime_checkable
+class Translated(Protocol):
+    """An expression that the emulator can test by itself, which spares a stop when it is false."""
+
+    native: str
 
 
 @dataclass
@@ -20,6 +28,20 @@ class Breakpoint:
     ignore_count: int = 0
     enabled: bool = True
     hit_count: int = 0
+    stops: bool = True
+    reports_old_value: bool = True
+    """It then has to see every access, whatever its condition."""
+    on_hit: Callable[[], Awaitable[None]] | None = None
+
+    @property
+    def armed(self) -> Traps:
+        native = self.condition.native if isinstance(self.condition, Translated) else ""
+        return frozenset(
+            trap._replace(condition=native)
+            if trap.kind == "execute" or not self.reports_old_value
+            else trap
+            for trap in self.traps
+        )
 
     @property
     def first(self) -> Trap:
@@ -28,9 +50,10 @@ class Breakpoint:
     def is_hit_by(self, halt: Halt) -> bool:
         if halt.cause == "before_access":  # it is reported once the access has been made
             return False
-        return breaks_at(self.traps, halt.pc) or bool(
-            halt.access and halt.access.traps & self.traps
-        )
+        return breaks_at(self.traps, halt.pc) or self.is_accessed_in(halt)
+
+    def is_accessed_in(self, halt: Halt) -> bool:
+        return bool(halt.access and halt.access.traps & (self.traps | self.armed))
 
 
 class Breakpoints:
@@ -67,8 +90,12 @@ class Breakpoints:
 
     async def traps(self) -> Traps:
         enabled = [point for point in self if point.enabled]
-        self._values_before = {point.number: await self._watched(point) for point in enabled}
-        return NO_TRAPS.union(*(point.traps for point in enabled))
+        self._values_before = {
+            point.number: await self._watched(point)
+            for point in enabled
+            if point.reports_old_value or not point.condition
+        }
+        return NO_TRAPS.union(*(point.armed for point in enabled))
 
     async def react(self, halt: Halt) -> Stop | None:
         hit = [point for point in self if point.enabled and point.is_hit_by(halt)]
@@ -86,9 +113,13 @@ class Breakpoints:
         if point.ignore_count and not notes:
             point.ignore_count -= 1
             return None
+        if point.on_hit:
+            await point.on_hit()
+        if not point.stops:
+            return None
         if point.temporary:
             self.delete(point.number)
-        if not (halt.access and halt.access.traps & point.traps):
+        if not (halt.access and point.is_accessed_in(halt)):
             location = self._subject.locate_stop(halt.pc)
             return Stop(
                 reason="breakpoint", location=location, breakpoint=point.number, notes=notes

@@ -16,6 +16,8 @@ from unconcealer.core.errors import (
     unknown,
 )
 from unconcealer.core.results import Result
+from unconcealer.sessions.commodore.opening import current_commodore
+from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.session import Session
 from unconcealer.sessions.workbench import Workbench
 from unconcealer.tools.catalogue import find_tool
@@ -55,7 +57,10 @@ async def call(
 async def _run(workbench: Workbench, tool: Tool, values: dict[str, Any]) -> Result:
     if not issubclass(tool.subject_type, Session):
         return await tool.function(workbench, **values)
-    session = workbench.get(values.pop("session", None))
+    if tool.subject_type is CommodoreSession:
+        session: Session = await current_commodore(workbench)
+    else:
+        session = workbench.get(values.pop("session", None))
     if not isinstance(session, tool.subject_type):
         raise Unsupported(f"{tool.name} is for firmware, and {session.name} is a Commodore.")
     try:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, get_type_hints
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
@@ -26,6 +26,18 @@ Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 class Done(Result):
     status: Literal["ok"] = "ok"
+
+
+class Picture(NamedTuple):
+    data: bytes
+    media_type: str
+
+
+class Bulky(Done):
+    """A result that programs get whole, and that a model gets in a form that it can take."""
+
+    def for_model(self) -> tuple[Result, Picture | None]:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)

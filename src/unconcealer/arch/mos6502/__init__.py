@@ -34,7 +34,7 @@ class Mos6502:
         return _ALIASES.get(name, name)
 
     def register_size(self, name: str) -> int:
-        return 2 if name == "pc" else 1
+        return 2 if name in ("pc", "rl") else 1
 
     def decode(self, code: bytes, address: int) -> Instruction:
         return opcodes.decode(code, address)
@@ -50,7 +50,7 @@ class Mos6502:
 
     async def unwind(self, machine: Machine, program: Program) -> AsyncGenerator[StackFrame]:
         memory = await machine.read_memory(0, 0x10000)
-        for frame in stack.frames(memory, await machine.read_registers()):
+        for frame in stack.frames(memory, await machine.read_registers(), program):
             yield frame
 
     async def fault_traps(self, machine: Machine) -> Traps:

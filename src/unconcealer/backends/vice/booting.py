@@ -52,6 +52,7 @@ async def power_on(target: ViceTarget, model: Model) -> bool:
         await _run_for(target, _STRIDE)
         if any(line.upper().startswith("READY.") for line in await read_screen(target, model)):
             await _run_for(target, _STRIDE)
+            target.boot_cycles = await target.time()
             return True
     return False
 

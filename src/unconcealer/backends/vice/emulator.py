@@ -46,10 +46,8 @@ class Vice:
     trace_span = 6000
 
     def __init__(self, model: Model, program: Program, settings: Settings, launch: Launch) -> None:
-        self.version = ""
+        self.version = self.release = ""
         self.notes: list[str] = []
-        self.boot_cycles = 3_000_000
-        """How long the system takes from a reset to reading keys."""
         self._model = model
         self._program = program
         self._settings = settings
@@ -69,11 +67,12 @@ class Vice:
             else:
                 await target.connect(await self._launcher.launch(launch.has_window))
             info = await target.monitor.request(Command.INFO)
-            self.version = "VICE {}.{}.{}".format(*info[1:4])
+            self.release = "{}.{}.{}".format(*info[1:4])
+            self.version = f"VICE {self.release}"
             if isinstance(self._program, CommodoreProgram):
                 await booting.boot(target, self._model, self._program, self._program.medium)
-            elif not launch.attach and await booting.power_on(target, self._model):
-                self.boot_cycles = await target.time()
+            elif not launch.attach:
+                await booting.power_on(target, self._model)
         except BaseException:
             await target.close()
             raise

@@ -99,7 +99,9 @@ class Monitor:
         if response.error:
             return None
         is_integer, value = response.body[0], response.body[2:]
-        return int.from_bytes(value, "little", signed=True) if is_integer else value.decode("latin-1")
+        return (
+            int.from_bytes(value, "little", signed=True) if is_integer else value.decode("latin-1")
+        )
 
     async def set_resource(self, name: str, value: int | str) -> bool:
         """Whether VICE took it."""

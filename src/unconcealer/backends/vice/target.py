@@ -45,6 +45,8 @@ class ViceTarget:
     def __init__(self, launcher: Launcher) -> None:
         self.odometer = 0
         """Cycles run. Unlike the clock, it never goes back."""
+        self.boot_cycles = 3_000_000
+        """How long the system takes from a reset to reading keys."""
         self.pacer: Pacer | None = None
         self.is_warping = True
         self._launcher = launcher

@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 
 from unconcealer.core.program import LineSpan, SourceLine
 from unconcealer.core.symbols import Symbol
+from unconcealer.formats.commodore.symbol_file import Labels
 
 Record = dict[str, str]
 
@@ -13,8 +13,12 @@ _FIELD = re.compile(r'(\w+)=(?:"([^"]*)"|([^,\s]*))')
 _ASSEMBLY_LINE, _C_LINE, _MACRO_LINE = "0", "1", "2"
 
 
-def recognises(text: str) -> bool:
-    return bool(re.match(r"\s*version\s+major=", text, re.IGNORECASE))
+def read(text: str) -> Labels | None:
+    if not re.search(r"^\s*version\s+major=", text[:1000], re.IGNORECASE | re.MULTILINE):
+        return None
+    file = DebugFile(text)
+    symbols, aliases = file.symbols()
+    return Labels("ld65", symbols, file.lines(), aliases, file.sections(), knows_constants=True)
 
 
 class DebugFile:
@@ -25,25 +29,28 @@ class DebugFile:
             if "id" in record:
                 self._records[line.split()[0].lower()][record["id"]] = record
 
-    def symbols(self) -> Iterator[Symbol]:
-        """Each under its qualified name, and under its plain or C name where that differs."""
+    def symbols(self) -> tuple[list[Symbol], list[Symbol]]:
+        """Each under its C name or its qualified name; and their other names."""
         procedures = {scope.get("sym") for scope in self._records["scope"].values()}
         c_names = {c["sym"]: c["name"] for c in self._records["csym"].values() if "sym" in c}
-        short_names = []
+        symbols, aliases = [], []
         for number, record in self._records["sym"].items():
             if "val" not in record:
                 continue
             symbol = Symbol(self._qualified(record), int(record["val"], 0), kind="constant")
             if number in procedures:
                 symbol = symbol._replace(kind="function", size=int(record.get("size", 0)))
-            elif record["type"] == "lab":
+            elif record["type"].lower() == "lab":
                 symbol = symbol._replace(kind="label")
-            if number in c_names:
-                yield symbol._replace(name=c_names[number])
-            yield symbol
-            if symbol.name != record["name"]:
-                short_names.append(symbol._replace(name=record["name"]))
-        yield from short_names
+            names = dict.fromkeys((c_names.get(number, symbol.name), symbol.name, record["name"]))
+            first, *others = (symbol._replace(name=name) for name in names)
+            symbols.append(first)
+            aliases += others
+        return symbols, aliases
+
+    def sections(self) -> list[range]:
+        spans = ((int(s["start"], 0), int(s["size"], 0)) for s in self._records["seg"].values())
+        return [range(start, start + size) for start, size in spans if size]
 
     def lines(self) -> list[LineSpan]:
         """A C line hides the assembly made from it, and a macro's call hides its body."""

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -11,6 +11,7 @@ from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.program import Program, Segment
 from unconcealer.formats.commodore.disks import Disk, is_disk
 from unconcealer.formats.commodore.petscii import to_text
+from unconcealer.formats.commodore.symbol_file import Labels
 
 C64_BASIC_START = 0x0801
 
@@ -35,6 +36,7 @@ class Medium(NamedTuple):
 @dataclass(kw_only=True)
 class CommodoreProgram(Program):
     medium: Medium
+    labels: list[Labels] = field(default_factory=list)
 
 
 def read_medium(path: Path, data: bytes, name: str | None = None, index: int = 0) -> Medium | None:

@@ -6,9 +6,10 @@ from pathlib import Path
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.program import Program
 from unconcealer.core.symbols import SymbolTable
-from unconcealer.formats.commodore.labels import Labels, read_labels
+from unconcealer.formats.commodore.labels import read_labels
 from unconcealer.formats.commodore.media import CommodoreProgram, read_medium
 from unconcealer.formats.commodore.merging import merge
+from unconcealer.formats.commodore.symbol_file import Labels
 from unconcealer.formats.lines import LineTable
 
 _SYMBOL_SUFFIXES = (".dbg", ".dbj", ".elf", ".lbl", ".vs", ".sym", ".labels", ".lab", ".mon")

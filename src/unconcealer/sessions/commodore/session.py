@@ -1,14 +1,156 @@
 """A session on a Commodore."""
 
-from unconcealer.backends.vice.emulator import Vice
+import dataclasses
+from collections.abc import Awaitable, Callable
+
+from unconcealer.backends.vice import booting
+from unconcealer.backends.vice.emulator import Launch, Vice
+from unconcealer.backends.vice.pacing import Pacer
+from unconcealer.core.language import Expression
+from unconcealer.core.program import Program
+from unconcealer.core.results import Stop, StopReason
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
+from unconcealer.formats.commodore.conditions import parse_condition
+from unconcealer.formats.commodore.media import CommodoreProgram
+from unconcealer.formats.commodore.programs import describe
+from unconcealer.formats.commodore.symbol_file import Labels
+from unconcealer.formats.sources import Sources
+from unconcealer.machines.commodore import VIDEO_STANDARDS, Model, Timing
+from unconcealer.sessions import plans
+from unconcealer.sessions.commodore.hands import Hands
+from unconcealer.sessions.commodore.recorders import InterruptLog, Tracer
+from unconcealer.sessions.commodore.shelf import Shelf
+from unconcealer.sessions.driver import Driver, Plan
 from unconcealer.sessions.events import Events
+from unconcealer.sessions.faults import FaultPolicy, FaultSentinel
 from unconcealer.sessions.session import Session
+
+_HEADLESS = Launch()
 
 
 class CommodoreSession(Session):
     """Tools that take this type act on the current Commodore."""
 
-    def __init__(self, name: str, subject: Subject, settings: Settings, events: Events) -> None:
-        super().__init__(name, subject, Vice(subject, settings), settings, events)
+    def __init__(
+        self,
+        name: str,
+        subject: Subject,
+        settings: Settings,
+        events: Events,
+        launch: Launch = _HEADLESS,
+    ) -> None:
+        assert isinstance(subject.board, Model)
+        self.model = subject.board
+        self.launch = launch
+        self.vice = Vice(self.model, subject.program, settings, launch)
+        super().__init__(name, subject, self.vice, settings, events)
+        self.live = self.vice.live
+        self.shelf = Shelf(self.model, self.vice, settings)
+        self.groups: dict[str, list[int]] = {}
+        self.traces: dict[str, Tracer] = {}
+        self.interrupt_logs: dict[str, InterruptLog] = {}
+        self.stopwatches: dict[str, int] = {}
+        """Each one's reading when it was last reset."""
+        self.speed = 100
+        self.wants_warp = False
+        self._is_watched = False
+        program = subject.program
+        self._own_labels = program.labels if isinstance(program, CommodoreProgram) else []
+        self._loaded_labels: dict[str, Labels] = {}
+        self._has_cartridge = _is_cartridge(program)
+
+    async def open(self, stop_on_fault: FaultPolicy) -> None:
+        await super().open(stop_on_fault)
+        self.hands = Hands(self.model, self.live, self.timeline)
+        self.driver.sentinels.insert(0, self.hands)
+        self.driver.annotators.append(self._end_traces)
+        self.stopwatches["computer"] = self.live.odometer
+        self.wants_warp = self.launch.attach is not None and self.live.is_warping
+        await self.set_pace()
+
+    async def expression(self, text: str, at: int | None = None) -> Expression:
+        symbols, model = self.subject.program.symbols, self.model
+        return parse_condition(text, symbols, model.has("VIC-II"), for_vice=model.name == "c64")
+
+    async def restore(self, state: bytes, description: str) -> None:
+        await super().restore(state, description)
+        self.hands.stop_typing()
+
+    async def video_standard(self) -> str:
+        resources = await self.live.equipment.resources()
+        return VIDEO_STANDARDS.get(resources.get("MachineVideoStandard", 1), "PAL")
+
+    async def timing(self) -> Timing:
+        return self.model.timings.get(await self.video_standard(), self.model.timings["PAL"])
+
+    async def set_pace(self) -> None:
+        """Real time while somebody may be watching, else as fast as can be."""
+        is_watched = self._is_watched or self.launch.is_visible
+        rate = (await self.timing()).cycles_per_second * self.speed / 100
+        self.live.pacer = Pacer(rate) if is_watched and rate and not self.wants_warp else None
+        if self.launch.is_visible and self.live.is_warping != self.wants_warp:
+            await self.live.set_warp(self.wants_warp)
+
+    def as_hardware(self, plan: Plan, is_watched: bool = False) -> Plan:
+        """The plan with BRK left to the machine, as the `vice.` tools have it."""
+
+        async def wrapped(driver: Driver) -> StopReason:
+            faults = next(s for s in driver.sentinels if isinstance(s, FaultSentinel))
+            policy, faults.policy, self._is_watched = faults.policy, "none", is_watched
+            try:
+                await self.set_pace()
+                return await plan(driver)
+            finally:
+                faults.policy, self._is_watched = policy, False
+                if not self.launch.is_visible:
+                    self.live.pacer = None
+
+        return wrapped
+
+    def run_freely(self) -> None:
+        if not self.driver.is_running:
+            self.driver.start(self.as_hardware(plans.run_on(), is_watched=True))
+
+    async def transform(self, description: str, work: Callable[[], Awaitable[None]]) -> None:
+        """For changes too large to repeat. The journal gets their outcome, or nothing."""
+        before = await self.live.save()
+        try:
+            await work()
+            after = await self.live.save()
+        finally:
+            await self.live.restore(before)
+        await self.restore(after, description)
+        self.driver.is_fresh = True
+
+    async def autostart(self, program: CommodoreProgram, runs: bool) -> None:
+        async def boot() -> None:
+            if self._has_cartridge:
+                await self.live.equipment.plug_in(None)
+            await booting.boot(self.live, self.model, program, program.medium, runs)
+
+        await self.transform(f"{program.path.name} was loaded", boot)
+        self._has_cartridge, self._own_labels = _is_cartridge(program), program.labels
+        for field in dataclasses.fields(Program):
+            setattr(self.subject.program, field.name, getattr(program, field.name))
+        self.sources = Sources(program.path, self.settings)
+        self.initial_state = await self.live.save()
+        await self._describe()
+
+    async def add_labels(self, source: str, labels: Labels) -> None:
+        """They take the place of those from the same source, and go before the rest."""
+        self._loaded_labels.pop(source, None)
+        self._loaded_labels[source] = labels
+        await self._describe()
+
+    async def _describe(self) -> None:
+        files = [*reversed(self._loaded_labels.values()), *self._own_labels]
+        describe(self.subject.program, files, await self.live.read_memory(0, 0x10000))
+
+    async def _end_traces(self, stop: Stop) -> None:
+        for tracer in self.traces.values() if stop.breakpoint is not None else ():
+            tracer.end()
+
+
+def _is_cartridge(program: Program) -> bool:
+    return isinstance(program, CommodoreProgram) and program.medium.kind == "cartridge"

@@ -1,0 +1,50 @@
+"""Makes one table of the symbols in several files."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from unconcealer.core.program import Program
+from unconcealer.core.symbols import Symbol
+from unconcealer.formats.commodore.symbol_file import Labels
+
+_ZERO_PAGE, _LONGEST_GUESS = 0x100, 256
+
+
+def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> list[Symbol]:
+    """One symbol to a name and address. A label reaches to the next, or to its section's end."""
+    files = sorted(files, key=lambda labels: not labels.knows_constants)
+    code = [segment.data for segment in program.segments]
+    if memory and not code:
+        starts = {s.address for labels in files for s in labels.symbols if s.address >= 0x200}
+        code = [memory[start : start + _LONGEST_GUESS] for start in starts]
+    used = _zero_page_operands(code)
+    unique: dict[tuple[str, int], Symbol] = {}
+    for labels in files:
+        for symbol in (*labels.symbols, *labels.aliases):
+            is_unused = symbol.address < _ZERO_PAGE and used and symbol.address not in used
+            if is_unused and not labels.knows_constants:
+                symbol = symbol._replace(kind="constant")
+            unique.setdefault((symbol.name, symbol.address), symbol)
+    sections = [segment.span for segment in program.segments]
+    sections += [section for labels in files for section in labels.sections]
+    edges = {symbol.address for symbol in unique.values() if symbol.kind != "constant"}
+    following = dict(pairwise(sorted(edges | {section.stop for section in sections})))
+
+    def sized(symbol: Symbol) -> Symbol:
+        gap = following.get(symbol.address, symbol.address) - symbol.address
+        is_placed = any(symbol.address in section for section in sections)
+        if symbol.kind == "label" and not symbol.size and (is_placed or gap <= _LONGEST_GUESS):
+            return symbol._replace(size=gap)
+        return symbol
+
+    return [sized(symbol) for symbol in unique.values()]
+
+
+def _zero_page_operands(code: Iterable[bytes]) -> set[int]:
+    """The bytes that follow what may be an opcode with a zero-page operand."""
+    return {
+        operand
+        for part in code
+        for opcode, operand in pairwise(part)
+        if opcode & 0x0C == 0x04 or opcode & 0x0F == 0x01
+    }

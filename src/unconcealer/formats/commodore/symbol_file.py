@@ -1,0 +1,19 @@
+"""What a symbol file holds, whatever its format."""
+
+from dataclasses import dataclass, field
+
+from unconcealer.core.program import LineSpan
+from unconcealer.core.symbols import Symbol
+
+
+@dataclass
+class Labels:
+    format: str
+    symbols: list[Symbol]
+    lines: list[LineSpan] = field(default_factory=list)
+    aliases: list[Symbol] = field(default_factory=list)
+    """The plain names of symbols that are listed with their scopes."""
+    sections: list[range] = field(default_factory=list)
+    """No label reaches beyond the end of one."""
+    knows_constants: bool = False
+    """Otherwise `lives = 3` looks like a label in the zero page."""
