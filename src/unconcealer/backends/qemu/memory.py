@@ -58,12 +58,23 @@ class Memory:
             )
         if any(address in span for span in _COMMANDS) and self._is_system(address, len(data)):
             return await self._write_device(address, data)
+        if self._is_system(address, len(data)) and await self._target.is_secure():
+            async with self._target.copy() as copy:  # the attempt moves the clock
+                await Memory(copy, self._board, self._is_cortex_m)._try_system(address, data)
+            return await self._write_device(address, data)
         before = await self._observe(address, len(data))
         await self._write_device(address, data)
         after = await self._observe(address, len(data))
         if after == before and after[0] != data:
             raise _dropped(address, data)
         return None
+
+    async def _try_system(self, address: int, data: bytes) -> None:
+        async with self._privileged(self._target, restores=False):
+            before = await self.read(address, len(data))
+            await self._write_device(address, data)
+            if await self.read(address, len(data)) == before != data:
+                raise _dropped(address, data)
 
     async def _observe(self, address: int, length: int) -> tuple[bytes, bytes, int]:
         """All that a write to a device can change."""
