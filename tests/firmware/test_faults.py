@@ -187,3 +187,16 @@ def test_a_lockup_keeps_the_first_fault(debugger, provoke, scenario, platform, m
     assert (first["reason"], stop["reason"]) == ("fault", "lockup")
     assert stop["fault"] == first["fault"]
     assert stop["fault"]["location"]["line"] == program.line(marker)
+
+
+def test_an_interrupt_with_no_trap_vector_is_a_lockup(debugger, provoke):
+    provoke("NO_VECTOR", "rv32")
+    stop = debugger.continue_execution(timeout=60)
+    assert (stop["reason"], "mtvec" in stop["notes"][0]) == ("lockup", True)
+    assert debugger.find_last_write(address="ticks")["writes"][0]["new_value"] != "0x00000000"
+
+
+def test_an_exit_that_would_only_spin_stops_the_run(debugger, provoke):
+    provoke("EXIT", "m3")
+    stop = debugger.continue_execution(timeout=60)
+    assert (stop["reason"], stop["exit_code"]) == ("exit", 5)

@@ -5,7 +5,7 @@
 enum {
     HEALTHY, LOAD, STORE, FETCH, UNDEFINED, BREAKPOINT, UNALIGNED, CODE, ASSERT, INTERRUPT, MASKED,
     RESET, LOCKUP, TASK, STATE, DIVIDE, COPROCESSOR, RETURN, PROTECTED, OVERFLOW, VECTOR, MOVED,
-    HANDLED, FINISH, PAGE_LOAD, PAGE_STORE, HOT, BAD_HANDLER,
+    HANDLED, FINISH, PAGE_LOAD, PAGE_STORE, HOT, BAD_HANDLER, EXIT, NO_VECTOR,
 };
 
 #ifdef __riscv
@@ -25,6 +25,12 @@ void __assert_func(const char *file, int line, const char *function, const char 
 {
     for (;;)
         ;
+}
+
+NOINLINE void _exit(int status)
+{
+    for (;;)
+        __asm__ volatile("" ::"r"(status));
 }
 
 NOINLINE uint32_t load(volatile uint32_t *pointer)
@@ -84,6 +90,7 @@ NOINLINE void provoke_architecture(void)
     case FINISH: REG(0x100000) = 1; REG(0x100000) = 0x3333 | 7 << 16; break;
     case LOCKUP: interrupts_off(); CSR_WRITE(mtvec, 0); task(); break;
     case MOVED: interrupts_off(); CSR_WRITE(mtvec, moved_handler); task(); break;
+    case NO_VECTOR: CSR_WRITE(mtvec, 0); wait_ticks(9); break;
     case PAGE_LOAD: case PAGE_STORE:
         /* Loads and stores go through an empty page table, as the supervisor's would. */
         interrupts_off();
@@ -104,7 +111,7 @@ extern char _estack[];
 void moved_handler(void)
 {
     for (;;)
-        sink++;
+        __asm__ volatile("nop; nop; nop; nop; nop");
 }
 
 void faulting_handler(void)
@@ -184,6 +191,7 @@ NOINLINE void provoke(void)
     case FETCH: ((void (*)(void))(NOWHERE + zero + THUMB))(); break; /* FETCH */
     case CODE: store((void *)(((uintptr_t)task + 3) & ~3)); break;
     case ASSERT: assert(zero == 1); break; /* ASSERT */
+    case EXIT: _exit(5);
     case MASKED: interrupts_off(); wait_ticks(1); break;
     case HOT: for (int i = 0;; i++) sink = load(i < 50 ? &zero : (void *)NOWHERE);
     default: provoke_architecture();

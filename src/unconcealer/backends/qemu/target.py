@@ -52,6 +52,8 @@ class Setup:
     registers: RegisterFile | None = None
     ballast: Traps = NO_TRAPS
     """Armed in every motion of every machine, and reported to nobody."""
+    dead_ends: Traps = NO_TRAPS
+    """Trap vectors that hold no code. A recording that ran into one would never answer again."""
 
 
 class QemuTarget:
@@ -218,7 +220,18 @@ class QemuTarget:
         fault_pc = self._logged_fault() if fault_pc is None else fault_pc
         if fault_pc is not None:
             halt = Halt("past_fault", halt.time, halt.pc, fault_window=(since, fault_pc))
+            if await self._is_at_dead_end(halt.pc):
+                self._setup.dead_ends |= {Trap("execute", halt.pc)}
+                if fault_pc == halt.pc:  # time stands still from the first fault on
+                    halt = Halt("fault", halt.time, halt.pc)
         return self._with_ignored_faults(halt)
+
+    async def _is_at_dead_end(self, pc: int) -> bool:
+        try:
+            await self.instance.stub.read(pc, 2)
+        except MemoryFault:
+            return pc == (await self.read_system_registers())["mtvec"] & ~3
+        return False
 
     async def step(self, traps: Traps = NO_TRAPS) -> Halt:
         watches = frozenset(trap for trap in traps if trap.kind != "execute")
@@ -264,7 +277,8 @@ class QemuTarget:
         return replace(halt, ignored_faults=count) if count else halt
 
     async def _prepare(self, traps: Traps) -> None:
-        await self.instance.stub.arm(traps | self._setup.ballast)
+        dead_ends = self._setup.dead_ends if self._is_on_tape else NO_TRAPS
+        await self.instance.stub.arm(traps | self._setup.ballast | dead_ends)
         if not self._is_on_tape:
             await self._rearm_timer()
         self._forget()

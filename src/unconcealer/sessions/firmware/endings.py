@@ -30,9 +30,8 @@ async def read_string(machine: Machine, address: int, limit: int) -> bytes:
     return text.partition(b"\0")[0][:limit]
 
 
-def ending_functions(subject: Subject, has_semihosting: bool) -> dict[int, str]:
-    names = _ASSERTIONS if has_semihosting else (*_ASSERTIONS, "_exit")
-    symbols = filter(None, map(subject.program.symbols.named, names))
+def ending_functions(subject: Subject) -> dict[int, str]:
+    symbols = filter(None, map(subject.program.symbols.named, (*_ASSERTIONS, "_exit")))
     return {
         symbol.address: symbol.name
         for symbol in symbols

@@ -40,7 +40,7 @@ class FirmwareSession(Session):
         self.processor = PROCESSORS[subject.architecture.name]
         self._code_guards = code_guards(subject) if guards_code else NO_TRAPS
         self._semihosting_sites = call_sites(subject.program)
-        self._endings = ending_functions(subject, has_semihosting=bool(self._semihosting_sites))
+        self._endings = ending_functions(subject)
         emulator = Qemu(subject, settings)
         self._viewer = Viewer(subject, settings.gdb_path, emulator.workshop)
         super().__init__(name, subject, emulator, settings, events)
