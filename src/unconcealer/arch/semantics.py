@@ -11,6 +11,7 @@ class Assign(NamedTuple):
     operation: Operation
     sources: tuple[str, ...] = ()
     constant: int = 0
+    scale: int = 1
 
 
 class Transfer(NamedTuple):
@@ -48,7 +49,7 @@ def assemble(address: int, code: bytes, text: str, meaning: Meaning) -> Decoded:
 
 def flows(decoded: Decoded, before: Registers, after: Registers, mask: int) -> tuple[Flow, ...]:
     return tuple(
-        Flow(*effect, after.get(effect.target))
+        Flow(*effect[:4], after.get(effect.target), effect.scale)
         if isinstance(effect, Assign)
         else _transfer_flow(effect, before, after, mask)
         for effect in decoded.effects
@@ -63,7 +64,7 @@ def predict(decoded: Decoded, register: str, before: Registers) -> int | None:
         if isinstance(effect, Assign) and effect.target == register:
             values = [before[source] for source in effect.sources if source in before]
             if effect.operation in ("copy", "add", "link") and len(values) == len(effect.sources):
-                return sum(values) + effect.constant
+                return sum(values[:-1]) + sum(values[-1:]) * effect.scale + effect.constant
     return None
 
 
@@ -72,7 +73,8 @@ def _transfer_flow(transfer: Transfer, before: Registers, after: Registers, mask
     address = before.get(base or "", 0) + displacement + (before.get(index or "", 0) << shift)
     value = (after if is_load else before).get(register) if register else 0
     stored = None if value is None else value & ((1 << 8 * size) - 1)
-    cell = Cell(address & mask, size, stored, (base,) if base else (), index, displacement)
+    pointer = (base,) if base else ()
+    cell = Cell(address & mask, size, stored, pointer, index, displacement, 1 << shift)
     if register is None:
         return Flow(cell, "add", value=0)
     if is_load:

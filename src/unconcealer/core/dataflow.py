@@ -35,6 +35,8 @@ class Cell(NamedTuple):
     """The pointer: a register, or its bytes in memory, low first. Empty if absolute."""
     index_register: str | None = None
     displacement: int = 0
+    scale: int = 1
+    """What the index is multiplied by."""
 
     def overlaps(self, other: "Cell") -> bool:
         return (
@@ -58,6 +60,8 @@ class Flow(NamedTuple):
     sources: tuple[Place, ...] = ()
     constant: int = 0
     value: int | None = None
+    scale: int = 1
+    """What `add` multiplies its last source by."""
 
 
 @dataclass(slots=True, eq=False)
@@ -72,11 +76,27 @@ class Step:
     """From before it."""
     flows: tuple[Flow, ...]
     faulted: bool = False
-    era: int = 0
 
     @property
     def pc(self) -> int:
         return self.instruction.address
+
+    @property
+    def mnemonic(self) -> str:
+        """In lower case, without RISC-V's prefix for the compressed form."""
+        return self.instruction.text.lower().removeprefix("c.").partition(" ")[0]
+
+    @property
+    def cells(self) -> list[Cell]:
+        """The memory that it read or wrote."""
+        places = (place for flow in self.flows for place in (*flow.sources, flow.target))
+        return [place for place in places if isinstance(place, Cell)]
+
+    @property
+    def depth_change(self) -> int:
+        """How it changes the depth of calls and handlers for a reader who goes backwards."""
+        kind = self.instruction.kind if self.kind == "instruction" else self.kind
+        return (kind in ("return", "resume", "exit")) - (kind in ("call", "entry"))
 
 
 def touched(steps: Iterable[Step], watches: Traps) -> Traps:

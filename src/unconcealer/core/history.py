@@ -24,8 +24,10 @@ class Hit:
     moment: Moment
     pc: int
     registers: Registers
+    """From before it, except that VICE gives those from after a watched access."""
     after: Moment
     """The first moment at which its work is done."""
+    result: Registers
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Intervention:
     memory: range = range(0)
     register: str | None = None
     replaces_everything: bool = False
+    is_reset: bool = False
+    """Whether it put the machine back at the program's start."""
 
 
 class History(Protocol):

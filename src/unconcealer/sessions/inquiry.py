@@ -55,6 +55,11 @@ class Inquiry:
             return await self.go_before(index)
         return self._live
 
+    async def at_halt(self, moment: Moment) -> Target:
+        """The machine as a motion that ended at this moment left it, exception entry and all."""
+        index = bisect_right(self._entries, moment, key=lambda entry: entry.end)
+        return await self.go_before(index) if index < len(self._entries) else self._live
+
     async def trace(self, before: Moment) -> tuple[int, Trace] | None:
         index = bisect_left(self._entries, before, key=lambda entry: entry.start) - 1
         while index >= 0 and not _has_executed(self._entries[index]):
@@ -159,7 +164,9 @@ class Inquiry:
                 self._before_entry = index + 1 if entry.is_repeatable else None
             if isinstance(entry.action, SingleStep):
                 if is_on_trap or is_accessed:
-                    found.append((index, Hit(entry.start, registers["pc"], registers, entry.end)))
+                    result = await self._scratch.read_registers()
+                    hit = Hit(entry.start, registers["pc"], registers, entry.end, result)
+                    found.append((index, hit))
             elif is_on_trap or self._before_entry is None:
                 found.append((index, None))
         return found
@@ -204,7 +211,8 @@ class Inquiry:
                 if halt.cause == "before_access":
                     halt = await scratch.step(NO_TRAPS)
             if time < min(halt.time, until):  # a replayed step may be spent on taking an interrupt
-                hits.append(Hit(Moment(era, time), pc, registers, Moment(era, halt.time)))
+                result = await scratch.read_registers()
+                hits.append(Hit(Moment(era, time), pc, registers, Moment(era, halt.time), result))
         return hits
 
 

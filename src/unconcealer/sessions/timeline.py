@@ -18,7 +18,9 @@ _ENTRY_SIZE = 700  # bytes, roughly
 
 
 class Timeline:
-    def __init__(self, emulator: Emulator, target: Target, now: int, limit: int = HISTORY_LIMIT):
+    def __init__(
+        self, emulator: Emulator, target: Target, now: int, state: bytes | None = None
+    ) -> None:
         self.emulator = emulator
         self.target = target
         self.now = Moment(0, now)
@@ -26,11 +28,19 @@ class Timeline:
         self.is_complete = True
         self.revision = 0
         """Grows whenever the machine is changed from outside, or put back in time."""
-        self._limit = limit
-        self._known_state: bytes | None = None
+        self._first_time = now
+        self.limit = HISTORY_LIMIT
+        self._known_state = state
         self._entries_since_snapshot = 0
         self._seconds_since_snapshot = 0.0
         self._snapshots_since_trim = 0
+
+    def continued_on(self, copy: Target, state: bytes) -> "Timeline":
+        """A timeline with the same past, for a copy of the machine that is in `state`."""
+        continued = Timeline(self.emulator, copy, self.now.time, state)
+        continued.now, continued.is_complete = self.now, self.is_complete
+        continued.entries = list(self.entries)
+        return continued
 
     async def run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
         """Runs one slice at most."""
@@ -77,7 +87,9 @@ class Timeline:
         before = await self._snapshot_if_due()
         await self.target.restore(snapshot)
         # It is never repeated, since the next entry holds a snapshot.
-        change = Change(Intervention(self.now, description, replaces_everything=True), _nothing)
+        is_reset = await self.target.time() == self._first_time
+        event = Intervention(self.now, description, replaces_everything=True, is_reset=is_reset)
+        change = Change(event, _nothing)
         self._add(change, Moment(self.now.era + 1, await self.target.time()), before)
         self._known_state = snapshot
         self.revision += 1
@@ -144,7 +156,7 @@ class Timeline:
             entry.keep(snapshot)
             self._entries_since_snapshot, self._seconds_since_snapshot = 0, 0.0
             self._snapshots_since_trim += 1
-            if self._snapshots_since_trim * len(entry.packed or b"") > self._limit // 32:
+            if self._snapshots_since_trim * len(entry.packed or b"") > self.limit // 32:
                 self._trim()
 
     def _trim(self) -> None:
@@ -153,7 +165,7 @@ class Timeline:
         oldest_kept = len(self.entries) - 1
         for index in reversed(range(len(self.entries))):
             size += _ENTRY_SIZE + len(self.entries[index].packed or b"")
-            if size > self._limit * 7 // 8:
+            if size > self.limit * 7 // 8:
                 del self.entries[:oldest_kept]
                 self.is_complete = self.is_complete and not oldest_kept
                 return

@@ -28,11 +28,15 @@ def interpret(trace: Trace) -> Iterator[Step]:
             yield _step(sample, decoded, after)
             continue
         between = _before_exception(sample, decoded, after)
-        yield _step(sample, decoded, between)
         rise = after["sp"] - between["sp"]
         if not active_exception(sample.registers) or (rise < 0 and active_exception(after)):
+            yield _step(sample, decoded, between)
             yield _entry(sample, decoded, between, after)
-        elif rise or not active_exception(after):  # else one handler chained to the next
+            continue
+        # The return is the exit's doing. With no exit, one handler chained to the next.
+        jump = decoded._replace(instruction=decoded.instruction._replace(kind="jump"))
+        yield _step(sample, decoded if sample.faulted else jump, between)
+        if rise or not active_exception(after):
             yield _exit(sample, decoded, between, after)
 
 

@@ -110,6 +110,7 @@ def _arithmetic(name: str, registers: tuple[str, ...], operands: str, address: i
     is_shifted = bool(re.search(r", (?:ls[lr]|asr|ror) #", operands))
     constant = 0 if is_shifted else _immediate(operands) or 0
     operation: Operation = "compute"
+    scale = 1 << (_immediate(operands) or 0) if ", lsl #" in operands else 1
     if name == "adr" or ("pc" in sources[:1] and name in ("add", "addw") and len(sources) == 1):
         operation, sources, constant = "add", (), (address + 4 & ~3) + constant
     elif name in ("mov", "movw", "vmov") and not is_shifted:
@@ -118,15 +119,19 @@ def _arithmetic(name: str, registers: tuple[str, ...], operands: str, address: i
         operation, constant = "add", ~constant & 0xFFFFFFFF
     elif name == "movt":
         operation, constant = "add", constant << 16
-    elif name in ("add", "addw", "mla", "uxtab", "uxtah"):
+    elif name == "lsl" and len(sources) == 1:
+        operation, constant, scale = "add", 0, 1 << constant
+    elif name in ("add", "addw", "uxtab", "uxtah") and not re.search("[la]sr #", operands):
         operation = "add"
+    elif name == "mla":
+        operation, sources = "add", (sources[2], *sources[:2])
     elif name in ("sub", "subw"):
         operation, constant = ("add", -constant) if len(sources) == 1 else ("subtract", 0)
     elif name in ("sdiv", "udiv"):
         operation = "divide"
     elif name in _MASKS and len(sources) == 1:
         operation = "mask"
-    effects = [Assign(target, operation, sources, constant) for target in targets]
+    effects = [Assign(target, operation, sources, constant, scale) for target in targets]
     effects += [Assign("flags", "compare", sources)] * sets_flags
     return Meaning(tuple(effects), "jump" if targets == ("pc",) else "other")
 

@@ -86,6 +86,8 @@ def _meaning(mnemonic: str, parts: list[str], address: int, size: int, mask: int
         return Meaning((Assign(names[0], "add", (), upper & mask),))
     reads_target = mnemonic != name and name not in ("mv", "li", "addi4spn")
     sources = _inputs(names if reads_target else names[1:])
+    if name in ("slli", "slliw"):
+        return Meaning((Assign(names[0], "add", sources, scale=1 << number),))
     return Meaning((Assign(names[0], _operation(name, sources), sources, number),))
 
 

@@ -20,7 +20,7 @@ from unconcealer.formats import qemu_log
 Tapes = WeakKeyDictionary[Run, Path]
 
 _POLL_SECONDS = 0.002
-_REPLAY_PATIENCE = 120.0
+_STALL_SECONDS = 5.0
 _CODE_PAGE = 256
 
 
@@ -47,7 +47,9 @@ class QemuScratch(QemuTarget):
             self._break_at = until
         await self._prepare(traps)
         stopped = self.instance.stub.send("c")
-        await first_of(stopped, asyncio.sleep(_REPLAY_PATIENCE))
+        await first_of(stopped, self._stall())
+        if not stopped.done():
+            self.instance.stub.interrupt()
         halt = await self._halt(await self.instance.stub.answer(stopped), traps)
         if halt.time < until and not halt.is_repeatable:
             raise Unsupported(f"QEMU's replay ended at instruction {halt.time} of {until}.")
@@ -87,6 +89,13 @@ class QemuScratch(QemuTarget):
             trace.samples.append(Sample(time, registers, code, faulted))
             time += is_counted
         trace.final = await self.read_registers()
+
+    async def _stall(self) -> None:
+        """Returns once the count stands still."""
+        previous, count = -1, 0
+        while count != previous:
+            await asyncio.sleep(_STALL_SECONDS)
+            previous, count = count, await self.instance.instruction_count()
 
     async def _code_at(self, pc: int, pages: dict[int, bytes]) -> bytes:
         offset = pc % _CODE_PAGE

@@ -1,5 +1,5 @@
 """The tools that go back in time and find causes."""
 
-from unconcealer.tools.causes import past
+from unconcealer.tools.causes import chain, past
 
-MODULES = (past,)
+MODULES = (past, chain)

@@ -1,0 +1,85 @@
+"""Scores build_causal_chain on the planted bugs. Usage: causes.py [--corrected] [PATTERN ...]"""
+
+import asyncio
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from support.corpus import CORPUS, cases
+from unconcealer.core.errors import DebuggerError
+from unconcealer.core.settings import Settings
+from unconcealer.sessions.workbench import Workbench
+from unconcealer.tools.dispatcher import call
+
+SETS = {"tuning": CORPUS, "held-out": CORPUS / "held_out"}
+
+
+@dataclass
+class Outcome:
+    verdict: str
+    detail: str = ""
+    seconds: float = 0.0
+    is_in_backtrace: bool = False
+
+
+async def judge(case, built, corrected):
+    async with Workbench(Settings.load()) as workbench:
+        await call(workbench, "start_session", built.arguments)
+        stop = await call(workbench, "continue_execution", {"timeout": 1 if corrected else 20})
+        if not stop.is_crash:
+            return Outcome("no crash", stop.reason)
+        frames = (await call(workbench, "backtrace", {"max_frames": 200})).frames
+        began = time.perf_counter()
+        diagnosis = await call(workbench, "build_causal_chain", {})
+        seconds = time.perf_counter() - began
+
+    def is_guilty(place):
+        return place.line == case.guilty_line and Path(place.file).name == built.source.name
+
+    cause = diagnosis.root_cause
+    verdict = "unknown" if not cause else "right" if is_guilty(cause.location) else "wrong"
+    is_expected = verdict == "right" and cause.kind == case.kind
+    detail = "" if is_expected else f"{cause and cause.kind}: {diagnosis.summary}"
+    return Outcome(verdict, detail, seconds, any(map(is_guilty, frames)))
+
+
+def score(name, folder, patterns, corrected):
+    outcomes = []
+    for case in cases(folder):
+        for platform, level in case.builds:
+            label = f"{case.source.stem} {platform} {level}"
+            if patterns and not any(re.search(pattern, f"{name} {label}") for pattern in patterns):
+                continue
+            with tempfile.TemporaryDirectory() as scratch:
+                built = case.build(platform, level, Path(scratch), corrected)
+                try:
+                    outcome = asyncio.run(judge(case, built, corrected))
+                except DebuggerError as error:
+                    outcome = Outcome("failed", str(error))
+            print(
+                f"{label:34}{outcome.verdict:9}{outcome.seconds:5.1f} s  {outcome.detail}",
+                flush=True,
+            )
+            outcomes.append(outcome)
+    if outcomes:
+        counts = ", ".join(
+            f"{n} {v}" for v, n in Counter(o.verdict for o in outcomes).most_common()
+        )
+        print(
+            f"== {name}: {len(outcomes)} builds: {counts}; the backtrace shows the line in "
+            f"{sum(o.is_in_backtrace for o in outcomes)}; "
+            f"median {statistics.median(o.seconds for o in outcomes):.1f} s"
+        )
+
+
+if __name__ == "__main__":
+    wanted = [argument for argument in sys.argv[1:] if argument != "--corrected"]
+    for set_name, set_folder in SETS.items():
+        score(set_name, set_folder, wanted, "--corrected" in sys.argv)
