@@ -8,6 +8,9 @@ from support.client import number
 GC = ("-Wl,-u,greeting",)
 QUICK = ("m3", "rv32", "c64")
 SLOW = [pytest.param(name, marks=pytest.mark.full) for name in PLATFORMS if name not in QUICK]
+with_replay = pytest.mark.parametrize(
+    "program", [*QUICK, *(slow for slow in SLOW if slow.values != ("sifive_u",))], indirect=True
+)
 
 
 @pytest.fixture(params=[*QUICK, *SLOW])
@@ -147,6 +150,7 @@ def test_a_snapshot_puts_the_machine_back_until_it_is_deleted(debugger, program)
     assert "no snapshot 'one'" in debugger.failure("load_snapshot", name="one")
 
 
+@with_replay
 def test_last_writes_span_breakpoints_steps_and_the_debuggers_own_write(debugger, program):
     debugger.continue_execution(until="count")
     debugger.continue_execution(until="count")
@@ -165,6 +169,7 @@ def test_last_writes_span_breakpoints_steps_and_the_debuggers_own_write(debugger
     assert debugger.read_registers() == before
 
 
+@with_replay
 def test_the_last_write_to_a_hot_address_is_found_after_a_timeout(debugger, program):
     debugger.continue_execution(until="count")
     debugger.continue_execution(timeout=0.15)

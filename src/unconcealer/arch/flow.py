@@ -4,6 +4,7 @@ from unconcealer.core.dataflow import Instruction
 from unconcealer.core.subject import Subject
 
 _LONGEST_HANDLER = 200  # instructions
+_LONGEST_EMPTY_LOOP = 16  # instructions
 _LONGEST_LOOP = 64  # bytes
 
 
@@ -32,6 +33,21 @@ def ends_in_spin(subject: Subject, start: int, follows_calls: bool = True) -> bo
             pending += [target, instruction.end] if kind == "branch" else [target]
         elif kind == "other":
             pending.append(instruction.end)
+        else:
+            return False
+    return True
+
+
+def is_in_empty_loop(subject: Subject, pc: int) -> bool:
+    """Whether the core goes round and round, and does nothing but perhaps sleep."""
+    address = pc
+    for _ in range(_LONGEST_EMPTY_LOOP):
+        if not (instruction := instruction_at(subject, address)):
+            return False
+        if instruction.kind == "jump" and instruction.target is not None:
+            address = instruction.target
+        elif instruction.text.startswith(("wf", "nop", "c.nop")):
+            address = instruction.end
         else:
             return False
     return True

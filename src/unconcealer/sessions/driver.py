@@ -235,6 +235,8 @@ class Driver:
         )
         stops = [await sentinel.react(halt) for sentinel in self.sentinels]
         if stop := next(filter(None, stops), None):
+            numbers = (other.breakpoint for other in stops if other and other.breakpoint)
+            stop.breakpoint = next(numbers, None)
             raise _Stopped(stop)
         if halt.cause == "reset":
             raise _Stopped(await self.stop_here("reset"))

@@ -5,7 +5,7 @@ import struct
 
 from unconcealer.analysis.backtrace import stack_of
 from unconcealer.arch import PROCESSORS
-from unconcealer.arch.flow import ends_in_spin, is_in_tight_loop
+from unconcealer.arch.flow import ends_in_spin, is_in_empty_loop, is_in_tight_loop
 from unconcealer.core.errors import MemoryFault
 from unconcealer.core.results import Fault, Stop
 from unconcealer.core.target import NO_TRAPS, Halt, Trap, Traps, breaks_at
@@ -15,7 +15,7 @@ _VECTORS_READ = 48
 
 
 class InterruptSentinel:
-    """Default handlers in the first vector table are trapped; others are noticed at a halt."""
+    """A handler that several vectors share is trapped. Others are noticed at the next halt."""
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
@@ -30,7 +30,7 @@ class InterruptSentinel:
     async def react(self, halt: Halt) -> Stop | None:
         subject, timeline = self._driver.subject, self._driver.timeline
         is_trapped = breaks_at(self._traps or NO_TRAPS, halt.pc)
-        is_stuck = halt.cause == "interrupted" and ends_in_spin(subject, halt.pc, False)
+        is_stuck = halt.cause == "interrupted" and is_in_empty_loop(subject, halt.pc)
         if not (is_trapped or is_stuck):
             return None
         if not (name := await self._processor.active_interrupt(timeline.target, subject.program)):
@@ -59,12 +59,8 @@ class InterruptSentinel:
             with contextlib.suppress(MemoryFault):
                 data = await target.read_memory(table, 4 * _VECTORS_READ)
                 vectors = [vector for (vector,) in struct.iter_unpack("<I", data)]
-        handlers = {vector - 1 for vector in vectors[2:3] + vectors[11:] if vector & 1}
-        return frozenset(
-            Trap("execute", handler)
-            for handler in handlers
-            if ends_in_spin(subject, handler, follows_calls=vectors.count(handler + 1) > 2)
-        )
+        shared = {v - 1 for v in vectors[2:3] + vectors[11:] if v & 1 and vectors.count(v) > 1}
+        return frozenset(Trap("execute", at) for at in shared if ends_in_spin(subject, at))
 
 
 async def explain_timeout(driver: Driver, stop: Stop) -> None:
