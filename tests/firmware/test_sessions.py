@@ -77,3 +77,10 @@ def test_corrupt_and_foreign_snapshots_are_refused_and_change_nothing(build, deb
     assert "another program" in debugger.failure("load_snapshot", name="foreign")
     assert "Bad `name`" in debugger.failure("save_snapshot", name="../up")
     assert debugger.read_registers() == before
+
+
+def test_a_board_without_replay_says_so_and_stays_usable(build, debugger):
+    debugger.start(build("counter.c", "sifive_u"))
+    debugger.continue_execution(until="count")
+    assert "cannot replay" in debugger.failure("find_last_write", address="counter")
+    assert debugger.continue_execution(until="next_value")["reason"] == "breakpoint"

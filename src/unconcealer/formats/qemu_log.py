@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 # Exceptions other than environment calls (8 to 11).
 _RISCV_FAULT = re.compile(r"async:0, cause:0*([0-7cdf]), epc:0x(\w+)")
+_RISCV_ACCESS_FAULT = re.compile(r"async:0, cause:0*[57], epc:0x(\w+), tval:0x(\w+)")
 _ARM_FAULT = re.compile(r"^Taking exception (?:1|3|4|7|17|18|19|20|22) ", re.MULTILINE)
 # A memory access or a fetch that faults is left out of the instruction count.
 _UNCOUNTED = re.compile(r"^Taking exception 4 |async:0, cause:0*[4-7df],", re.MULTILINE)
@@ -51,3 +52,14 @@ def lockup(output: str) -> tuple[str, dict[str, int]] | None:
     names = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc"]
     values = _ARM_REGISTER.findall(output, match.end())
     return match[1], {name: int(value, 16) for name, value in zip(names, values, strict=False)}
+
+
+def first_storm_access(log: str, pc: int) -> int | None:
+    """If the fault at `pc` is followed by one that repeats, an address that only that accesses."""
+    faults = [(int(at, 16), int(to, 16)) for at, to in _RISCV_ACCESS_FAULT.findall(log)]
+    start = next((index for index, (at, _) in enumerate(faults) if at == pc), None)
+    if start is None or len(storm := faults[start + 2 : start + 20]) < 18:
+        return None
+    earlier = {address for _, address in faults[: start + 1]}
+    is_storm = len({at for at, _ in storm}) == 1
+    return next((to for _, to in storm if is_storm and to not in earlier), None)

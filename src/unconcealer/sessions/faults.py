@@ -59,6 +59,9 @@ class FaultSentinel:
 
     async def _recover_frame(self, fault: FaultState, handler: int) -> FaultState:
         """The core could not stack its registers, so only a replay shows where it was."""
+        known = self._driver.fault
+        if known and known[1].raw == fault.raw and known[0].era == self._timeline.now.era:
+            return known[1]  # the handler has only looped back to its first instruction
         try:
             async with self._timeline.inquiry() as history:
                 traced = await history.trace(history.now)

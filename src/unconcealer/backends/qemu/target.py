@@ -12,10 +12,10 @@ from unconcealer.backends.qemu.instance import Instance
 from unconcealer.backends.qemu.memory import Memory
 from unconcealer.backends.qemu.registers import RegisterFile
 from unconcealer.core.board import Board
-from unconcealer.core.errors import EmulatorLost, MemoryFault
+from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported
 from unconcealer.core.firmware import Output
 from unconcealer.core.target import NO_TRAPS, Access, Halt, Registers, Trap, Traps, breaks_at
-from unconcealer.formats.qemu_log import riscv_faults
+from unconcealer.formats.qemu_log import first_storm_access, riscv_faults
 from unconcealer.wire import rsp
 
 _SIGTRAP, _SIGQUIT = 5, 3
@@ -54,6 +54,8 @@ class Setup:
     """Armed in every motion of every machine, and reported to nobody."""
     dead_ends: Traps = NO_TRAPS
     """Trap vectors that hold no code. A recording that ran into one would never answer again."""
+    storm_stops: Traps = NO_TRAPS
+    """Where a recording may end: the first bad access of a handler that itself keeps faulting."""
 
 
 class QemuTarget:
@@ -99,6 +101,11 @@ class QemuTarget:
             await copy.close()
 
     async def _start(self, stream: bytes | None, replay: str = "") -> None:
+        if replay and not self._setup.board.can_replay:
+            raise Unsupported(
+                f"QEMU cannot replay a run on {self._setup.board.name}.",
+                "Use another board, or reset and set a watchpoint.",
+            )
         instance = Instance(self._setup.workshop, self._setup.command, stream, replay)
         try:
             await instance.connect()
@@ -313,9 +320,12 @@ class QemuTarget:
     def _logged_fault(self) -> int | None:
         if not self._setup.faults_are_logged or self._is_on_tape:
             return None
-        faults = riscv_faults(self.instance.read_log())
+        faults = riscv_faults(log := self.instance.read_log())
         for _, pc in faults:
             if not {pc, None} & self._setup.ignored_faults:
+                address = first_storm_access(log, pc)
+                stops = NO_TRAPS if address is None else frozenset({Trap("access", address)})
+                self._setup.storm_stops = stops
                 return pc
             self._faults_ignored += 1
         return None
