@@ -16,6 +16,7 @@ app = typer.Typer(
 app.command()(analyze.analyze)
 app.command()(analyze.demo)
 app.command()(serve.mcp_server)
+app.command(cls=serve.ViceCommand)(serve.vice)
 
 
 def _show_version(is_asked: bool) -> None:

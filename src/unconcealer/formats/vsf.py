@@ -79,6 +79,11 @@ class Snapshot:
             raise UnreadableSnapshot("The snapshot's memory is cut short.", "Save it again.")
         return ram
 
+    def cartridge_lines(self) -> tuple[bool, bool]:
+        """Whether a C64's EXROM and GAME are active."""
+        exrom, game = self["C64MEM"].body[2:4] if self.machine in ("C64", "C64SC") else (0, 0)
+        return bool(exrom), bool(game)
+
     def set_register(self, name: str, value: int) -> None:
         offset, size = _CPU_REGISTERS[name]
         self["MAINCPU"].body[offset : offset + size] = value.to_bytes(size, "little")

@@ -54,6 +54,7 @@ class Model(Board):
     """By video standard."""
     ram_kb: int = 64
     joystick_ports: int = 2
+    key_rows: int = 8
     has_c64_keyboard: bool = False
 
     def chip(self, name: str) -> Chip:
@@ -151,6 +152,7 @@ _C128 = replace(
         Chip("VDC", "8563", "80-column video", 0xD600, 2),
     ),
     kernal=Kernal(0x034A, 0xD0, 0xAE, 0xBA, (0x1210,)),
+    key_rows=11,
     ram_kb=128,
 )
 _VIC20 = replace(
@@ -228,6 +230,7 @@ _PET = replace(
     timings={"PAL": Timing(20032, 1000000), "NTSC": Timing(16640, 1000000)},
     ram_kb=32,
     joystick_ports=0,
+    key_rows=10,
 )
 _CBM2 = replace(
     _PET,
@@ -252,6 +255,7 @@ _CBM2 = replace(
         Chip("TPI2", "6525", "keyboard", 0xDF00, 8),
     ),
     kernal=Kernal(0x03AB, 0xD1, 0x96, 0x9F, (0x2F,)),
+    key_rows=16,
     screen=Screen(0xD000, 80),
     timings={"PAL": Timing(40000, 2000000), "NTSC": Timing(33333, 2000000)},
     ram_kb=128,

@@ -23,7 +23,9 @@ _INSTRUCTIONS = (
 )
 
 
-def create_server(workbench: Workbench, listed: Sequence[Tool]) -> Server[Any]:
+def create_server(
+    workbench: Workbench, listed: Sequence[Tool], name: str = "unconcealer"
+) -> Server[Any]:
     schemas = {tool.listed_name: tool for tool in listed}
 
     async def list_tools(
@@ -54,7 +56,7 @@ def create_server(workbench: Workbench, listed: Sequence[Tool]) -> Server[Any]:
         return types.CallToolResult(content=[text], structured_content=value)
 
     return Server(
-        "unconcealer",
+        name,
         version=__version__,
         instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,

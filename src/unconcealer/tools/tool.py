@@ -107,10 +107,11 @@ def tool(
     *,
     name: str | None = None,
     drives: bool = False,
-    is_slow: bool = False,
+    is_slow: bool | None = None,
 ) -> Callable[[Handler], Tool]:
     def declare(function: Handler) -> Tool:
-        return Tool(name or function.__name__, function, group, effect, drives, is_slow or drives)
+        may_cancel = drives if is_slow is None else is_slow
+        return Tool(name or function.__name__, function, group, effect, drives, may_cancel)
 
     return declare
 

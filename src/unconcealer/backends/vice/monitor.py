@@ -42,6 +42,10 @@ class Monitor:
     async def attach_text(self, connection: socket.socket) -> None:
         await self._text.attach(connection)
 
+    @property
+    def is_open(self) -> bool:
+        return self._binary.is_open
+
     def close(self) -> None:
         self._binary.close()
         self._text.close()

@@ -231,6 +231,11 @@ class ViceTarget:
         trace.samples = await self.executed_since(start)
         trace.final = await self.read_registers()
 
+    async def has_history(self) -> bool:
+        """It is an option of VICE's build, and a 65816 has none."""
+        is_built_in = await self.monitor.resource("MonitorChisLines") is not None
+        return is_built_in and "MAINCPU" in await self._snapshot()
+
     async def executed_since(self, start: int, most: int | None = None) -> list[Sample]:
         """Loading a snapshot does not clear VICE's history, so older runs precede this one."""
         most = most or max(0, await self.time() - start) // 2 + 1

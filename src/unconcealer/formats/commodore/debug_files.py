@@ -6,15 +6,19 @@ import json
 import re
 import struct
 from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import PurePosixPath
+from types import SimpleNamespace
+from typing import Any
 
 from elftools.common.exceptions import DWARFError, ELFError
+from elftools.construct import ULInt16
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from unconcealer.core.program import LineSpan, SourceLine
-from unconcealer.core.symbols import Symbol, SymbolTable
+from unconcealer.core.symbols import Symbol
 from unconcealer.formats.commodore.symbol_file import Labels
-from unconcealer.formats.elf.dwarf import Dwarf
 
 _EM_MOS = 6502
 _UNQUOTED_KEY = re.compile(r'("(?:[^"\\]|\\.)*")|(\w+)(?=\s*:)')
@@ -103,10 +107,7 @@ def llvm_mos(data: bytes) -> Labels | None:
     try:
         elf = ELFFile(io.BytesIO(data))
         symbols = list(_elf_symbols(elf))
-        lines = []
-        if elf.has_dwarf_info(strict=True):
-            dwarf = Dwarf(elf, SymbolTable(symbols))
-            lines = [span for file in dwarf.files() for span in dwarf.lines_of(file)]
+        lines = list(_elf_lines(elf)) if elf.get_section_by_name(".debug_line") else []
     except (ELFError, DWARFError, struct.error, AssertionError) as error:
         raise ValueError from error
     return Labels("llvm-mos", symbols, lines, knows_constants=True)
@@ -127,3 +128,25 @@ def _elf_symbols(elf: ELFFile) -> Iterator[Symbol]:
             yield symbol._replace(size=size, kind="function" if kind == "STT_FUNC" else "object")
         else:
             yield symbol._replace(kind="constant") if entry["st_shndx"] == "SHN_ABS" else symbol
+
+
+def _elf_lines(elf: ELFFile) -> Iterator[LineSpan]:
+    """pyelftools refuses units with two-byte addresses, but can be led through their lines."""
+    dwarf: Any = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+    structs = SimpleNamespace(**vars(dwarf.structs))
+    structs.Dwarf_target_addr, structs.the_Dwarf_target_addr = ULInt16, ULInt16("")
+    structs.initial_length_field_size = dwarf.structs.initial_length_field_size
+    offset = 0
+    while offset < dwarf.debug_line_sec.size:
+        program = dwarf._parse_line_program_at_offset(offset, structs)
+        offset, first = program.program_end_offset, int(program["version"] < 5)
+        folders = [b""] * first + list(program["include_directory"])
+        files = [
+            str(PurePosixPath(folders[entry.dir_index].decode(), entry.name.decode()))
+            for entry in program["file_entry"]
+        ]
+        states = [entry.state for entry in program.get_entries() if entry.state]
+        for state, following in pairwise(states):
+            if state.line and state.address and not state.end_sequence:
+                source = SourceLine(files[state.file - first], state.line)
+                yield LineSpan(state.address, following.address, source, bool(state.is_stmt))

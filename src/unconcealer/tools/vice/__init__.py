@@ -1,5 +1,23 @@
-"""The `vice.` tools, a module to a group."""
+"""The `vice.` tools, a module to a job."""
 
-from types import ModuleType
+from unconcealer.tools.vice import (
+    checkpoints,
+    cia,
+    code,
+    configuration,
+    disks,
+    display,
+    execution,
+    keys,
+    logs,
+    memory,
+    sid,
+    snapshots,
+    sprites,
+    vicii,
+)
 
-MODULES: tuple[ModuleType, ...] = ()
+MODULES = (
+    *(execution, configuration, memory, checkpoints, code, logs, snapshots),
+    *(sprites, vicii, sid, cia, disks, display, keys),
+)
