@@ -114,7 +114,9 @@ class Process:
 
     def lost(self, what: str = "ended unexpectedly") -> EmulatorLost:
         """The error for a process that went away, with its last words."""
-        last_words = " ".join(self.output().strip().splitlines()[-3:])[-400:]
+        lines = self.output().strip().splitlines()
+        fatal = [line for line in lines if "fatal:" in line]  # a dump of registers follows it
+        last_words = " ".join(fatal or lines[-3:])[-400:]
         return EmulatorLost(f"{self.name} {what}." + (f" It said: {last_words}" * bool(last_words)))
 
     def kill(self) -> None:

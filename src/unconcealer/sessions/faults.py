@@ -9,6 +9,7 @@ from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported
 from unconcealer.core.results import Stop
 from unconcealer.core.target import NO_TRAPS, Halt, Target, Traps
 from unconcealer.sessions.driver import Driver
+from unconcealer.sessions.journal import Change
 
 FaultPolicy = Literal["unhandled", "all", "none"]
 
@@ -25,6 +26,7 @@ class FaultSentinel:
         self._timeline = driver.timeline
         self._traps = NO_TRAPS
         self._traps_revision: int | None = None
+        self._traps_moment = driver.timeline.now
         self._handled_sites: set[int] = set()
         self._handled_count = 0
         if policy == "none":
@@ -33,10 +35,22 @@ class FaultSentinel:
     async def traps(self) -> Traps:
         if self.policy == "none":
             return NO_TRAPS
-        if self._traps_revision != self._timeline.revision:
+        if self._traps_revision != self._timeline.revision and self._may_have_moved():
             self._traps = await self._subject.architecture.fault_traps(self._timeline.target)
-            self._traps_revision = self._timeline.revision
+        self._traps_revision, self._traps_moment = self._timeline.revision, self._timeline.now
         return self._traps
+
+    def _may_have_moved(self) -> bool:
+        """Not by console input or a semihosting call, which come by the thousand."""
+        timeline = self._timeline
+        if self._traps_revision != timeline.revision - 1 or not timeline.entries:
+            return True
+        last = timeline.entries[-1]
+        if not isinstance(last.action, Change) or last.end.era != self._traps_moment.era + 1:
+            return True
+        change = last.action.intervention
+        harmless = (None, self._subject.architecture.argument_registers[0])
+        return change.replaces_everything or bool(change.memory) or change.register not in harmless
 
     async def react(self, halt: Halt) -> Stop | None:
         architecture, target = self._subject.architecture, self._timeline.target

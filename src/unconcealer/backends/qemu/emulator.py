@@ -50,7 +50,7 @@ class Qemu:
             *("-kernel", image.name, "-S", "-nic", "none", "-display", "none", "-monitor", "none"),
             *("-action", "reboot=shutdown,shutdown=pause"),
         ]
-        self._setup = Setup(workshop, command, subject.board, system != "arm")
+        self._setup = Setup(workshop, command, subject.board, subject.architecture, system != "arm")
         self._setup.ballast = frozenset(_ballast(subject))
         self._tapes = Tapes()
 

@@ -11,10 +11,22 @@ from unconcealer.backends.process import Workshop
 from unconcealer.backends.qemu.instance import Instance
 from unconcealer.backends.qemu.memory import Memory
 from unconcealer.backends.qemu.registers import RegisterFile
+from unconcealer.core.architecture import Architecture
 from unconcealer.core.board import Board
+from unconcealer.core.dataflow import touched
 from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported
 from unconcealer.core.firmware import Output
-from unconcealer.core.target import NO_TRAPS, Access, Halt, Registers, Trap, Traps, breaks_at
+from unconcealer.core.target import (
+    NO_TRAPS,
+    Access,
+    Halt,
+    Registers,
+    Sample,
+    Trace,
+    Trap,
+    Traps,
+    breaks_at,
+)
 from unconcealer.formats.qemu_log import first_storm_access, riscv_faults
 from unconcealer.wire import rsp
 
@@ -45,6 +57,7 @@ class Setup:
     workshop: Workshop
     command: Sequence[str]
     board: Board
+    architecture: Architecture
     faults_are_logged: bool
     """RISC-V faults share a handler with interrupts, and a stop on each would change the run."""
     ignored_faults: set[int | None] = field(default_factory=set)
@@ -231,7 +244,19 @@ class QemuTarget:
                 self._setup.dead_ends |= {Trap("execute", halt.pc)}
                 if fault_pc == halt.pc:  # time stands still from the first fault on
                     halt = Halt("fault", halt.time, halt.pc)
+        elif halt.cause == "interrupted" and await self._is_before_access(traps):
+            # If a halt overtakes a watchpoint's stop, QEMU keeps the hit and aborts at the next.
+            await self._start(await self.instance.save())
         return self._with_ignored_faults(halt)
+
+    async def _is_before_access(self, traps: Traps) -> bool:
+        registers = await self.read_registers()
+        try:
+            sample = Sample(0, registers, await self.instance.stub.read(registers["pc"], 4))
+        except MemoryFault:
+            return False
+        steps = self._setup.architecture.interpret(Trace([sample], registers))
+        return bool(touched(steps, traps | self._setup.ballast))
 
     async def _is_at_dead_end(self, pc: int) -> bool:
         try:

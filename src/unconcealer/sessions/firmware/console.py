@@ -27,6 +27,7 @@ class Keyboard:
         self._uart = driver.subject.board.uart
         self._is_for_semihosting = False
         self._has_settled = False
+        self._is_mid_access = False
         self._patience = _GLANCE_SECONDS
 
     def type(self, data: bytes) -> None:
@@ -62,6 +63,7 @@ class Keyboard:
         )
 
     async def react(self, halt: Halt) -> Stop | None:
+        self._is_mid_access = halt.cause == "before_access"
         if halt.cause == "interrupted":
             self._has_settled |= halt.time > _START_UP_TIME or self._patience > _ASLEEP_SECONDS
             self._patience = min(2 * self._patience, 1.0) if self.pending else _GLANCE_SECONDS
@@ -69,7 +71,7 @@ class Keyboard:
 
     async def _is_listening(self) -> bool:
         """Input waits until the program has had time to set up its port, which empties it."""
-        if not self._has_settled:
+        if not self._has_settled or self._is_mid_access:
             return False
         if not self._uart or not self._uart.enable:
             return True
