@@ -1,11 +1,16 @@
 """Running, checkpoints, logs and input, as the emulated program sees them."""
 
+import asyncio
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from py65.devices.mpu6502 import MPU
+
+from unconcealer.core.settings import Settings
+from unconcealer.core.target import Trap
+from unconcealer.sessions.workbench import Request, Workbench
 
 FRAME = 312 * 63
 
@@ -171,3 +176,34 @@ def test_another_video_standard_has_shorter_frames(c64):
     assert c64("machine.config.get")["video_standard"] == "NTSC"
     assert c64("run_until", frames=10)["cycles_elapsed"] // 10 == 263 * 65
     assert c64.shows("READY.")
+
+
+def test_a_raised_irq_waits_for_the_flag_and_comes_once(build):
+    async def irqs_counted():
+        async with Workbench(Settings()) as workbench:
+            session = await workbench.start(Request(str(build("commodore/hardware.s", "c64").path)))
+            target, place, counts = session.target, session.subject.resolve, []
+            await target.play(1 << 40, frozenset({Trap("execute", place("loop"))}))
+            await target.write_memory(0xD01A, b"\0")
+            await target.write_register("p", 0x24)
+            await target.raise_interrupt("irq")
+            for _ in range(2):
+                await target.play(await target.time() + 3 * FRAME)
+                counts += await target.read_memory(place("irqs"), 1)
+                await target.write_register("p", 0x20)
+            return counts
+
+    before, after = asyncio.run(irqs_counted())
+    assert after == before + 1
+
+
+def test_the_log_keeps_up_while_running_freely(c64):
+    log = c64("interrupt.log.start", types=["irq"], max_entries=5)["log_id"]
+    c64("memory.write", address="breaks_wanted", data=[2])
+    c64("execution.run")
+    while c64("interrupt.log.read", log_id=log)["total_interrupts"] < 10:
+        assert c64("ping")["execution"] == "running"
+    c64("execution.pause")
+    cycles = [entry["cycle"] for entry in c64("interrupt.log.stop", log_id=log)["entries"]]
+    assert [round((b - a) / FRAME) for a, b in pairwise(cycles)] == [1] * 4
+    assert c64.peek("breaks") == [2]

@@ -10,15 +10,12 @@ MAGIC = b"VICE Snapshot File\x1a"
 
 _MACHINE, _RELEASE, _FIRST_MODULE = slice(21, 37), slice(50, 53), 58
 _MODULE_HEADER = struct.Struct("<16sBBI")
-_CPU_REGISTERS = {
-    "a": (8, 1),
-    "x": (9, 1),
-    "y": (10, 1),
-    "sp": (11, 1),
-    "pc": (12, 2),
-    "p": (14, 1),
+_REGISTER_OFFSETS = {
+    "MAINCPU": {"a": 8, "x": 9, "y": 10, "sp": 11, "pc": 12, "p": 14},
+    "MAIN6565802CPU": {"a": 8, "x": 10, "y": 12, "sp": 14, "pc": 21, "p": 23},
 }
 _PENDING = {"nmi": 0x01, "irq": 0x40}  # the latter is an IRQ that outlives its line
+_ENCLOSED = "EARLIERSTATE"
 _NEVER, _LONG_ENOUGH = (1 << 63) - 1, 8
 
 
@@ -71,6 +68,21 @@ class Snapshot:
     def put(self, module: Module) -> None:
         self.modules = [*(kept for kept in self.modules if kept.name != module.name), module]
 
+    @property
+    def _cpu(self) -> Module:
+        return self["MAIN6565802CPU" if self.machine == "SCPU64" else "MAINCPU"]
+
+    @property
+    def clock(self) -> int:
+        return int.from_bytes(self._cpu.body[:8], "little")
+
+    def enclose(self, other: bytes) -> None:
+        """VICE passes over modules that it does not know."""
+        self.put(Module(_ENCLOSED, bytearray(other)))
+
+    def enclosed(self) -> bytes | None:
+        return bytes(self[_ENCLOSED].body) if _ENCLOSED in self else None
+
     def c64_ram(self) -> bytes | None:
         if self.machine not in ("C64", "C64SC"):
             return None
@@ -85,8 +97,8 @@ class Snapshot:
         return bool(exrom), bool(game)
 
     def set_register(self, name: str, value: int) -> None:
-        offset, size = _CPU_REGISTERS[name]
-        self["MAINCPU"].body[offset : offset + size] = value.to_bytes(size, "little")
+        offset, size = _REGISTER_OFFSETS[self._cpu.name][name], 2 if name == "pc" else 1
+        self._cpu.body[offset : offset + size] = value.to_bytes(size, "little")
 
     def raise_interrupt(self, kind: Literal["irq", "nmi"]) -> None:
         """The CPU's module ends in its interrupt state, whose layout no release has changed."""

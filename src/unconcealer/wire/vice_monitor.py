@@ -20,7 +20,6 @@ class Command(IntEnum):
     CHECKPOINT_DELETE = 0x13
     CONDITION_SET = 0x22
     REGISTERS_GET = 0x31
-    REGISTERS_SET = 0x32
     DUMP = 0x41
     UNDUMP = 0x42
     RESOURCE_GET = 0x51
@@ -95,10 +94,6 @@ def parse_registers(body: bytes) -> dict[str, int]:
 def parse_raster(body: bytes) -> dict[str, int]:
     values = _register_values(body)
     return {"rl": values.get(_RASTER_LINE, 0), "cy": values.get(_RASTER_CYCLE, 0)}
-
-
-def register_write(name: str, value: int) -> bytes:
-    return struct.pack("<BHBBH", 0, 1, 3, _REGISTER_NUMBERS[name], value)
 
 
 def resource_write(name: str, value: int | str) -> bytes:

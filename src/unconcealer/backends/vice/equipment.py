@@ -42,6 +42,10 @@ class Equipment:
         self._is_copy = is_copy
         self._resources: dict[str, int] | None = None
 
+    @property
+    def has_virtual_disk(self) -> bool:
+        return any(disk.is_virtual for disk in self.disks.values())
+
     async def resources(self) -> dict[str, int]:
         if self._resources is None:
             values = {name: await self._monitor.resource(name) for name in HARDWARE_RESOURCES}

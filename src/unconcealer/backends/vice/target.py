@@ -37,6 +37,7 @@ from unconcealer.wire.vice_monitor import Command
 _EVERYWHERE = frozenset({Trap("execute", 0, 0x10000)})
 _RESET_VECTOR = 0xFFFC
 _LONGEST_FRAME = 41_000  # cycles
+_LONGEST_TRANSFER = 300_000_000
 _RESET_CYCLES, _Z80_BOOT_CYCLES = 64, 1_000_000
 _KERNAL, _SERIAL_PORT, _LONGEST_BUS_PAUSE = 0xE000, b"\x00\xdd", 3000
 
@@ -53,6 +54,7 @@ class ViceTarget:
         self._connection: Connection | None = None
         self._deadline: int | None = None
         self._uses_mouse = False
+        self._before_transfer: bytes | None = None
         self._known_registers: bytes | None = None
         self._known_time: int | None = None
 
@@ -93,6 +95,7 @@ class ViceTarget:
 
     async def write_memory(self, address: int, data: bytes, bank: int | None = None) -> None:
         await self.monitor.request(Command.MEMORY_SET, self._span(address, len(data), bank) + data)
+        self._before_transfer = None
         if self.monitor.is_jammed:  # the write may have mended it
             await self.restore(await self.save())
 
@@ -108,12 +111,8 @@ class ViceTarget:
         if name not in await self.read_registers():
             raise Unsupported(f"{name} can only be read.")
         snapshot = await self._snapshot_to_patch()
-        if "MAINCPU" in snapshot:
-            snapshot.set_register(name, value)
-            await self._load(snapshot)
-        else:  # a 65816
-            await self.monitor.request(Command.REGISTERS_SET, wire.register_write(name, value))
-            self._forget()
+        snapshot.set_register(name, value)
+        await self._load(snapshot)
 
     async def raise_interrupt(self, kind: Literal["irq", "nmi"]) -> None:
         """The CPU takes one, once it has carried out its next instruction and may."""
@@ -132,7 +131,7 @@ class ViceTarget:
 
     async def is_using_disk(self) -> bool:
         """Loading a snapshot would then corrupt the transfer, which no snapshot holds."""
-        if not any(disk.is_virtual for disk in self.equipment.disks.values()):
+        if not self.equipment.has_virtual_disk:
             return False
         since = await self.time() - _LONGEST_BUS_PAUSE
         return any(
@@ -157,6 +156,8 @@ class ViceTarget:
 
     async def run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
         await self._checkpoints.arm(traps)
+        if self.equipment.has_virtual_disk and not self._before_transfer:
+            await self.save()
         start, deadline, self._deadline = await self.time(), self._deadline, None
         allowed = float("inf") if deadline is None else deadline - self.odometer
         while not self.monitor.is_jammed:
@@ -182,19 +183,31 @@ class ViceTarget:
         await self._checkpoints.arm(frozenset(trap for trap in traps if trap.kind != "execute"))
         start, self._deadline = await self.time(), None
         # After a pause, or on a breakpoint, the first step can stop without having moved.
-        while not self.monitor.is_jammed and await self.time() == start:
+        before = await self._place()
+        while not self.monitor.is_jammed and await self._place() == before:
             await self._move(Command.ADVANCE, _count(1))
         return await self._halt(start)
 
     async def save(self, with_roms: bool = False) -> bytes:
-        return bytes(await self._snapshot(with_roms))
+        """No snapshot holds a disk transfer, so one from before it is enclosed, to run on from."""
+        snapshot = await self._snapshot(with_roms)
+        if not await self.is_using_disk():
+            self._before_transfer = bytes(snapshot)
+        elif self._before_transfer:
+            snapshot.enclose(self._before_transfer)
+        return bytes(snapshot)
 
     async def restore(self, snapshot: bytes) -> None:
         parsed = Snapshot(snapshot)
         if not self._connection:
             await self.connect(await self._launcher.launch(), is_copy=True)
             await self.reset()
-        await self._load(parsed)
+        if earlier := parsed.enclosed():
+            await self._load(Snapshot(earlier))
+            self._before_transfer = earlier
+            await self.play(min(parsed.clock, await self.time() + _LONGEST_TRANSFER))
+        else:
+            await self._load(parsed)
 
     async def close(self) -> None:
         self.disconnect()
@@ -253,6 +266,10 @@ class ViceTarget:
             samples.append(Sample(clock if clock - previous < 7 else previous + 2, registers, code))
         return samples[::-1]
 
+    async def _place(self) -> tuple[int, int]:
+        """A SuperCPU can carry out several instructions in one cycle."""
+        return await self.time(), (await self.read_registers())["pc"]
+
     async def _approach(self, cycles: float) -> None:
         """Runs for a frame at most, and never a whole instruction beyond so many cycles."""
         if cycles > _LONGEST_FRAME:
@@ -304,8 +321,10 @@ class ViceTarget:
 
     async def _load(self, snapshot: Snapshot) -> None:
         await self.equipment.match(snapshot)
-        if self.monitor.is_jammed or self.equipment.needs_reset:
-            await self.reset()  # VICE reports no second JAM until it is reset
+        self._before_transfer = None
+        # Only a reset ends a transfer, or lets VICE report a second JAM.
+        if self.monitor.is_jammed or self.equipment.needs_reset or await self.is_using_disk():
+            await self.reset()
         if self._uses_mouse != (has_mouse := controls.has_mouse(snapshot)):
             await self.monitor.set_resource("Mouse", int(has_mouse))
             self._uses_mouse = has_mouse

@@ -46,6 +46,8 @@ class DebugFile:
             first, *others = (symbol._replace(name=name) for name in names)
             symbols.append(first)
             aliases += others
+            if c_names and re.fullmatch(r"_[a-zA-Z]\w*", first.name):  # a C variable
+                aliases.append(symbol._replace(name=first.name[1:]))
         return symbols, aliases
 
     def sections(self) -> list[range]:
