@@ -84,3 +84,15 @@ def test_a_board_without_replay_says_so_and_stays_usable(build, debugger):
     debugger.continue_execution(until="count")
     assert "cannot replay" in debugger.failure("find_last_write", address="counter")
     assert debugger.continue_execution(until="next_value")["reason"] == "breakpoint"
+
+
+@pytest.mark.parametrize("platform", ["m3", "rv32"])
+def test_looking_often_at_a_target_under_a_hot_watchpoint_loses_no_hit(build, debugger, platform):
+    debugger.start(build("counter.c", platform))
+    debugger.continue_execution(until="count")
+    debugger.set_watchpoint(address="counter", condition="counter == 100")
+    debugger.continue_execution(wait=False)
+    while debugger.list_sessions()["sessions"][0]["state"] == "running":
+        debugger.read_registers(registers=["pc"])
+    assert debugger.integer("counter") == 100
+    assert debugger.list_breakpoints()["breakpoints"][0]["hit_count"] == 1

@@ -32,6 +32,7 @@ from unconcealer.wire import rsp
 
 _SIGTRAP, _SIGQUIT = 5, 3
 _LOG_POLL_SECONDS = 0.004
+_GRACE_SECONDS = 0.005  # so that a run makes progress, however often it is interrupted
 _SLEEPING_STEP_SECONDS = 1.0
 _SECOND_RUN_SECONDS = 10.0
 _OUTPUT_KEPT, _OUTPUT_SAVED = 1 << 20, 1 << 15
@@ -234,6 +235,8 @@ class QemuTarget:
             if (fault_pc := self._logged_fault()) is None:
                 since = now
                 await first_of(stopped, interrupt.wait(), asyncio.sleep(_LOG_POLL_SECONDS))
+        if not stopped.done() and fault_pc is None:
+            await first_of(stopped, asyncio.sleep(_GRACE_SECONDS))
         if not stopped.done():
             stub.interrupt()
         halt = await self._halt(await stub.answer(stopped), traps)
