@@ -14,9 +14,9 @@ _REGISTER_OFFSETS = {
     "MAINCPU": {"a": 8, "x": 9, "y": 10, "sp": 11, "pc": 12, "p": 14},
     "MAIN6565802CPU": {"a": 8, "x": 10, "y": 12, "sp": 14, "pc": 21, "p": 23},
 }
-_PENDING = {"nmi": 0x01, "irq": 0x40}  # the latter is an IRQ that outlives its line
+_PENDING = {"nmi": 0x01, "irq": 0x02}
 _ENCLOSED = "EARLIERSTATE"
-_NEVER, _LONG_ENOUGH = (1 << 63) - 1, 8
+_LONG_ENOUGH = 8
 
 
 class UnreadableSnapshot(InvalidArgument):
@@ -101,12 +101,24 @@ class Snapshot:
         self._cpu.body[offset : offset + size] = value.to_bytes(size, "little")
 
     def raise_interrupt(self, kind: Literal["irq", "nmi"]) -> None:
-        """The CPU's module ends in its interrupt state, whose layout no release has changed."""
-        cpu = self["MAINCPU"].body
-        pending = len(cpu) - 4
+        """An IRQ stays pending until `lower_irq`, since no chip is there to release it."""
+        cpu = self._cpu.body
         if self.machine == "C64SC":  # it counts the cycles for which each line has been low
-            pending -= 16
             struct.pack_into("<Q", cpu, len(cpu) - (8 if kind == "nmi" else 16), _LONG_ENOUGH)
-        cpu[pending] |= _PENDING[kind]
-        if kind == "irq":
-            struct.pack_into("<Q", cpu, pending - 32, _NEVER)  # when it would lapse
+        cpu[self._pending] |= _PENDING[kind]
+
+    @property
+    def has_raised_irq(self) -> bool:
+        """Whether one is pending that no chip asked for."""
+        cpu = self._cpu.body
+        chips_asking = cpu[self._pending - 8]
+        return "MAINCPU" in self and bool(cpu[self._pending] & _PENDING["irq"]) and not chips_asking
+
+    def lower_irq(self) -> None:
+        if self.has_raised_irq:
+            self._cpu.body[self._pending] &= ~_PENDING["irq"]
+
+    @property
+    def _pending(self) -> int:
+        """The CPU's module ends in its interrupt state, whose layout no release has changed."""
+        return len(self._cpu.body) - (20 if self.machine == "C64SC" else 4)

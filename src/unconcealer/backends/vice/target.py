@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Literal
 
-from unconcealer.arch.mos6502.interpreter import Interpreter
+from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, Interpreter
 from unconcealer.backends.link import first_of
 from unconcealer.backends.vice import controls
 from unconcealer.backends.vice.checkpoints import Checkpoints
@@ -28,6 +28,7 @@ from unconcealer.core.target import (
     Trace,
     Trap,
     Traps,
+    breaks_at,
     read_integer,
 )
 from unconcealer.formats.vsf import Snapshot
@@ -35,6 +36,7 @@ from unconcealer.wire import vice_monitor as wire
 from unconcealer.wire.vice_monitor import Command
 
 _EVERYWHERE = frozenset({Trap("execute", 0, 0x10000)})
+_IRQ_TAKEN = frozenset({Trap("read", IRQ_VECTOR + 1)})
 _RESET_VECTOR = 0xFFFC
 _LONGEST_FRAME = 41_000  # cycles
 _LONGEST_TRANSFER = 300_000_000
@@ -54,6 +56,7 @@ class ViceTarget:
         self._connection: Connection | None = None
         self._deadline: int | None = None
         self._uses_mouse = False
+        self._own_traps = NO_TRAPS
         self._before_transfer: bytes | None = None
         self._known_registers: bytes | None = None
         self._known_time: int | None = None
@@ -76,6 +79,7 @@ class ViceTarget:
 
     async def reset(self, is_hard: bool = True) -> None:
         """Stops on the first instruction. `-initbreak` would hang VICE now and then."""
+        self._own_traps = NO_TRAPS
         await self._checkpoints.arm(_EVERYWHERE)
         if not self.monitor.is_jammed:
             await self._move(Command.ADVANCE, _count(1))  # a checkpoint is not live until then
@@ -155,7 +159,7 @@ class ViceTarget:
         self._deadline = odometer if self._deadline is None else min(self._deadline, odometer)
 
     async def run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
-        await self._checkpoints.arm(traps)
+        await self._checkpoints.arm(traps | self._own_traps)
         if self.equipment.has_virtual_disk and not self._before_transfer:
             await self.save()
         start, deadline, self._deadline = await self.time(), self._deadline, None
@@ -180,7 +184,8 @@ class ViceTarget:
         return await self._halt(start)
 
     async def step(self, traps: Traps = NO_TRAPS) -> Halt:
-        await self._checkpoints.arm(frozenset(trap for trap in traps if trap.kind != "execute"))
+        watches = frozenset(trap for trap in traps if trap.kind != "execute")
+        await self._checkpoints.arm(watches | self._own_traps)
         start, self._deadline = await self.time(), None
         # After a pause, or on a breakpoint, the first step can stop without having moved.
         before = await self._place()
@@ -225,14 +230,18 @@ class ViceTarget:
         await self.restore(snapshot)
 
     async def play(self, until: int, traps: Traps = NO_TRAPS) -> Halt:
-        await self._checkpoints.arm(traps)
+        await self._checkpoints.arm(traps | self._own_traps)
         start = await self.time()
         self.monitor.hits = []
         while (left := until - await self.time()) > 0 and not self.monitor.is_jammed:
             await self._approach(left)
             if self.monitor.hits and await self.time() > start:
                 break
-        return await self._halt(start)
+        was_waiting, halt = bool(self._own_traps), await self._halt(start)
+        is_ours = was_waiting and halt.cause == "done" and not halt.access
+        if is_ours and halt.time < until and not breaks_at(traps, halt.pc):
+            return await self.play(until, traps)
+        return halt
 
     async def find_fault(self, since: int, pc: int) -> Halt:
         raise Unsupported("VICE never runs past a fault.")
@@ -296,9 +305,18 @@ class ViceTarget:
             # VICE holds a watchpoint's report back when a step, a pause or a breakpoint stops it.
             last = Trace(executed, registers, await self.read_memory(0, 0x10000))
             seen = touched(Interpreter(last).steps(), watches)
+        if ours := seen & self._own_traps:
+            seen -= ours
+            await self._lower_irq_if_taken(registers["pc"])
         sample = executed[0] if executed else Sample(time, registers, b"")
         access = Access(seen, sample.registers["pc"], sample.time) if seen else None
         return Halt("done", time, registers["pc"], access)
+
+    async def _lower_irq_if_taken(self, pc: int) -> None:
+        if pc == await read_integer(self, IRQ_VECTOR, 2):
+            snapshot = await self._snapshot()
+            snapshot.lower_irq()
+            await self._load(snapshot)
 
     async def _snapshot(self, with_roms: bool = False) -> Snapshot:
         file = self._launcher.workshop.new_file("vsf")
@@ -337,6 +355,7 @@ class ViceTarget:
             file.unlink(missing_ok=True)
             self._forget()
         await self._checkpoints.revive()
+        self._own_traps = _IRQ_TAKEN if snapshot.has_raised_irq else NO_TRAPS
 
     async def _registers(self) -> bytes:
         if self._known_registers is None:

@@ -18,7 +18,7 @@ from unconcealer.wire import vice_monitor as wire
 from unconcealer.wire.vice_monitor import Command
 
 _GROUP = "vice-media"
-_SIDE_BORDER, _TOP_BORDER, _BOTTOM_BORDER = 32, 35, 37
+_SIDE_BORDER, _TOP_BORDER, _BOTTOM_BORDER = 32, 36, 36
 _PICTURE_FILE = rb"\x89PNG|BM....\0\0\0\0"
 _CYCLES_BETWEEN_LOOKS, _SECONDS_BETWEEN_LOOKS = 100_000, 0.05
 
