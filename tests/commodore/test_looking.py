@@ -184,3 +184,38 @@ def test_a_drive_has_its_own_stopwatch(tmp_path):
         vice("run_until", cycles=985_248)
         assert abs(vice("cycles.stopwatch", action="read", memspace="drive8")["cycles"] - 1e6) < 200
         assert "no CPU" in vice.failure("cycles.stopwatch", action="read", memspace="drive9")
+
+
+def test_a_basic_program_runs_from_a_disk_that_a_snapshot_keeps(vice, tmp_path):
+    prg, disk = tmp_path / "a.prg", tmp_path / "a.d64"
+    subprocess.run(["petcat", "-w2", "-o", prg], input=b'10 print "hello"\n', check=True)
+    subprocess.run(["c1541", "-format", "a,1", "d64", disk, "-write", prg, "hi"], check=True)
+    assert "no file" in vice.failure("autostart", path=str(disk), program="other")
+    vice("autostart", path=str(disk), program="h*")
+    assert vice.shows("\nHELLO")
+    vice("snapshot.save", name="s", include_disks=True, include_roms=True)
+    vice("disk.detach", unit=8)
+    disk.unlink()
+    vice("snapshot.load", name="s")
+    assert vice("disk.list", unit=8)["files"][0]["name"] == "HI"
+
+
+@pytest.mark.parametrize("machine", ["x64", "c64dtv", "c128"])
+def test_the_c64s_relatives_take_its_input(tmp_path, machine):
+    for role, kib in ROM_KIB[machine].items():
+        (tmp_path / role).write_bytes(rom(kib, machine))
+    with client.in_process(Settings(rom_dir=tmp_path)) as debugger:
+        vice = Vice(debugger)
+        vice("start", machine=machine)
+        # Scans row 7 and both ports into $80 to $82.
+        scan = "a9ff8d02dc a97f8d00dc ad01dc8580 a9ff8d00dc ad01dc8581 ad00dc8582 4c0020"
+        vice("memory.write", address=0x2000, data=list(bytes.fromhex(scan)))
+        vice("registers.set", register="PC", value=0x2000)
+        vice("keyboard.matrix", key="SPACE")
+        is_up = not debugger.raw("vice.joystick.set", port=1, direction="up").is_error
+        assert is_up == (machine != "c64dtv")
+        vice("joystick.set", port=2, direction="down")
+        vice.frames(1)
+        assert [~value & 0x1F for value in vice.peek(0x80, 3)] == [0x10 | is_up, is_up, 2]
+        vice("keyboard.restore")
+        assert vice("run_until", address="$F000", frames=1)["reached"]

@@ -158,8 +158,9 @@ async def set_joystick(
         direction: up, down, left, right, center, or a diagonal such as up-left.
         fire: Whether the button is down.
     """
-    if not session.model.has_c64_keyboard:
-        raise Unsupported(f"No joystick can be moved on the {session.model.title}.")
+    model = session.model
+    if not model.has_c64_keyboard or (port == 1 and model.name == "c64dtv"):
+        raise Unsupported(f"No joystick can be moved in port {port} of the {model.title}.")
     value = _FIRE * fire
     text = direction if isinstance(direction, str) else " ".join(direction)
     for word in re.findall(r"[^-_+,\s]+", text.lower()):
