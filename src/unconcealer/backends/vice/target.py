@@ -247,7 +247,7 @@ class ViceTarget:
         raise Unsupported("VICE never runs past a fault.")
 
     @contextlib.asynccontextmanager
-    async def tracing(self) -> AsyncIterator[Trace]:
+    async def tracing(self, with_registers: bool = True) -> AsyncIterator[Trace]:
         trace, start = Trace(memory=await self.read_memory(0, 0x10000)), await self.time()
         yield trace
         trace.samples = await self.executed_since(start)
