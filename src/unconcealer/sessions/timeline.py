@@ -94,7 +94,7 @@ class Timeline:
         self._known_state = snapshot
         self.revision += 1
 
-    async def rewind(self, moment: Moment) -> None:
+    async def rewind(self, moment: Moment, pc: int | None = None) -> None:
         """Makes a past moment the present. What followed it is forgotten."""
         async with self.inquiry() as inquiry:
             scratch = await inquiry.visit(moment)
