@@ -8,11 +8,12 @@ from unconcealer.analysis.backtrace import Posed, describe, from_fault, stack_of
 from unconcealer.core.architecture import FaultState, StackFrame
 from unconcealer.core.errors import Unsupported, unknown
 from unconcealer.core.firmware import FirmwareMachine
+from unconcealer.core.history import Moment
 from unconcealer.core.language import Expression, Value
 from unconcealer.core.results import Fault, Frame, Stop
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
-from unconcealer.core.target import Emulator
+from unconcealer.core.target import Emulator, Machine
 from unconcealer.formats.sources import Sources
 from unconcealer.sessions.breakpoints import Breakpoints
 from unconcealer.sessions.driver import Driver
@@ -82,6 +83,10 @@ class Session:
         await self.timeline.restore(state, description)
         self.driver.is_fresh, self.driver.crash, self.driver.fault = False, None, None
 
+    async def rewind(self, moment: Moment, pc: int | None = None) -> None:
+        await self.timeline.rewind(moment, pc)
+        self.driver.is_fresh, self.driver.crash, self.driver.fault = False, None, None
+
     async def reset(self) -> Stop:
         await self.restore(self.initial_state, "the debugger reset the machine")
         self.driver.is_fresh = True
@@ -93,6 +98,10 @@ class Session:
 
     async def evaluate(self, text: str, frame: int = 0) -> Value:
         return await (await self.expression(text)).value(self.target)
+
+    async def arguments(self, machine: Machine) -> dict[str, str]:
+        """Of the innermost frame, on any copy of the machine. Empty where they are unknown."""
+        return {}
 
     async def registers(self, names: list[str] | None = None) -> dict[str, int]:
         """By the names that were asked for, in lower case."""

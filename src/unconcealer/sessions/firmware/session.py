@@ -10,11 +10,12 @@ from unconcealer.backends.qemu.emulator import Qemu
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.errors import InvalidArgument, MemoryFault, Timeout, Unsupported
 from unconcealer.core.firmware import firmware
+from unconcealer.core.history import Moment
 from unconcealer.core.language import Expression, Value
 from unconcealer.core.results import Frame
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
-from unconcealer.core.target import NO_TRAPS
+from unconcealer.core.target import NO_TRAPS, Machine
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.events import Events
 from unconcealer.sessions.faults import FaultPolicy
@@ -80,6 +81,10 @@ class FirmwareSession(Session):
         self.screen.resume(printed)
         self.keyboard.clear()
 
+    async def rewind(self, moment: Moment, pc: int | None = None) -> None:
+        await super().rewind(moment, pc)
+        self.keyboard.clear()
+
     async def close(self) -> None:
         self._viewer.close()
         await super().close()
@@ -129,12 +134,20 @@ class FirmwareSession(Session):
         stack = await self.stack(depth)
         frames = describe(self.subject, stack, is_stop=True)
         if any(frame.file for frame in frames):
-            with contextlib.suppress(Unsupported, InvalidArgument, MemoryFault, Timeout):
-                found = await self._viewer.arguments(self.target, places_of(self.subject, stack))
-                for frame, arguments in zip(frames, found, strict=True):
-                    shown = {name: value[:_LONGEST_ARGUMENT] for name, value in arguments.items()}
-                    frame.arguments = shown or None
+            found = await self._arguments(self.target, stack)
+            for frame, arguments in zip(frames, found, strict=False):
+                shown = {name: value[:_LONGEST_ARGUMENT] for name, value in arguments.items()}
+                frame.arguments = shown or None
         return frames
+
+    async def arguments(self, machine: Machine) -> dict[str, str]:
+        found = await self._arguments(machine, [StackFrame(await machine.read_registers())])
+        return found[0] if found else {}
+
+    async def _arguments(self, machine: Machine, stack: list[StackFrame]) -> list[dict[str, str]]:
+        with contextlib.suppress(Unsupported, InvalidArgument, MemoryFault, Timeout):
+            return await self._viewer.arguments(machine, places_of(self.subject, stack))
+        return []
 
     async def _place(self, frame: int) -> Place:
         places = places_of(self.subject, await self.stack(frame + 1))
