@@ -51,7 +51,8 @@ class RiscV:
     def interpret(self, trace: Trace) -> list[Step]:
         steps = []
         following = [*(sample.registers for sample in trace.samples[1:]), trace.final]
-        for (time, before, code, faulted), after in zip(trace.samples, following, strict=False):
+        for sample, after in zip(trace.samples, following, strict=False):
+            time, before, code, faulted = sample[:4]
             decoded = self._decode(code, before["pc"])
             successor = before["pc"] if faulted else self._successor(decoded, before, after)
             between = after if successor == after["pc"] else {**after, "pc": successor}
