@@ -12,7 +12,7 @@ from support.building import PROGRAMS, build
 
 CORPUS = PROGRAMS / "causes"
 
-_FIX = re.compile(r"^(.*?)((?:/\*|;) (?:GUILTY )?FIX: s/(.*?)/(.*)/(?: \*/)?)$", re.MULTILINE)
+_FIX = re.compile(r"^(.*?)((?:/\*|;) (?:GUILTY )?FIX: s/(.*?)/(.*?)/(?: \*/)?)$", re.MULTILINE)
 _LEVELS = ("-O0", "-Og", "-O2")
 
 
@@ -54,3 +54,7 @@ def read_case(source):
 
 def cases(folder=CORPUS):
     return [read_case(path) for path in sorted(folder.iterdir()) if path.suffix in (".c", ".s")]
+
+
+def all_cases():
+    return {case.source.stem: case for case in cases() + cases(CORPUS / "held_out")}

@@ -1,10 +1,14 @@
 """A machine's past, as analyses see it."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from unconcealer.core.target import Machine, Registers, Trace, Traps
+
+Seen = TypeVar("Seen")
+Look = Callable[[Machine, bool], Awaitable[Seen]]
+"""Examines a machine at a hit: before a breakpoint's instruction, or (True) after an access."""
 
 
 class Moment(NamedTuple):
@@ -28,6 +32,8 @@ class Hit:
     after: Moment
     """The first moment at which its work is done."""
     result: Registers
+    watched: Traps
+    """The watchpoints that it set off."""
 
 
 @dataclass(frozen=True)
@@ -65,5 +71,16 @@ class History(Protocol):
     async def trace(self, before: Moment) -> tuple[int, Trace] | None:
         """An era, and the stretch of it that leads up to a moment. None at the start."""
 
-    async def visit(self, moment: Moment) -> Machine:
+    async def visit(self, moment: Moment, pc: int | None = None) -> Machine:
         """The machine as it was, until the next question. Visit in order of time for speed."""
+
+    def encounters(
+        self, traps: Traps, since: Moment, look: Look[Seen]
+    ) -> AsyncGenerator[tuple[Hit, Seen]]:
+        """Oldest first, each with what `look` saw. Ask nothing else meanwhile."""
+
+    def footsteps(self, since: Moment, until: Moment) -> AsyncGenerator[Trace]:
+        """Every instruction, oldest first. Of the registers, only `pc` is sure to be there."""
+
+    def moment_at(self, time: int) -> Moment:
+        """The latest moment with this time."""

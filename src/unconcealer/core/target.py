@@ -84,6 +84,8 @@ class Sample(NamedTuple):
     registers: Registers
     code: bytes
     faulted: bool = False
+    is_entry: bool = False
+    """Whether it is the first of an exception's handler."""
 
 
 @dataclass
@@ -92,6 +94,8 @@ class Trace:
     final: Registers = field(default_factory=dict)
     memory: bytes = b""
     """All memory at the start, on processors whose addresses depend on it."""
+    end: int = 0
+    """The time of `final`."""
 
 
 class Machine(Protocol):
@@ -146,7 +150,7 @@ class Scratch(Target, Protocol):
     async def find_fault(self, since: int, pc: int) -> Halt:
         """Replays to just after the core took the fault of a `past_fault` halt."""
 
-    def tracing(self) -> AbstractAsyncContextManager[Trace]:
+    def tracing(self, with_registers: bool = True) -> AbstractAsyncContextManager[Trace]:
         """Collects what is executed inside the block. The trace is filled on leaving."""
 
 

@@ -1,32 +1,117 @@
 """Copies of a session's machine, to explore the future without moving the session."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
+from contextlib import aclosing, asynccontextmanager
 
-from unconcealer.sessions.driver import Driver
+from unconcealer.core import progress
+from unconcealer.core.history import Hit, Look, Moment, Seen
+from unconcealer.core.results import Stop, StopReason
+from unconcealer.core.target import Scratch, Trap, Traps
+from unconcealer.sessions.driver import Driver, Plan
+from unconcealer.sessions.plans import run_on
 from unconcealer.sessions.session import Session
 from unconcealer.sessions.timeline import Timeline
 
+_FIRST_STRETCH, _LONGEST_STRETCH = 0.02, 0.4  # seconds
+
 
 @asynccontextmanager
-async def copy_of(session: Session, snapshot: bytes | None = None) -> AsyncIterator[Driver]:
-    """A machine that stops at crashes as the session's does, but has none of its breakpoints.
+async def copy_of(session: Session) -> AsyncIterator[Driver]:
+    """A machine that goes on from the present, and shares the session's past."""
+    async with scratch_for(session) as scratch:
+        await scratch.restore(state := await session.target.save())
+        async with _guarded(session, session.timeline.continued_on(scratch, state)) as driver:
+            yield driver
 
-    With no snapshot, it goes on from the present and shares the session's past.
-    """
-    scratch, driver = session.emulator.scratch(), None
+
+@asynccontextmanager
+async def copy_from(session: Session, scratch: Scratch, state: bytes) -> AsyncIterator[Driver]:
+    """A machine whose history starts at `state`."""
+    await scratch.restore(state)
+    timeline = Timeline(session.emulator, scratch, await scratch.time(), state)
+    async with _guarded(session, timeline) as driver:
+        yield driver
+
+
+@asynccontextmanager
+async def scratch_for(session: Session) -> AsyncIterator[Scratch]:
+    scratch = session.emulator.scratch()
     try:
-        state = snapshot or await session.target.save()
-        await scratch.restore(state)
-        if snapshot:
-            timeline = Timeline(session.emulator, scratch, await scratch.time(), state)
-        else:
-            timeline = session.timeline.continued_on(scratch, state)
-        driver = Driver(session.subject, timeline, lambda event, data: None)
-        driver.is_fresh = False
-        session.guard(driver)
+        yield scratch
+    finally:
+        await scratch.close()
+
+
+@asynccontextmanager
+async def _guarded(session: Session, timeline: Timeline) -> AsyncIterator[Driver]:
+    """It stops at crashes as the session does, but has none of its breakpoints."""
+    driver = Driver(session.subject, timeline, lambda event, data: None)
+    driver.is_fresh = False
+    session.guard(driver)
+    try:
         yield driver
     finally:
-        if driver:
-            driver.abandon()
-        await scratch.close()
+        driver.abandon()
+
+
+def run_for(time: int, until: Collection[int] = (), glance: float = _FIRST_STRETCH) -> Plan:
+    """Ends at an address, or else soon after so much emulated time."""
+
+    async def plan(driver: Driver) -> StopReason:
+        began, seconds = driver.timeline.now, glance
+        traps = frozenset(Trap("execute", address) for address in until)
+        while driver.timeline.now.time - began.time < time:
+            driver.interrupt_in(seconds)
+            await driver.run(traps)
+            if await driver.pc() in until and driver.timeline.now != began:
+                return "breakpoint"
+            seconds = min(1.3 * seconds, _LONGEST_STRETCH)
+        return "halt"
+
+    return plan
+
+
+class Lookout:
+    """Watches a copy's run in its replays, so that watching does not change the run's timing."""
+
+    def __init__(self, copy: Driver, timeout: float) -> None:
+        self.ending: Stop | None = None
+        """What ended the run, if the watcher did not."""
+        self._copy = copy
+        self._deadline = asyncio.get_running_loop().time() + timeout
+
+    async def encounters(
+        self, traps: Traps, since: Moment, look: Look[Seen]
+    ) -> AsyncGenerator[tuple[Hit, Seen]]:
+        timeline, seconds, stop = self._copy.timeline, _FIRST_STRETCH, None
+        while True:
+            async with (
+                timeline.inquiry() as history,
+                aclosing(history.encounters(traps, since, look)) as encounters,
+            ):
+                async for encounter in encounters:
+                    yield encounter
+                    if self._is_late:
+                        break
+            if stop and stop.reason != "timeout":
+                self.ending = stop
+            elif self._is_late:
+                self.ending = await self._copy.stop_here("timeout")
+            if self.ending:
+                return
+            await progress.report(f"Running a copy on from time {timeline.now.time}")
+            since, stop = timeline.now, await self._copy.drive(run_on(), seconds)
+            seconds = min(3 * seconds, _LONGEST_STRETCH)
+
+    @property
+    def _is_late(self) -> bool:
+        return asyncio.get_running_loop().time() > self._deadline
+
+    def notes(self) -> list[str] | None:
+        if not self.ending:
+            return None
+        where = self.ending.location.function or self.ending.location.address
+        if self.ending.reason == "timeout":
+            return [f"The timeout came first, with the program in {where}."]
+        return [f"The run ended first, in {where}: {self.ending.reason}."]

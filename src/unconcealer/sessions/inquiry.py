@@ -2,21 +2,28 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
 
-from unconcealer.core.history import Hit, Intervention, Moment
+from unconcealer.core.history import Hit, Intervention, Look, Moment, Seen
 from unconcealer.core.target import (
     NO_TRAPS,
     Emulator,
+    Halt,
+    Machine,
     Run,
     Scratch,
     Target,
     Trace,
+    Trap,
     Traps,
     breaks_at,
 )
 from unconcealer.sessions.journal import Change, Entry, SingleStep
+from unconcealer.sessions.replayer import Replayer
 
 _FIRST_HIT_BUDGET = 24
+_LIGHT_TRACE_FACTOR = 20
 
 
 class Inquiry:
@@ -32,144 +39,141 @@ class Inquiry:
         self.now = now
         self.start = entries[0].start if entries else now
         self.is_complete = is_complete
+        self.replayer = Replayer(entries, scratch)
         self._entries = entries
         self._trace_span = emulator.trace_span
         self._live = live
         self._scratch = scratch
-        self._before_entry: int | None = None
-        self._within_run: int | None = None
 
     def interventions(self) -> list[Intervention]:
         return [e.action.intervention for e in self._entries if isinstance(e.action, Change)]
 
-    async def visit(self, moment: Moment) -> Target:
+    def moment_at(self, time: int) -> Moment:
+        for entry in reversed(self._entries):
+            if entry.start.time < time <= entry.end.time and entry.has_executed:
+                return Moment(entry.start.era, time)
+        return self.now if time > self.start.time else self.start
+
+    async def visit(self, moment: Moment, pc: int | None = None) -> Target:
         moment = max(moment, self.start)
-        index = bisect_left(self._entries, moment, key=lambda entry: entry.start)
-        is_entry_start = index < len(self._entries) and self._entries[index].start == moment
-        if index and isinstance(self._entries[index - 1].action, Run):
-            # A run's end may lie beyond an exception entry, so its replay is asked first.
-            run = self._entries[index - 1]
-            if run.start.era == moment.era and moment <= run.end:
-                return await self._seek(index - 1, moment.time)
-        if is_entry_start or index < len(self._entries):
-            return await self.go_before(index)
-        return self._live
+        index = self._first_from(moment)
+        run = self._entries[index - 1] if index else None
+        if not run or not isinstance(run.action, Run) or moment > run.end:
+            return await self._before(index)
+        # Taking an exception takes no time, so a moment can have two states. `pc` chooses.
+        if moment == run.end and run.action.halt.time == moment.time and run.action.halt.pc == pc:
+            return await self._before(index)
+        machine = await self.replayer.seek(index - 1, moment.time)
+        if pc is not None and pc != (await machine.read_registers())["pc"]:
+            if moment == run.end:
+                return await self._before(index)
+            await machine.play(moment.time + 1, frozenset({Trap("execute", pc)}))
+        return machine
 
     async def at_halt(self, moment: Moment) -> Target:
         """The machine as a motion that ended at this moment left it, exception entry and all."""
-        index = bisect_right(self._entries, moment, key=lambda entry: entry.end)
-        return await self.go_before(index) if index < len(self._entries) else self._live
+        return await self._before(bisect_right(self._entries, moment, key=lambda entry: entry.end))
 
     async def trace(self, before: Moment) -> tuple[int, Trace] | None:
-        index = bisect_left(self._entries, before, key=lambda entry: entry.start) - 1
-        while index >= 0 and not _has_executed(self._entries[index]):
+        index = self._first_from(before) - 1
+        while index >= 0 and not self._entries[index].has_executed:
             index -= 1
         if index < 0:
             return None
         entry = self._entries[index]
         if isinstance(entry.action, Run):
             end = min(entry.end, before).time
-            await self._seek(index, max(entry.start.time, end - self._trace_span))
-            async with self._scratch.tracing() as trace:
-                await self._scratch.play(end)
-            self._within_run = None  # a traced replay is too slow to go on with
+            start = max(entry.start.time, end - self._trace_span)
+            trace = await self.replayer.trace_run(index, start, end)
         else:
-            first = index
-            while self._is_reached_by_step(first):
-                first -= 1
-            await self.go_before(first)
-            self._before_entry = None
-            async with self._scratch.tracing() as trace:
-                for step in self._entries[first : index + 1]:
-                    await step.repeat(self._scratch)
+            trace = await self.replayer.trace_steps(index)
         return (entry.start.era, trace) if trace.samples else await self.trace(entry.start)
+
+    async def footsteps(self, since: Moment, until: Moment) -> AsyncGenerator[Trace]:
+        span = self._trace_span * _LIGHT_TRACE_FACTOR
+        for index in range(self._holding(since), self._first_from(until)):
+            entry = self._entries[index]
+            if isinstance(entry.action, Run):
+                end = min(entry.end, until).time
+                for start in range(max(entry.start, since).time, end, span):
+                    yield await self.replayer.trace_run(index, start, min(end, start + span), False)
+            elif entry.has_executed:
+                yield await self.replayer.trace_steps(index, first=index)
 
     async def hits(
         self, traps: Traps, before: Moment, since: Moment | None = None
     ) -> AsyncGenerator[Hit]:
         since = since or self.start
-        oldest = max(0, bisect_right(self._entries, since, key=lambda entry: entry.start) - 1)
-        end, size = bisect_left(self._entries, before, key=lambda entry: entry.start), 1
+        oldest, end, size = self._holding(since), self._first_from(before), 1
         while end > oldest:
             # Ever larger groups: the newest hit is usually near, and a probe is cheap.
             first = end - 1
-            while first > max(oldest, end - size) and self._is_reached_by_repeating(first):
+            while first > max(oldest, end - size) and self._entries[first - 1].is_repeatable:
                 first -= 1
-            for index, hit in reversed(await self._probe(range(first, end), traps)):
+            probed = [
+                (i, await self._probe(i, traps, _nothing, size == 1)) for i in range(first, end)
+            ]
+            for index, found in reversed(probed):
                 entry = self._entries[index]
-                if hit is None:
+                if found is None:
                     low, high = max(entry.start, since).time, min(entry.end, before).time
-                    async for found in self._scan(index, low, high, traps, _FIRST_HIT_BUDGET):
-                        yield found
-                elif since <= hit.moment:
-                    yield hit
+                    async for hit in self._scan(index, low, high, traps, _FIRST_HIT_BUDGET):
+                        yield hit
+                elif found and since <= found[0][0].moment:
+                    yield found[0][0]
             end, size = first, size * 4
 
-    async def cue(self, index: int) -> Scratch:
-        """The scratch machine at the start of a run, ready to replay it."""
-        entry = self._entries[index]
-        assert isinstance(entry.action, Run)
-        if not entry.packed:
-            entry.keep(await (await self.go_before(index)).save())
-        self._before_entry = self._within_run = None
-        await self._scratch.cue(entry.snapshot(), entry.action)
-        self._within_run = index
-        return self._scratch
-
-    def _is_reached_by_repeating(self, index: int) -> bool:
-        return index > 0 and self._entries[index - 1].is_repeatable
-
-    def _is_reached_by_step(self, index: int) -> bool:
-        is_step = index > 0 and isinstance(self._entries[index - 1].action, SingleStep)
-        return is_step and not self._entries[index].packed
-
-    async def go_before(self, index: int) -> Scratch:
-        base = next(
-            i
-            for i in reversed(range(min(index + 1, len(self._entries))))
-            if self._entries[i].packed
-        )
-        position, self._before_entry, self._within_run = self._before_entry, None, None
-        if position is None or not base <= position <= index:
-            await self._scratch.restore(self._entries[base].snapshot())
-            position = base
-        for entry in self._entries[position:index]:
-            await entry.repeat(self._scratch)
-        self._before_entry = index
-        return self._scratch
-
-    async def _seek(self, index: int, time: int) -> Scratch:
-        if self._within_run != index or await self._scratch.time() > time:
-            await self.cue(index)
-        await self._scratch.play(time)
-        return self._scratch
-
-    async def _probe(self, group: range, traps: Traps) -> list[tuple[int, Hit | None]]:
-        """The steps that hit a trap, and the runs that may have. Only a replay can say where."""
-        found: list[tuple[int, Hit | None]] = []
-        for index in group:
+    async def encounters(
+        self, traps: Traps, since: Moment, look: Look[Seen]
+    ) -> AsyncGenerator[tuple[Hit, Seen]]:
+        for index in range(self._holding(since), len(self._entries)):
             entry = self._entries[index]
-            if not _has_executed(entry):
-                continue
-            if isinstance(entry.action, Run) and (len(group) == 1 or not entry.is_repeatable):
-                found.append((index, None))
-                continue
-            registers = await (await self.go_before(index)).read_registers()
-            self._before_entry = None
-            is_on_trap = breaks_at(traps, registers["pc"])
-            halt = await entry.attempt(self._scratch, traps)
-            assert halt
-            is_accessed = bool(halt.access and halt.access.traps & traps)
-            if entry.ended_as(halt) and not is_accessed and not breaks_at(traps, halt.pc):
-                self._before_entry = index + 1 if entry.is_repeatable else None
-            if isinstance(entry.action, SingleStep):
-                if is_on_trap or is_accessed:
-                    result = await self._scratch.read_registers()
-                    hit = Hit(entry.start, registers["pc"], registers, entry.end, result)
-                    found.append((index, hit))
-            elif is_on_trap or self._before_entry is None:
-                found.append((index, None))
-        return found
+            if (found := await self._probe(index, traps, look, is_likely=False)) is not None:
+                for hit, seen in found:
+                    if since <= hit.moment:
+                        yield hit, seen
+            elif since < entry.end:
+                await self.replayer.seek(index, max(entry.start, since).time)
+                async for pair in self._walk(entry.start.era, entry.end.time, traps, look):
+                    yield pair
+
+    def _first_from(self, moment: Moment) -> int:
+        return bisect_left(self._entries, moment, key=lambda entry: entry.start)
+
+    def _holding(self, moment: Moment) -> int:
+        return max(0, bisect_right(self._entries, moment, key=lambda entry: entry.start) - 1)
+
+    async def _before(self, index: int) -> Target:
+        return await self.replayer.go_before(index) if index < len(self._entries) else self._live
+
+    async def _probe(
+        self, index: int, traps: Traps, look: Look[Seen], is_likely: bool
+    ) -> list[tuple[Hit, Seen]] | None:
+        """An entry's hits, from one plain repetition. None if only a replay can say."""
+        entry = self._entries[index]
+        if isinstance(entry.action, Change) or not entry.has_executed:
+            return []
+        is_step = isinstance(entry.action, SingleStep)
+        if not is_step and (is_likely or not entry.is_repeatable):
+            return None
+        machine = await self.replayer.go_before(index)
+        before = await machine.read_registers()
+        is_on_trap = breaks_at(traps, before["pc"])
+        if is_on_trap and not is_step:
+            return None
+        seen = [await look(machine, False)] if is_on_trap else []
+        halt = await self.replayer.attempt(index, traps)
+        access = halt.access if halt.access and halt.access.traps & traps else None
+        if not entry.ended_as(halt) and not is_step:
+            return None
+        if halt.cause == "before_access" or not (access or is_on_trap):
+            return []
+        moment = Moment(entry.start.era, access.time) if access else entry.start
+        after = await machine.read_registers()
+        pc, watched = (access.pc, access.traps) if access else (before["pc"], NO_TRAPS)
+        hit = Hit(moment, pc, before if is_step else after, entry.end, after, watched)
+        seen += [await look(machine, True)] if access else []
+        return [(hit, what) for what in seen]
 
     async def _scan(
         self, index: int, low: int, high: int, traps: Traps, budget: int
@@ -177,44 +181,54 @@ class Inquiry:
         """A run's hits, newest first. Where they crowd, it leaps ahead and comes back on demand."""
         if low >= high:
             return
-        await self._seek(index, low)
-        sections: list[tuple[list[Hit], range]] = []
-        while (time := await self._scratch.time()) < high:
-            hits = await self._collect(self._entries[index].start.era, high, traps, budget)
-            reached = await self._scratch.time()
-            landing = high - max((high - reached) // 8, (reached - time) // 2)
-            await self._scratch.play(min(high, landing))
-            sections.append((hits, range(reached, await self._scratch.time())))
+        scratch, era = await self.replayer.seek(index, low), self._entries[index].start.era
+        sections: list[tuple[dict[Moment, Hit], range]] = []
+        while (time := await scratch.time()) < high:
+            hits: dict[Moment, Hit] = {}
+            async with aclosing(self._walk(era, high, traps, _nothing)) as walk:
+                async for hit, _ in walk:
+                    hits[hit.moment] = hit
+                    if len(hits) == budget:
+                        break
+            if len(hits) < budget:
+                sections.append((hits, range(0)))
+                break
+            reached = await scratch.time()
+            await scratch.play(high - max((high - reached) // 8, (reached - time) // 2))
+            sections.append((hits, range(reached, await scratch.time())))
         for hits, gap in reversed(sections):
             async for hit in self._scan(index, gap.start, gap.stop, traps, budget * 2):
                 yield hit
-            for hit in reversed(hits):
+            for hit in reversed(hits.values()):
                 yield hit
 
-    async def _collect(self, era: int, until: int, traps: Traps, budget: int) -> list[Hit]:
-        scratch, hits = self._scratch, list[Hit]()
-        while len(hits) < budget and (time := await scratch.time()) < until:
-            registers = await scratch.read_registers()
-            if breaks_at(traps, registers["pc"]):
-                halt, pc = await scratch.step(), registers["pc"]
+    async def _walk(
+        self, era: int, until: int, traps: Traps, look: Look[Seen]
+    ) -> AsyncGenerator[tuple[Hit, Seen]]:
+        """Plays the cued run on, from hit to hit."""
+        scratch = self._scratch
+        while (time := await scratch.time()) < until:
+            registers, seen = await scratch.read_registers(), []
+            halt: Halt
+            if breaks_at(traps, pc := registers["pc"]):
+                seen.append(await look(scratch, False))
+                halt = await scratch.step(traps)
             else:
                 halt = await scratch.play(until, traps)
                 if halt.cause == "fault":
-                    break
-                if not halt.access:
-                    continue
-                time, pc, registers = (
-                    halt.access.time,
-                    halt.access.pc,
-                    await scratch.read_registers(),
-                )
-                if halt.cause == "before_access":
-                    halt = await scratch.step(NO_TRAPS)
-            if time < min(halt.time, until):  # a replayed step may be spent on taking an interrupt
-                result = await scratch.read_registers()
-                hits.append(Hit(Moment(era, time), pc, registers, Moment(era, halt.time), result))
-        return hits
+                    return
+                if halt.access:
+                    time, pc = halt.access.time, halt.access.pc
+                    registers = await scratch.read_registers()
+            if watched := halt.access.traps if halt.access and time < until else NO_TRAPS:
+                halt = await scratch.step(NO_TRAPS) if halt.cause == "before_access" else halt
+                seen.append(await look(scratch, True))
+            if time < halt.time:  # a replayed step may be spent on taking an interrupt
+                after = await scratch.read_registers()
+                hit = Hit(Moment(era, time), pc, registers, Moment(era, halt.time), after, watched)
+                for what in seen:
+                    yield hit, what
 
 
-def _has_executed(entry: Entry) -> bool:
-    return not isinstance(entry.action, Change) and entry.end > entry.start
+async def _nothing(machine: Machine, is_access: bool) -> Any:
+    return None

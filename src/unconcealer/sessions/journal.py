@@ -37,6 +37,10 @@ class Entry:
             return not self.action.intervention.replaces_everything
         return self.action.halt.is_repeatable and self.action.halt.time == self.end.time
 
+    @property
+    def has_executed(self) -> bool:
+        return not isinstance(self.action, Change) and self.end > self.start
+
     def keep(self, snapshot: bytes) -> None:
         self.packed = zlib.compress(snapshot, 1)
 

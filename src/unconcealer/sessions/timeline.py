@@ -97,7 +97,7 @@ class Timeline:
     async def rewind(self, moment: Moment, pc: int | None = None) -> None:
         """Makes a past moment the present. What followed it is forgotten."""
         async with self.inquiry() as inquiry:
-            scratch = await inquiry.visit(moment)
+            scratch = await inquiry.visit(moment, pc)
             await self._adopt(await scratch.save(), Moment(moment.era, await scratch.time()))
         while self.entries and self.entries[-1].start >= self.now:
             self.entries.pop()
@@ -108,7 +108,7 @@ class Timeline:
         """Replaces a live machine that died in a motion with one as it was before that motion."""
         if not (snapshot := self._known_state):
             async with self.inquiry() as inquiry:
-                snapshot = await (await inquiry.go_before(len(self.entries))).save()
+                snapshot = await (await inquiry.replayer.go_before(len(self.entries))).save()
         await self._adopt(snapshot, self.now)
 
     @asynccontextmanager
@@ -125,7 +125,7 @@ class Timeline:
     async def _return_to_fault(self, late: Halt) -> Halt:
         assert late.fault_window
         async with self.inquiry() as inquiry:
-            scratch = await inquiry.cue(len(self.entries) - 1)
+            scratch = await inquiry.replayer.cue(len(self.entries) - 1)
             halt = await scratch.find_fault(*late.fault_window)
             await self._adopt(await scratch.save(), Moment(self.now.era, halt.time))
         self.entries[-1].end = self.now

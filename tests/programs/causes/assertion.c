@@ -7,7 +7,7 @@ struct {
 } request;
 volatile uint32_t output, knob = 200;
 
-void __assert_func(const char *file, int line, const char *function, const char *text)
+__attribute__((noipa)) void __assert_func(const char *file, int line, const char *function, const char *text)
 {
     for (;;)
         ;

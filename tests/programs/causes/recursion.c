@@ -2,9 +2,11 @@
 #include "board.h"
 
 struct node {
-    struct node *next;
+    const struct node *next;
     uint32_t weight;
-} nodes[3];
+};
+const struct node nodes[3] = {{&nodes[1]}, {&nodes[2]}, {&nodes[0]}}; /* FIX: s/&nodes\[0\]/NULL/ */
+const struct node *volatile first = nodes;
 volatile uint32_t total;
 
 NOINLINE uint32_t weigh(const struct node *node)
@@ -19,14 +21,9 @@ NOINLINE uint32_t weigh(const struct node *node)
 
 int main(void)
 {
-    static void (*volatile done)(void) = interrupts_on;
-    nodes[0].next = &nodes[1];
-    nodes[1].next = &nodes[2];
-    nodes[2].next = &nodes[0]; /* FIX: s/&nodes\[0\]/NULL/ */
     timer_start();
     for (;;) {
         wait_ticks(5);
-        total = weigh(nodes);
-        done();
+        total = weigh(first);
     }
 }

@@ -7,7 +7,7 @@ from unconcealer.analysis.backtrace import stack_of
 from unconcealer.analysis.causes.case import Case
 from unconcealer.analysis.causes.past import Definition, Point, assignment, known_before
 from unconcealer.core import progress
-from unconcealer.core.dataflow import Instruction, Step
+from unconcealer.core.dataflow import Step
 from unconcealer.core.history import Moment
 
 _WINDOWS = 2
@@ -19,7 +19,7 @@ _SUSPECTS = 4
 class Departure(NamedTuple):
     point: Point
     """The last sound step."""
-    arrival: Instruction
+    arrival: Step
 
 
 async def find_departure(case: Case, crash: Point) -> Departure | None:
@@ -51,7 +51,7 @@ async def _search(case: Case, end: Point) -> Departure | None:
                 arrival = following.step
                 is_wild = following == end or not case.code.is_sound(arrival.instruction)
                 if arrival.kind == "instruction" and is_wild:
-                    return Departure(point, arrival.instruction)
+                    return Departure(point, arrival)
     return None
 
 

@@ -18,11 +18,11 @@ async def explain_wild_run(case: Case, crash: Point, fault: FaultState) -> Findi
     symptom = event_at(crash, text, fault_type=fault.kind)
     if not (left := await departure.find_departure(case, crash)):
         return Finding([symptom], limit="Where the program left its own code was not found.")
-    point, arrival = left
+    point, arrival = left.point, left.arrival.instruction
     if case.code.changed_bytes(arrival) and case.code.is_instruction(arrival.address):
         return await _explain_overwritten_code(case, point, arrival, symptom)
     if point.step.kind == "entry" and not case.is_6502:
-        exception = point.window.steps[point.position + 1].registers.get("xpsr", 0) & 0x1FF
+        exception = left.arrival.registers.get("xpsr", 0) & 0x1FF
         return await vectors.explain_vector(case, point, symptom, exception)
     is_real_code = case.code.is_sound(arrival) and case.code.is_landing(arrival.address)
     if is_real_code and fault.kind in ("memory_protection_fault", "instruction_access_fault"):

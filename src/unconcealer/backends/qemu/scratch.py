@@ -16,12 +16,13 @@ from unconcealer.backends.qemu.target import QemuTarget, Setup
 from unconcealer.core.errors import MemoryFault, Unsupported
 from unconcealer.core.target import NO_TRAPS, Halt, Run, Sample, Trace, Trap, Traps
 from unconcealer.formats import qemu_log
+from unconcealer.formats.qemu_footsteps import Footsteps
 
 Tapes = WeakKeyDictionary[Run, Path]
 
 _POLL_SECONDS = 0.002
 _STALL_SECONDS = 5.0
-_CODE_PAGE = 256
+_CODE_CHUNK = 256
 
 
 class QemuScratch(QemuTarget):
@@ -29,8 +30,15 @@ class QemuScratch(QemuTarget):
         super().__init__(setup)
         self._tapes = tapes
         self._tape_end = self._break_at = 0
+        self._footsteps = Footsteps()
 
     async def cue(self, snapshot: bytes, run: Run) -> None:
+        if not self._setup.board.can_replay:
+            raise Unsupported(
+                f"QEMU cannot replay a run on {self._setup.board.name}, so its past is not known.",
+                "Use a watchpoint, or another board, such as virt.",
+            )
+        self._footsteps = Footsteps()
         if run not in self._tapes:
             tape = self._setup.workshop.new_file("tape")
             await self._record(snapshot, run, tape)
@@ -73,20 +81,22 @@ class QemuScratch(QemuTarget):
         raise Unsupported(f"The core faulted at {pc:#x}, but a replay did not reach that fault.")
 
     @contextlib.asynccontextmanager
-    async def tracing(self) -> AsyncIterator[Trace]:
+    async def tracing(self, with_registers: bool = True) -> AsyncIterator[Trace]:
         trace, time = Trace(), await self.time()
         # QEMU 8.1 renamed the command. An unknown one is answered with a complaint.
         if await self.instance.monitor("singlestep on"):
             await self.instance.monitor("one-insn-per-tb on")
-        await self.instance.monitor("log exec,cpu,int,nochain")
-        start = self.instance.log.stat().st_size
+        await self.instance.monitor("log exec,int,nochain" + ",cpu" * with_registers)
+        self.instance.read_log()
         yield trace
         await self.instance.monitor("log int")
-        log = self.instance.log.read_bytes()[start:].decode("latin-1")
-        pages: dict[int, bytes] = {}
-        for registers, faulted, is_counted in qemu_log.executed(log, self._registers.core):
-            code = await self._code_at(registers["pc"], pages)
-            trace.samples.append(Sample(time, registers, code, faulted))
+        log, codes = self.instance.read_log(), dict[int, bytes]()
+        details = qemu_log.executed(log, self._registers.core) if with_registers else None
+        for pc, is_entry in self._footsteps.read(log):
+            registers, faulted, is_counted = next(details) if details else ({"pc": pc}, False, True)
+            if pc not in codes:
+                codes |= await self._code_from(pc)
+            trace.samples.append(Sample(time, registers, codes[pc], faulted, is_entry))
             time += is_counted
         trace.final = await self.read_registers()
 
@@ -97,13 +107,13 @@ class QemuScratch(QemuTarget):
             await asyncio.sleep(_STALL_SECONDS)
             previous, count = count, await self.instance.instruction_count()
 
-    async def _code_at(self, pc: int, pages: dict[int, bytes]) -> bytes:
-        offset = pc % _CODE_PAGE
-        for length in (_CODE_PAGE + 4, _CODE_PAGE):
-            if pc - offset not in pages:
-                with contextlib.suppress(MemoryFault):
-                    pages[pc - offset] = await self.read_memory(pc - offset, length)
-        return pages.get(pc - offset, b"")[offset : offset + 4]
+    async def _code_from(self, pc: int) -> dict[int, bytes]:
+        """The bytes of the instructions at and after an address. Memory may end among them."""
+        for length in (_CODE_CHUNK, 4, 2):
+            with contextlib.suppress(MemoryFault):
+                code = await self.read_memory(pc, length)
+                return {pc + at: code[at : at + 4] for at in range(0, max(1, length - 3), 2)}
+        return {pc: b""}
 
     def _has_faulted_at(self, pc: int) -> bool:
         return any(at == pc for _, at in qemu_log.riscv_faults(self.instance.read_log()))

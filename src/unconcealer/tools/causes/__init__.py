@@ -1,5 +1,5 @@
 """The tools that go back in time and find causes."""
 
-from unconcealer.tools.causes import chain, past
+from unconcealer.tools.causes import chain, comparing, counting, measuring, past, proving, travel
 
-MODULES = (past, chain)
+MODULES = (past, travel, chain, counting, proving, comparing, measuring)

@@ -1,0 +1,203 @@
+"""Finds, in the code alone, changes to the core's state that no barrier follows."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from unconcealer.core.dataflow import Cell, Instruction, Step
+from unconcealer.core.subject import Subject
+from unconcealer.core.symbols import Symbol
+from unconcealer.core.target import Registers, Sample, Trace
+
+_REACH = 40  # instructions in which a barrier may come
+_MPU_CTRL, _AIRCR = 0xE000ED94, 0xE000ED0C
+_SYSRESETREQ = 1 << 2
+_SYSTEM_REGISTERS = {
+    0xE000ED08: ("VTOR", ("dsb",), "an exception may still use the old vector table"),
+    0xE000ED88: ("CPACR", ("dsb", "isb"), "the next instructions may still find the FPU off"),
+    _MPU_CTRL: ("MPU_CTRL", ("dsb", "isb"), "the next accesses may escape the new regions"),
+    _AIRCR: ("AIRCR", ("dsb",), "the code runs on while the reset request waits in a buffer"),
+}
+_THREAD_STATE = "the next instructions may run with the old privilege or stack"
+_TRANSLATION = "stale address translations or permissions may still be used"
+_INSTRUCTIONS = "the core may fetch the old instructions"
+
+
+@dataclass(frozen=True)
+class Hazard:
+    address: int
+    operation: str
+    barriers: tuple[str, ...]
+    reason: str
+
+
+def missing_barriers(subject: Subject, registers: Registers) -> list[Hazard]:
+    """`registers` serves only to name the processor's registers."""
+    scan = _Scan(subject, registers)
+    hazards = (hazard for function in scan.functions for hazard in scan.hazards(function))
+    return [
+        Hazard(hazard.address, hazard.operation, absent, hazard.reason)
+        for hazard in hazards
+        if (absent := tuple(b for b in hazard.barriers if not scan.reaches(hazard.address, b)))
+    ]
+
+
+class _Scan:
+    def __init__(self, subject: Subject, registers: Registers) -> None:
+        self._subject = subject
+        self._blank = dict.fromkeys(registers, 0)
+        symbols = subject.program.symbols
+        self.functions = [
+            *{s.address: s for s in symbols if s.kind in ("function", "label")}.values()
+        ]
+
+    def hazards(self, function: Symbol) -> Iterator[Hazard]:
+        written: list[Cell] = []
+        for step, cells, target in self._with_constants(function):
+            text, pc = step.instruction.text.lower(), step.pc
+            if text.startswith("msr control"):
+                yield Hazard(pc, "a write to CONTROL", ("isb",), _THREAD_STATE)
+            elif self._sets_translation(step):
+                name = next(n for n in step.instruction.writes if n.startswith(("satp", "pmpcfg")))
+                yield Hazard(pc, f"a write to {name}", ("sfence.vma",), _TRANSLATION)
+            for cell in cells:
+                if cell.address in _SYSTEM_REGISTERS and _takes_effect(cell):
+                    name, barriers, reason = _SYSTEM_REGISTERS[cell.address]
+                    yield Hazard(pc, f"a write to {name}", barriers, reason)
+            written += [cell._replace(displacement=pc) for cell in cells]
+            if target is not None and self._is_data(target):
+                is_arm = "xpsr" in self._blank
+                for cell in [c for c in written if 0 <= c.address - (target & ~1) < 256][-1:]:
+                    barriers = ("dsb", "isb") if is_arm else ("fence.i",)
+                    yield Hazard(cell.displacement, "a write to code", barriers, _INSTRUCTIONS)
+
+    def reaches(self, start: int, barrier: str) -> bool:
+        """Whether any path from an instruction soon meets a barrier, through calls and returns."""
+        pending, seen = [(start, _REACH)], set[int]()
+        while pending:
+            address, left = pending.pop(0)
+            if address in seen or not left or not (instruction := self._at(address)):
+                continue
+            seen.add(address)
+            if instruction.text.split()[0] == barrier:
+                return True
+            # Taking or leaving an exception synchronises a Cortex-M as both barriers do.
+            is_exception = instruction.text.startswith("svc") or (
+                instruction.kind == "return" and self._is_handler(address)
+            )
+            if is_exception and barrier in ("isb", "dsb"):
+                return True
+            pending += [(following, left - 1) for following in self._successors(instruction)]
+        return False
+
+    def _successors(self, instruction: Instruction) -> list[int]:
+        if instruction.kind == "return":
+            function = self._subject.program.symbols.at(instruction.address)
+            return self._returns.get(function.address, []) if function else []
+        onward = [] if instruction.kind in ("jump", "resume", "invalid") else [instruction.end]
+        return onward if instruction.target is None else [*onward, instruction.target]
+
+    def _with_constants(self, function: Symbol) -> Iterator[tuple[Step, list[Cell], int | None]]:
+        """Each instruction, its stores to known addresses, and where it jumps if that is known."""
+        known: dict[str, int] = {}
+        for instruction in self._listing(function):
+            before = {**self._blank, **known, "pc": instruction.address}
+            trace = Trace([Sample(0, before, instruction.code)], {**before, "pc": instruction.end})
+            step = self._subject.architecture.interpret(trace)[0]
+            stores = [
+                flow.target._replace(value=self._value(flow.sources, flow.constant, known))
+                for flow in step.flows
+                if isinstance(flow.target, Cell) and _is_known(flow.target, known)
+            ]
+            results = {
+                flow.target: self._value(flow.sources, flow.constant, known)
+                if flow.operation in ("add", "copy") and flow.scale == 1
+                else None
+                for flow in step.flows
+                if isinstance(flow.target, str)
+            }
+            yield step, stores, results.get("pc") if instruction.target is None else None
+            clobbered = self._subject.architecture.argument_registers * (instruction.kind == "call")
+            known = {
+                name: value for name, value in known.items() if name not in (*results, *clobbered)
+            }
+            known |= {name: value for name, value in results.items() if value is not None}
+
+    def _value(
+        self, sources: tuple[str | Cell, ...], constant: int, known: Registers
+    ) -> int | None:
+        program, total = self._subject.program, constant
+        for source in sources:
+            if isinstance(source, Cell):
+                is_literal = _is_known(source, known) and program.is_read_only(source.address)
+                if not is_literal or not (data := program.loaded(source.address, source.size)):
+                    return None
+                total += int.from_bytes(data, "little")
+            elif source in known:
+                total += known[source]
+            else:
+                return None
+        return total & (1 << 8 * self._subject.architecture.word_size) - 1
+
+    def _sets_translation(self, step: Step) -> bool:
+        """The PMP needs a fence only where there is paging. Turning paging off needs none."""
+        names = step.instruction.writes
+        if "satp" in names:
+            return any(flow.target == "satp" and flow.sources for flow in step.flows)
+        return any(name.startswith("pmpcfg") for name in names) and self._has_paging
+
+    @cached_property
+    def _has_paging(self) -> bool:
+        texts = (i.text for function in self.functions for i in self._listing(function))
+        return any(re.match(r"csrr?w .*satp, (?!zero)", text) for text in texts)
+
+    @cached_property
+    def _returns(self) -> dict[int, list[int]]:
+        """For each function, where its callers go on."""
+        returns: dict[int, list[int]] = {}
+        for function in self.functions:
+            for instruction in self._listing(function):
+                if instruction.kind == "call" and instruction.target is not None:
+                    returns.setdefault(instruction.target, []).append(instruction.end)
+        return returns
+
+    def _is_handler(self, address: int) -> bool:
+        function, table = (
+            self._subject.program.symbols.at(address),
+            self._subject.program.segments[0],
+        )
+        vectors = [table.data[at : at + 4] for at in range(8, 1024, 4)]
+        is_vector = (
+            function
+            and (function.address | 1).to_bytes(8, "little")[:4] in vectors[: self._vector_count]
+        )
+        return bool(is_vector and function and function.address not in self._returns)
+
+    @cached_property
+    def _vector_count(self) -> int:
+        first_code = min((f.address for f in self.functions if f.kind == "function"), default=0)
+        return max(0, (first_code - self._subject.program.segments[0].address) // 4 - 2)
+
+    def _is_data(self, address: int) -> bool:
+        symbol = self._subject.program.symbols.at(address & ~1)
+        return not symbol or symbol.kind == "object"
+
+    def _listing(self, function: Symbol) -> Iterator[Instruction]:
+        code = self._subject.program.loaded(function.address, function.size) or b""
+        return self._subject.architecture.listing(code, function.address)
+
+    def _at(self, address: int) -> Instruction | None:
+        code = self._subject.program.loaded(address, 4)
+        return self._subject.architecture.decode(code, address) if code else None
+
+
+def _is_known(cell: Cell, known: Registers) -> bool:
+    return all(base in known for base in cell.base) and cell.index_register in (None, *known)
+
+
+def _takes_effect(write: Cell) -> bool:
+    """Turning the MPU off, and AIRCR's other fields, need nothing after them."""
+    if write.address == _MPU_CTRL:
+        return write.value is None or bool(write.value & 1)
+    return write.address != _AIRCR or bool((write.value or 0) & _SYSRESETREQ)

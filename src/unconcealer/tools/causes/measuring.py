@@ -1,0 +1,164 @@
+"""What the program spends its time on, and which barriers it lacks."""
+
+import asyncio
+from contextlib import aclosing
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from unconcealer.analysis.backtrace import stack_of
+from unconcealer.analysis.barriers import missing_barriers
+from unconcealer.analysis.profile import Profiler, Tally
+from unconcealer.core import progress
+from unconcealer.core.errors import Unsupported
+from unconcealer.core.history import Moment
+from unconcealer.core.results import Location, Result
+from unconcealer.sessions.commodore.session import CommodoreSession
+from unconcealer.sessions.copies import copy_of, run_for
+from unconcealer.sessions.driver import Driver
+from unconcealer.sessions.firmware.session import FirmwareSession
+from unconcealer.sessions.session import Session
+from unconcealer.tools.tool import Address, Seconds, tool
+
+_DEFAULT_DURATION, _LONGEST_DURATION = 200_000, 10_000_000
+_MOST_ROWS = 100
+_RASTER_LINES = {"PAL": 312, "PAL-N": 312, "NTSC": 263, "NTSC-old": 262}
+
+
+class FunctionTime(Result):
+    name: str
+    calls: int
+    own: int = Field(serialization_alias="self")
+    inclusive: int
+    in_interrupt: bool | None = None
+    raster_lines_per_frame: float | None = None
+
+
+class Profile(Result):
+    unit: Literal["instructions", "cycles"]
+    total: int
+    interrupts: int
+    """The part of `total` that was spent in handlers."""
+    functions: list[FunctionTime]
+    truncated: bool | None = None
+    notes: list[str] | None = None
+
+
+class MissingBarrier(Result):
+    location: Location
+    operation: str
+    missing: str
+    reason: str
+
+
+class Barriers(Result):
+    findings: list[MissingBarrier]
+    total: int
+    truncated: bool | None = None
+
+
+@tool("causes", is_slow=True)
+async def profile(
+    session: Session,
+    duration: Annotated[int, Field(ge=1, le=_LONGEST_DURATION)] | None = None,
+    until: Address | None = None,
+    timeout: Seconds = 30,
+) -> Profile:
+    """Count exactly where the time goes, by function, with interrupt handlers apart. A copy runs
+    on from here.
+
+    Args:
+        duration: Instructions, or cycles on a Commodore. Default: 200,000, unless until is given.
+        until: Stop at this place.
+        timeout: Seconds that the count may take.
+    """
+    stops = session.subject.resolve_stops(until) if until else []
+    duration = duration or (_LONGEST_DURATION if stops else _DEFAULT_DURATION)
+    deadline = asyncio.get_running_loop().time() + timeout
+    profiler = Profiler(session.subject, await stack_of(session.subject, session.target, 200))
+    async with copy_of(session) as copy:
+        start = copy.timeline.now
+        stop = await copy.drive(run_for(duration, stops), timeout / 2)
+        end = min(copy.timeline.now.time, start.time + duration)
+        reached = await _count(copy, profiler, start, end, deadline)
+    notes = []
+    if reached < end:
+        notes.append(
+            f"The timeout ended the count, at {reached - start.time} of {end - start.time}."
+        )
+    elif end < start.time + duration and stop.reason != "breakpoint":
+        notes.append(f"The run ended early: {stop.reason}.")
+    elif stops and (stop.reason != "breakpoint" or end < copy.timeline.now.time):
+        notes.append(f"{until} was not reached.")
+    total, is_commodore = reached - start.time, isinstance(session, CommodoreSession)
+    lines = None
+    if isinstance(session, CommodoreSession) and session.model.has("VIC-II"):
+        lines = _RASTER_LINES[await session.video_standard()]
+    rows = [
+        *_rows(profiler.program, None, total, lines),
+        *_rows(profiler.handlers, True, total, lines),
+    ]
+    rows.sort(key=lambda row: (row.own, row.inclusive), reverse=True)
+    return Profile(
+        unit="cycles" if is_commodore else "instructions",
+        total=total,
+        interrupts=profiler.handlers.own.total(),
+        functions=rows[:_MOST_ROWS],
+        truncated=len(rows) > _MOST_ROWS or None,
+        notes=notes or None,
+    )
+
+
+async def _count(copy: Driver, profiler: Profiler, start: Moment, end: int, deadline: float) -> int:
+    """The time up to which it counted."""
+    reached = start.time
+    async with (
+        copy.timeline.inquiry() as history,
+        aclosing(history.footsteps(start, history.moment_at(end))) as traces,
+    ):
+        async for trace in traces:
+            for sample in trace.samples:
+                profiler.add(sample)
+            reached = trace.end
+            await progress.report(f"Counted {reached - start.time} of {end - start.time}")
+            if asyncio.get_running_loop().time() > deadline:
+                break
+    profiler.finish(reached)
+    return reached
+
+
+def _rows(
+    tally: Tally, in_interrupt: bool | None, total: int, lines: int | None
+) -> list[FunctionTime]:
+    return [
+        FunctionTime(
+            name=name,
+            calls=tally.calls[name],
+            own=tally.own[name],
+            inclusive=time,
+            in_interrupt=in_interrupt,
+            raster_lines_per_frame=round(lines * time / total, 1) if lines else None,
+        )
+        for name, time in tally.inclusive.items()
+        if name and time
+    ]
+
+
+@tool("causes")
+async def check_barrier_usage(session: FirmwareSession) -> Barriers:
+    """Find, in the code alone, writes to CONTROL, VTOR, CPACR, the MPU, satp or code that lack the
+    barrier that silicon needs. QEMU runs such code without complaint."""
+    subject = session.subject
+    if not any(symbol.kind == "function" for symbol in subject.program.symbols):
+        raise Unsupported("Code cannot be told from data without symbols.", "Give `symbols`.")
+    findings = [
+        MissingBarrier(
+            location=subject.locate(hazard.address),
+            operation=hazard.operation,
+            missing=", ".join(hazard.barriers).upper(),
+            reason=f"Without it, {hazard.reason}.",
+        )
+        for hazard in missing_barriers(subject, await session.target.read_registers())
+    ]
+    is_cut = len(findings) > _MOST_ROWS
+    return Barriers(findings=findings[:_MOST_ROWS], total=len(findings), truncated=is_cut or None)

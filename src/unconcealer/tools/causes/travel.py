@@ -1,0 +1,126 @@
+"""Moving the session back in time."""
+
+from contextlib import aclosing
+from typing import Annotated
+
+from pydantic import Field
+
+from unconcealer.core import progress
+from unconcealer.core.errors import InvalidArgument, MemoryFault
+from unconcealer.core.history import History, Hit, Moment
+from unconcealer.core.results import Stop, StopReason
+from unconcealer.core.target import NO_TRAPS, breaks_at, read_integer
+from unconcealer.sessions.breakpoints import Breakpoint
+from unconcealer.sessions.session import Session
+from unconcealer.tools.tool import tool
+
+
+@tool("causes", "changes", drives=True)
+async def step_back(session: Session, count: Annotated[int, Field(ge=1, le=100_000)] = 1) -> Stop:
+    """Undo instructions, handlers' included. The future that is undone is forgotten, and the
+    session can run on from the past.
+
+    Args:
+        count: How many instructions.
+    """
+    await session.driver.halt()
+    async with session.driver.paused():
+        async with session.timeline.inquiry() as history:
+            place = await _instructions_back(session, history, count)
+        if place is None:
+            return await _to_start(session)
+        await session.rewind(*place)
+        return await _conclude(session, "step")
+
+
+@tool("causes", "changes", drives=True)
+async def reverse_continue(session: Session) -> Stop:
+    """Go back to the previous hit of a breakpoint or watchpoint, even one that was set only now;
+    with none, to the start of history."""
+    await session.driver.halt()
+    async with session.driver.paused():
+        await progress.report("Replaying the run, looking for the previous hit")
+        async with session.timeline.inquiry() as history:
+            found = await _previous_hit(session, history)
+        if found is None:
+            return await _to_start(session)
+        hit, stop = found
+        is_access = stop.reason == "watchpoint"
+        await session.rewind(
+            *((hit.after, hit.result["pc"]) if is_access else (hit.moment, hit.pc))
+        )
+        return await session.driver.conclude(stop)
+
+
+async def _instructions_back(
+    session: Session, history: History, count: int
+) -> tuple[Moment, int] | None:
+    moment, crash = history.now, session.present_crash
+    while traced := await history.trace(moment):
+        era, trace = traced
+        places = [(Moment(era, sample.time), sample.registers["pc"]) for sample in trace.samples]
+        # An access that faults is not counted, so the trace ends just before it.
+        if moment == history.now and crash and trace.final["pc"] != await session.driver.pc():
+            places.append((moment, trace.final["pc"]))
+        if count <= len(places):
+            return places[-count]
+        count, moment = count - len(places), places[0][0]
+        await progress.report(f"{count} more instructions to go back")
+    return None
+
+
+async def _previous_hit(session: Session, history: History) -> tuple[Hit, Stop] | None:
+    points = [point for point in session.breakpoints if point.enabled and point.stops]
+    last = session.driver.last_stop
+    for_access = last is not None and last.reason == "watchpoint"
+    traps = NO_TRAPS.union(*(point.traps for point in points))
+    if not traps:
+        return None
+    # The hits are examined in a second machine, so that the search keeps its place.
+    async with (
+        aclosing(history.hits(traps, history.now)) as hits,
+        session.timeline.inquiry() as examined,
+    ):
+        async for hit in hits:
+            for point in points:
+                is_present = for_access and hit.after == history.now and hit.watched & point.traps
+                if not is_present and (stop := await _stop_for(session, examined, point, hit)):
+                    return hit, stop
+    return None
+
+
+async def _stop_for(session: Session, history: History, point: Breakpoint, hit: Hit) -> Stop | None:
+    subject, trap = session.subject, point.first
+    if breaks_at(point.traps, hit.pc):
+        stop = Stop(reason="breakpoint", location=subject.locate_stop(hit.pc))
+        machine = await history.visit(hit.moment, hit.pc) if point.condition else None
+    elif hit.watched & point.traps:
+        stop = Stop(reason="watchpoint", location=subject.locate(hit.pc))
+        values = []
+        for moment in (hit.moment, hit.after):
+            machine = await history.visit(moment)
+            values.append(await read_integer(machine, trap.address, trap.size))
+        if trap.size <= 8:
+            stop.old_value, stop.new_value = (subject.hex(value, trap.size) for value in values)
+    else:
+        return None
+    stop.breakpoint = point.number
+    try:
+        holds = not point.condition or not machine or (await point.condition.value(machine)).number
+    except (InvalidArgument, MemoryFault) as error:
+        holds, stop.notes = True, [f"The condition could not be evaluated: {error.message}"]
+    return stop if holds else None
+
+
+async def _to_start(session: Session) -> Stop:
+    timeline = session.timeline
+    if timeline.entries:
+        await session.rewind(timeline.entries[0].start)
+    stop = await _conclude(session, "start_of_history")
+    if not timeline.is_complete:
+        stop.notes = [f"History starts at time {timeline.now.time}: older parts were dropped."]
+    return stop
+
+
+async def _conclude(session: Session, reason: StopReason) -> Stop:
+    return await session.driver.conclude(await session.driver.stop_here(reason))

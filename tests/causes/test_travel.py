@@ -1,0 +1,93 @@
+"""Going back: the past is the run that the user saw."""
+
+import pytest
+
+from support import corpus
+from support.client import number
+from unconcealer.sessions import timeline
+
+CORE = {
+    "c64": None,
+    "m3": [*(f"r{n}" for n in range(13)), "sp", "lr", "pc", "xpsr"],
+    "rv32": ["pc", "ra", "sp", "s0", "s1", *(f"a{n}" for n in range(8))],
+}
+
+
+def state(debugger, platform):
+    registers = debugger.read_registers(registers=CORE[platform])["registers"]
+    return registers, debugger.read_memory(address="table", length=16)["data"]
+
+
+def test_steps_back_retrace_steps_and_the_run_goes_on(debugger, work, platform):
+    debugger.continue_execution(until="outer")
+    if platform == "c64":
+        debugger.write_register(register="p", value="$24")  # a step would run through an interrupt
+    seen = []
+    for _ in range(12):
+        seen.append(state(debugger, platform))
+        debugger.step(instruction=True)
+    debugger.step_back(count=4)
+    assert state(debugger, platform) == seen[-4]
+    debugger.step_back()
+    assert state(debugger, platform) == seen[-5]
+    debugger.continue_execution(until=f"{work.source.name}:{work.line('GUARD')}")
+    debugger.continue_execution(until="outer")
+    (write,) = debugger.find_last_write(address="guard")["writes"]
+    assert write["location"]["line"] == work.line("GUARD")
+    assert debugger.step_back(count=100_000)["reason"] == "start_of_history"
+    assert debugger.integer("guard", 1) == 0
+
+
+def test_reverse_continue_finds_hits_of_points_that_were_set_afterwards(debugger, work, platform):
+    debugger.continue_execution(until="finished")
+    condition = "X == 197" if platform == "c64" else "rounds == 196"
+    point = debugger.set_breakpoint(location="outer", condition=condition)
+    stop = debugger.reverse_continue()
+    assert (stop["reason"], stop["breakpoint"]) == ("breakpoint", point["number"])
+    assert debugger.evaluate(expression=condition)["value"].startswith(("1", "$01", "true"))
+    debugger.delete_breakpoint(number=point["number"])
+    debugger.reset()
+    for _ in range(9):
+        debugger.continue_execution(until="outer")
+    debugger.set_watchpoint(address="guard", size=1)
+    good, bad = (0x60, 0xBA) if platform == "c64" else (0x0D, 0xAD)
+    for old, new in ((bad, good), (good, bad), (good, good)):
+        stop = debugger.reverse_continue()
+        assert stop["location"]["line"] == work.line("GUARD")
+        assert (number(stop["old_value"]), number(stop["new_value"])) == (old, new)
+    assert number(debugger.continue_execution()["new_value"]) == bad
+
+
+@pytest.mark.parametrize(
+    ("name", "board"), [("index_overrun", "m3"), ("index_overrun", "rv32"), ("irq_vector", "c64")]
+)
+def test_one_step_back_from_a_fault_is_the_faulting_instruction(debugger, tmp_path, name, board):
+    debugger.start(corpus.all_cases()[name].build(board, "-Og", tmp_path))
+    fault = debugger.continue_execution(timeout=120)
+    assert debugger.step_back()["location"]["address"] == fault["location"]["address"]
+    assert debugger.continue_execution()["fault"] == fault["fault"]
+
+
+def test_history_reaches_across_a_snapshot_load(debugger, work):
+    debugger.continue_execution(until="outer")
+    debugger.save_snapshot(name="early")
+    debugger.continue_execution(until="finished")
+    late = debugger.integer("table", 1)
+    debugger.load_snapshot(name="early")
+    assert debugger.integer("table", 1) != late
+    assert "replacing all memory" in debugger.find_last_write(address="guard")["notes"][0]
+    debugger.step_back()
+    assert debugger.integer("table", 1) == late
+
+
+def test_the_oldest_history_goes_first_and_results_say_so(debugger, build, monkeypatch):
+    monkeypatch.setattr(timeline, "HISTORY_LIMIT", 200_000)
+    debugger.start(build("counter.c", "m3"))
+    debugger.continue_execution(until="count")
+    for _ in range(30):
+        debugger.continue_execution(timeout=0.01)
+    assert "start of history" in debugger.find_last_write(address="_ebss+64")["notes"][0]
+    stop = debugger.reverse_continue()
+    assert stop["reason"] == "start_of_history"
+    assert "older parts were dropped" in stop["notes"][0]
+    assert debugger.integer("counter") > 0

@@ -1,0 +1,77 @@
+"""No process and no scratch folder outlives the server."""
+
+import signal
+
+import pytest
+
+from support import corpus
+from support.processes import RawServer, have_ended, watch
+
+
+@pytest.fixture
+def server(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    with RawServer(scratch) as started:
+        yield started
+
+
+def keep_busy(server, build):
+    """Gives it a QEMU, a GDB and a VICE, and a call that is still waiting."""
+    server.call("start_session", **build("counter.c", "m3").arguments)
+    server.call("continue_execution", until="count")
+    server.call("list_locals")
+    server.call("start_session", **build("counter.s", "c64").arguments)
+    server.begin("continue_execution", timeout=600)
+    server.call("list_sessions")
+    children = server.children()
+    assert len(children) == 3
+    return watch(children)
+
+
+@pytest.mark.parametrize("ending", ["closed stdin", signal.SIGTERM, signal.SIGINT])
+def test_nothing_is_left(server, build, ending):
+    children = keep_busy(server, build)
+    if ending == "closed stdin":
+        server.process.stdin.close()
+        server.process.stdin = None
+    else:
+        server.process.send_signal(ending)
+    server.process.wait(60)
+    assert have_ended(children)
+    assert not list(server.scratch.iterdir())
+
+
+def test_after_sigkill_the_emulators_end_and_the_next_start_clears_up(server, build):
+    children = keep_busy(server, build)
+    server.process.kill()
+    assert have_ended(children, patience=60)
+    stale = set(server.scratch.iterdir())
+    with RawServer(server.scratch) as successor:
+        successor.call("start_session", **build("counter.c", "m3").arguments)
+        assert stale
+        assert not stale & set(server.scratch.iterdir())
+
+
+def test_a_stopped_session_and_a_failed_start_leave_nothing(server, build):
+    server.call("start_session", **build("counter.c", "rv32").arguments, name="one")
+    server.call("stop_session", name="one")
+    failed = server.call(
+        "start_session", **build("counter.c", "m3").arguments | {"machine": "none"}
+    )
+    assert failed["isError"]
+    assert not server.children()
+    assert not list(server.scratch.iterdir())
+
+
+@pytest.mark.parametrize("tool", ["build_causal_chain", "validate_fix_hypothesis"])
+def test_a_cancelled_analysis_shows_progress_and_leaves_no_process(server, tmp_path, tool):
+    built = corpus.all_cases()["loop_overrun"].build("m3", "-Og", tmp_path, corrected=True)
+    server.call("start_session", **built.arguments)
+    live = server.children()
+    patches = [{"address": "flushes", "original": "00", "patched": "01"}]
+    options = {"description": "", "patches": patches} if tool.startswith("validate") else {}
+    request = server.begin(tool, timeout=600, **options)
+    assert next(server.messages())["method"] == "notifications/progress"
+    server.notify("notifications/cancelled", {"requestId": request})
+    assert not server.call("read_registers").get("isError")  # it gets its turn once that has ended
+    assert server.children() == live
