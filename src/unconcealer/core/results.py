@@ -75,6 +75,8 @@ class Stop(Result):
     fault: Fault | None = None
     exit_code: int | None = None
     console: str | None = None
+    task: str | None = None
+    """The RTOS task that was running."""
     notes: list[str] | None = None
 
     @property
@@ -100,6 +102,7 @@ class Link(Result):
     evidence: dict[str, str]
     source: str | None = None
     """The text of the line at `location`."""
+    task: str | None = None
 
 
 class RootCause(Link):
