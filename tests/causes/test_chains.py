@@ -39,7 +39,7 @@ def test_the_corrected_build_has_no_root_cause(debugger, tmp_path, case):
 
 
 @pytest.mark.parametrize(
-    ("name", "board"), [("loop_overrun", "lm3s"), ("loop_overrun", "rv64"), ("irq_vector", "c64")]
+    ("name", "board"), [("strcpy_smash", "lm3s"), ("loop_overrun", "rv64"), ("irq_vector", "c64")]
 )
 def test_over_stdio_it_runs_to_the_crash_itself_and_leaves_the_session(tmp_path, name, board):
     case = CASES[name]
@@ -54,7 +54,7 @@ def test_the_chain_holds_across_breakpoints_and_steps(debugger, tmp_path):
     case = CASES["memcpy_overrun"]
     debugger.start(case.build("rv32", "-O0", tmp_path))
     debugger.continue_execution(until="set_name")
-    debugger.step(instruction=True, count=150)
+    debugger.step(instruction=True, count=60)
     debugger.continue_execution(until="wait_ticks")
     assert debugger.continue_execution(timeout=120)["reason"] == "fault"
     debugger.step(instruction=True, count=3)

@@ -117,7 +117,7 @@ class _Scan:
                 for flow in step.flows
                 if isinstance(flow.target, str)
             }
-            yield step, stores, results.get("pc") if instruction.target is None else None
+            yield step, stores, instruction.target or results.get("pc")
             clobbered = self._subject.architecture.argument_registers * (instruction.kind == "call")
             known = {
                 name: value for name, value in known.items() if name not in (*results, *clobbered)

@@ -63,12 +63,17 @@ class Inquiry:
         # Taking an exception takes no time, so a moment can have two states. `pc` chooses.
         if moment == run.end and run.action.halt.time == moment.time and run.action.halt.pc == pc:
             return await self._before(index)
-        machine = await self.replayer.seek(index - 1, moment.time)
-        if pc is not None and pc != (await machine.read_registers())["pc"]:
-            if moment == run.end:
-                return await self._before(index)
-            await machine.play(moment.time + 1, frozenset({Trap("execute", pc)}))
-        return machine
+        if pc is None:
+            return await self.replayer.seek(index - 1, moment.time)
+        machine = await self.replayer.seek(index - 1, max(run.start.time, moment.time - 1))
+        for until in (moment.time, moment.time + 1)[: 1 + (moment < run.end)]:
+            is_there = (await machine.read_registers())["pc"] == pc
+            if not is_there or await machine.time() < moment.time:
+                await machine.play(
+                    until, NO_TRAPS if is_there else frozenset({Trap("execute", pc)})
+                )
+        is_there = (await machine.read_registers())["pc"] == pc
+        return machine if is_there or moment < run.end else await self._before(index)
 
     async def at_halt(self, moment: Moment) -> Target:
         """The machine as a motion that ended at this moment left it, exception entry and all."""

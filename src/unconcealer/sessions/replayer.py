@@ -10,7 +10,8 @@ class Replayer:
         self._scratch = scratch
         self._before_entry: int | None = None
         self._within_run: int | None = None
-        self._is_tracing = False
+        self._traced_to: int | None = None
+        self._was_traced = False
 
     async def go_before(self, index: int) -> Scratch:
         earlier = reversed(range(min(index + 1, len(self._entries))))
@@ -44,23 +45,25 @@ class Replayer:
             entry.keep(await (await self.go_before(index)).save())
         self._before_entry = self._within_run = None
         await self._scratch.cue(entry.snapshot(), entry.action)
-        self._within_run, self._is_tracing = index, False
+        self._within_run, self._was_traced = index, False
         return self._scratch
 
-    async def seek(self, index: int, time: int, slack: int = 0) -> Scratch:
-        """`slack` is how far past the time the machine may already be."""
+    async def seek(self, index: int, time: int) -> Scratch:
         now = await self._scratch.time() if self._within_run == index else None
         # A replay that has been traced stays slow, so it is not worth going far in.
-        if now is None or now > time + slack or (self._is_tracing and now < time - 100_000):
+        if now is None or now > time or (self._was_traced and now < time - 100_000):
             await self.cue(index)
         await self._scratch.play(time)
+        self._traced_to = None
         return self._scratch
 
     async def trace_run(
         self, index: int, start: int, end: int, with_registers: bool = True
     ) -> Trace:
-        await self.seek(index, start, slack=0 if with_registers else 100)
-        self._is_tracing = True
+        # The trace before this one may have ended a few cycles late, on an instruction's end.
+        if (self._within_run, self._traced_to) != (index, start):
+            await self.seek(index, start)
+        self._traced_to, self._was_traced = end, True
         async with self._scratch.tracing(with_registers) as trace:
             await self._scratch.play(end)
         trace.end = await self._scratch.time()

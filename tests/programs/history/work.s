@@ -2,6 +2,9 @@
 .proc main
         lda #$0b                ; no screen, so that the VIC-II takes no cycles
         sta $d011
+top:    lda $d012               ; that holds from the next frame on
+        cmp #255
+        bne top
         ldx #1
 next:   jsr outer
         inx

@@ -16,6 +16,7 @@ from unconcealer.core.target import Trap
 _DEEPEST = 1500  # frames
 _SMALLEST_STACK = 96  # bytes, as are the rest
 _LARGEST_EXCEPTION_FRAME = 112
+_LARGEST_FRAME = 1 << 20
 _FURTHEST_OVERSHOOT = 1 << 24
 _EDGE = 1024
 _HANDLER_PUSHES = 64
@@ -105,7 +106,9 @@ async def _own_stack(case: Case, moment: Moment) -> list[StackFrame]:
     frames = await stack_of(case.subject, await case.history.visit(moment), _DEEPEST)
     for count, (inner, outer) in enumerate(pairwise(frames), 1):
         gap = outer.registers["sp"] - _top(inner)
-        if outer.was_interrupted and not 0 <= gap <= _LARGEST_EXCEPTION_FRAME:
+        # Unwinding can also go astray, in the assembly that starts a task.
+        is_sane = 0 <= _top(outer) - outer.registers["sp"] < _LARGEST_FRAME
+        if not 0 <= gap <= _LARGEST_EXCEPTION_FRAME or not is_sane:
             return frames[:count]
     return frames
 

@@ -87,10 +87,12 @@ class QemuScratch(QemuTarget):
         if await self.instance.monitor("singlestep on"):
             await self.instance.monitor("one-insn-per-tb on")
         await self.instance.monitor("log exec,int,nochain" + ",cpu" * with_registers)
-        self.instance.read_log()
+        start = self.instance.log.stat().st_size
         yield trace
         await self.instance.monitor("log int")
-        log, codes = self.instance.read_log(), dict[int, bytes]()
+        with self.instance.log.open("rb") as file:
+            file.seek(start)
+            log, codes = file.read().decode("latin-1"), dict[int, bytes]()
         details = qemu_log.executed(log, self._registers.core) if with_registers else None
         for pc, is_entry in self._footsteps.read(log):
             registers, faulted, is_counted = next(details) if details else ({"pc": pc}, False, True)
@@ -126,7 +128,8 @@ class QemuScratch(QemuTarget):
     async def _record(self, snapshot: bytes, run: Run, tape: Path) -> None:
         await self._load_tape(snapshot, "record", tape)
         await self.instance.monitor("log none")
-        await self._prepare(run.traps)
+        storm_stops = self._setup.storm_stops if run.halt.fault_window else NO_TRAPS
+        await self._prepare(run.traps | storm_stops)
         stub = self.instance.stub
         stopped = stub.send("c")
         # A halt can cost a recording its last time slice, so run until the count has moved on.
@@ -144,7 +147,8 @@ class QemuScratch(QemuTarget):
             stub.interrupt()
         halt = await self._halt(await stub.answer(stopped), run.traps)
         await self.instance.quit()
-        if halt.time < run.halt.time or (run.halt.is_repeatable and halt != run.halt):
+        needed = run.halt.fault_window[0] if run.halt.fault_window else run.halt.time
+        if halt.time < needed or (run.halt.is_repeatable and halt != run.halt):
             raise Unsupported(
                 f"The run could not be reproduced: it stopped at instruction {run.halt.time}, "
                 f"and its repetition at {halt.time}."

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Literal
 
-from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, Interpreter
+from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, Interpreter, stack_pointer_after
 from unconcealer.backends.link import first_of
 from unconcealer.backends.vice import controls
 from unconcealer.backends.vice.checkpoints import Checkpoints
@@ -38,6 +38,7 @@ from unconcealer.wire.vice_monitor import Command
 _EVERYWHERE = frozenset({Trap("execute", 0, 0x10000)})
 _IRQ_TAKEN = frozenset({Trap("read", IRQ_VECTOR + 1)})
 _RESET_VECTOR = 0xFFFC
+_INTERRUPT_CYCLES = 7
 _LONGEST_FRAME = 41_000  # cycles
 _LONGEST_TRANSFER = 300_000_000
 _RESET_CYCLES, _Z80_BOOT_CYCLES = 64, 1_000_000
@@ -271,8 +272,12 @@ class ViceTarget:
             if not start <= previous < clock:
                 samples.append(Sample(start, registers, code))
                 break
+            _, before, last_code = entries[index - 1]
+            is_entry = stack_pointer_after(last_code, before) - registers["sp"] & 0xFF == 3
+            began = clock - _INTERRUPT_CYCLES * is_entry
             # A long gap may be a late clock. A seek to an earlier time lands on the same place.
-            samples.append(Sample(clock if clock - previous < 7 else previous + 2, registers, code))
+            time = began if 0 < began - previous < 7 else previous + 2
+            samples.append(Sample(time, registers, code, is_entry=is_entry))
         return samples[::-1]
 
     async def _place(self) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from unconcealer.backends.vice import booting
 from unconcealer.backends.vice.emulator import Launch, Vice
 from unconcealer.backends.vice.pacing import Pacer
+from unconcealer.core.history import Moment
 from unconcealer.core.language import Expression
 from unconcealer.core.program import Program
 from unconcealer.core.results import Stop, StopReason
@@ -75,6 +76,10 @@ class CommodoreSession(Session):
 
     async def restore(self, state: bytes, description: str) -> None:
         await super().restore(state, description)
+        self.hands.stop_typing()
+
+    async def rewind(self, moment: Moment, pc: int | None = None) -> None:
+        await super().rewind(moment, pc)
         self.hands.stop_typing()
 
     async def video_standard(self) -> str:

@@ -9,7 +9,7 @@ from unconcealer.analysis.writes import Writing, describe_writes, natural_size
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.results import Frame, Location, Result, Write
 from unconcealer.core.subject import parse_number
-from unconcealer.core.target import Machine, Registers, Trap, Traps, read_integer
+from unconcealer.core.target import Machine, Registers, Trap, Traps, breaks_at, read_integer
 from unconcealer.sessions.copies import Lookout, copy_of
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.session import Session
@@ -120,9 +120,9 @@ async def track_register_changes(
     async with copy_of(session) as copy:
         lookout, now = Lookout(copy, timeout), copy.timeline.now
         async with aclosing(lookout.encounters(traps, now, look)) as encounters:
-            async for hit, values in encounters:
-                if hit.moment == now and not session.driver.is_fresh:
-                    continue  # the session is standing on this hit
+            if breaks_at(traps, await copy.pc()) and not session.driver.is_fresh:
+                await anext(encounters, None)  # the session is standing on this one
+            async for _, values in encounters:
                 shown = session.subject.show_registers(dict(values))
                 changed = [
                     name for name in shown if found and found[-1].registers[name] != shown[name]
