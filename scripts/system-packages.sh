@@ -8,13 +8,13 @@ packages=(python3-venv qemu-system-arm qemu-system-misc gdb-multiarch open-roms 
 programs=(qemu-system-arm qemu-system-riscv32 qemu-system-riscv64 x64sc)
 if [ "$level" != run ]; then
   packages+=(git gcc-arm-none-eabi libnewlib-arm-none-eabi gcc-riscv64-unknown-elf
-    picolibc-riscv64-unknown-elf cc65 acme 64tass dasm xa65
+    picolibc-riscv64-unknown-elf gcc-xtensa-lx106 cc65 acme 64tass dasm xa65
     firmware-microbit-micropython opensbi)
-  programs+=(arm-none-eabi-gcc riscv64-unknown-elf-gcc cl65 acme 64tass dasm xa)
+  programs+=(arm-none-eabi-gcc riscv64-unknown-elf-gcc xtensa-lx106-elf-gcc cl65 acme 64tass dasm xa)
 fi
 if [ "$level" = full ]; then
-  packages+=(xvfb xauth)
-  programs+=(Xvfb)
+  packages+=(xvfb xauth chromium)
+  programs+=(Xvfb chromium)
 fi
 
 release=$( (. /etc/os-release && echo "$ID ${VERSION_ID:-}") 2>/dev/null || true)

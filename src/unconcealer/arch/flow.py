@@ -1,7 +1,10 @@
 """What a program's control flow shows without running it."""
 
+from collections.abc import Iterator
+
 from unconcealer.core.dataflow import Instruction
 from unconcealer.core.subject import Subject
+from unconcealer.core.symbols import Symbol
 
 _LONGEST_HANDLER = 200  # instructions
 _LONGEST_EMPTY_LOOP = 16  # instructions
@@ -11,6 +14,11 @@ _LONGEST_LOOP = 64  # bytes
 def instruction_at(subject: Subject, address: int) -> Instruction | None:
     code = subject.program.loaded(address, 4)
     return subject.architecture.decode(code, address) if code else None
+
+
+def instructions_of(subject: Subject, function: Symbol) -> Iterator[Instruction]:
+    code = subject.program.loaded(function.address, function.size) or b""
+    return subject.architecture.listing(code, function.address)
 
 
 def ends_in_spin(subject: Subject, start: int, follows_calls: bool = True) -> bool:

@@ -23,7 +23,10 @@ class Unwinder:
         self, machine: Machine, program: Program, frame: StackFrame
     ) -> tuple[int | None, dict[str, int] | None]:
         """The frame's CFA, and the registers after its return. Either may be unknown."""
-        rule = program.debug.unwind_rule(frame.site) or self._rule_from_code(program, frame)
+        rule = program.debug.unwind_rule(frame.site)
+        # The records of a naked function say nothing of what its assembly pushes.
+        if not rule or (frame.is_calling and not rule.saved and not rule.is_outermost):
+            rule = self._rule_from_code(program, frame)
         if rule.cfa_register >= len(self.dwarf_names):
             return None, None
         cfa = frame.registers[self.dwarf_names[rule.cfa_register]] + rule.cfa_offset

@@ -50,6 +50,8 @@ class Board:
     """Where the memory that also shows at address 0 really is."""
     has_fixed_cpu: bool = False
     """Whether the emulator must not be told the processor."""
+    ignores_bad_addresses: bool = False
+    """Whether an address with nothing behind it reads as zero, with no fault."""
     harts: int = 1
     is_known: bool = True
     """If not, it is only a name for the emulator, and the rest is a guess from the program."""

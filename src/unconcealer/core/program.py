@@ -91,6 +91,13 @@ class DebugInfo:
         """As `globals_at`, in the frame of the function at `pc`."""
         return []
 
+    def members_of(self, address: int) -> dict[str, Extent]:
+        """Of the struct that the global at an address is, points to, or is an array of.
+
+        They go by paths such as `a.b`, the whole by "", and their addresses are offsets.
+        """
+        return {}
+
     def local_names(self, pc: int) -> set[str]:
         """Those that hide a global at `pc`."""
         return set()

@@ -40,6 +40,7 @@ BOARDS = (
         memory=(Region("rom", 0, 256 * KIB), Region("ram", 0x20000000, 64 * KIB)),
         boot=(0,),
         uart=Uart(0x4000C000),
+        ignores_bad_addresses=True,
         notes=(
             "lm3s6965evb lets accesses to bad addresses through without a fault; "
             "mps2-an385 faults on them.",

@@ -143,6 +143,9 @@ class Session:
     async def frames(self, depth: int) -> list[Frame]:
         return describe(self.subject, await self.stack(depth), is_stop=True)
 
+    async def task_frames(self, name: str, depth: int) -> list[Frame]:
+        raise Unsupported("This target has no tasks.", "Leave out `task`.")
+
     async def stack(self, depth: int) -> list[StackFrame]:
         """After a fault, it begins at the faulting code."""
         fault = await self.fault()
@@ -151,5 +154,8 @@ class Session:
                 self.subject, Posed(self.target, fault.registers), depth
             )
             return [replace(first, was_interrupted=True), *callers]
-        stack = await stack_of(self.subject, self.target, depth + _HANDLER_FRAMES)
+        stack = await self._unwind(depth + _HANDLER_FRAMES)
         return (from_fault(stack) if fault and fault.in_handler else stack)[:depth]
+
+    async def _unwind(self, depth: int) -> list[StackFrame]:
+        return await stack_of(self.subject, self.target, depth)

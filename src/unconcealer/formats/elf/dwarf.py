@@ -26,6 +26,7 @@ class Dwarf(DebugInfo):
         self._symbols = symbols
         self._units: dict[int, Unit] = {}
         self._variables: dict[int, DIE | None] = {}
+        self._members: dict[int, dict[str, Extent]] = {}
 
     def line_at(self, address: int) -> LineSpan | None:
         unit = self._unit_at(address)
@@ -82,6 +83,12 @@ class Dwarf(DebugInfo):
                 if not operand.read() and (path := [*types.extents(name, start, type_, address)]):
                     return path
         return []
+
+    def members_of(self, address: int) -> dict[str, Extent]:
+        if address not in self._members:
+            variable = self._variables.get(address) if self.globals_at(address) else None
+            self._members[address] = types.members(types.type_of(variable)) if variable else {}
+        return self._members[address]
 
     def local_names(self, pc: int) -> set[str]:
         unit = self._unit_at(pc)

@@ -16,6 +16,7 @@ _TRANSPARENT = {
     "DW_TAG_atomic_type",
 }
 _STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
+_OP_PLUS_UCONST = 0x23
 _POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type")
 
 
@@ -50,14 +51,35 @@ def extents(name: str, start: int, type_: DIE | None, address: int) -> Iterator[
     elif type_.tag in _STRUCTS:
         yield Extent(name, start, size, "struct")
         for member in type_.iter_children():
-            offset = entries.value(member, "DW_AT_data_member_location")
-            if member.tag in ("DW_TAG_member", "DW_TAG_inheritance") and isinstance(offset, int):
+            if (offset := _offset_of(member)) is not None:
                 label = f"{name}.{part}" if (part := entries.name(member)) else name
                 yield from extents(label, start + offset, type_of(member), address)
     elif type_.tag == "DW_TAG_union_type":
         yield Extent(name, start, size, "union")
     else:
         yield Extent(name, start, size, "pointer" if type_.tag in _POINTERS else "scalar")
+
+
+def members(type_: DIE | None) -> dict[str, Extent]:
+    while type_ and (type_.tag in _POINTERS or type_.tag == "DW_TAG_array_type"):
+        type_ = type_of(type_)
+    return {part.name: part for part in _parts("", 0, type_)} if type_ else {}
+
+
+def _parts(path: str, offset: int, type_: DIE) -> Iterator[Extent]:
+    is_struct = type_.tag in _STRUCTS
+    yield Extent(path, offset, size_of(type_), "struct" if is_struct else "unknown")
+    for member in type_.iter_children() if is_struct else ():
+        at, inner = _offset_of(member), type_of(member)
+        if at is not None and inner:
+            yield from _parts(f"{path}.{entries.name(member)}".lstrip("."), offset + at, inner)
+
+
+def _offset_of(member: DIE) -> int | None:
+    place = entries.value(member, "DW_AT_data_member_location")
+    if isinstance(place, list) and place[:1] == [_OP_PLUS_UCONST]:  # as DWARF 2 says it
+        return sum((byte & 0x7F) << 7 * index for index, byte in enumerate(place[1:]))
+    return place if isinstance(place, int) else None
 
 
 def _dimensions(array: DIE) -> list[int]:

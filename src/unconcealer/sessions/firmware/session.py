@@ -4,11 +4,21 @@ import contextlib
 from functools import cached_property, partial
 
 from unconcealer.analysis.backtrace import describe
+from unconcealer.analysis.rtos import KERNELS, kernel_of
+from unconcealer.analysis.rtos.kernel import Kernel, Task
+from unconcealer.analysis.rtos.stacks import task_stack
 from unconcealer.arch import PROCESSORS
 from unconcealer.backends.gdb.viewer import Place, Variable, Viewer, assigns, places_of
 from unconcealer.backends.qemu.emulator import Qemu
 from unconcealer.core.architecture import StackFrame
-from unconcealer.core.errors import InvalidArgument, MemoryFault, Timeout, Unsupported
+from unconcealer.core.errors import (
+    InvalidArgument,
+    MemoryFault,
+    Timeout,
+    Unsupported,
+    WrongState,
+    unknown,
+)
 from unconcealer.core.firmware import firmware
 from unconcealer.core.history import Moment
 from unconcealer.core.language import Expression, Value
@@ -27,9 +37,12 @@ from unconcealer.sessions.firmware.lockups import LockupSentinel
 from unconcealer.sessions.firmware.resets import reset_if_wanted
 from unconcealer.sessions.firmware.semihosting import Semihosting, call_sites
 from unconcealer.sessions.firmware.stores import CodeSentinel, FinisherSentinel, code_guards
+from unconcealer.sessions.firmware.strays import StraySentinel
+from unconcealer.sessions.firmware.tasks import KernelSentinel
 from unconcealer.sessions.session import Session
 
 _LONGEST_ARGUMENT = 120
+_HANDLER_FRAMES = 32
 
 
 class FirmwareSession(Session):
@@ -42,6 +55,7 @@ class FirmwareSession(Session):
         self._code_guards = code_guards(subject) if guards_code else NO_TRAPS
         self._semihosting_sites = call_sites(subject.program)
         self._endings = ending_functions(subject)
+        self._kernel = kernel_of(subject)
         emulator = Qemu(subject, settings)
         self._viewer = Viewer(subject, settings.gdb_path, emulator.workshop)
         super().__init__(name, subject, emulator, settings, events)
@@ -62,8 +76,13 @@ class FirmwareSession(Session):
         driver.rescuer = lockups.rescue
         self._guard_faults(driver).skipped = self._semihosting_sites
         driver.sentinels.insert(0, lockups)
+        if self._kernel:
+            tasks = KernelSentinel(driver, self._kernel, self.sources)
+            driver.sentinels.append(tasks)
+            driver.annotators.append(tasks.annotate)
         if self.stop_on_fault != "none":
             driver.sentinels += [CodeSentinel(driver, self._code_guards), InterruptSentinel(driver)]
+            driver.sentinels.append(StraySentinel(driver))
         keyboard = self.keyboard if driver is self.driver else Keyboard(driver)
         semihosting = Semihosting(driver, self._semihosting_sites, keyboard)
         driver.sentinels += [EndingSentinel(driver, self._endings), semihosting, keyboard]
@@ -131,7 +150,50 @@ class FirmwareSession(Session):
         return await self._viewer.variables(self.target, place)
 
     async def frames(self, depth: int) -> list[Frame]:
-        stack = await self.stack(depth)
+        return await self._described(await self.stack(depth))
+
+    @property
+    def required_kernel(self) -> Kernel:
+        if not self._kernel:
+            raise Unsupported(
+                "The program's symbols show no RTOS.", f"Known: {', '.join(KERNELS)}."
+            )
+        return self._kernel
+
+    async def task_stack(self, task: Task, depth: int) -> list[StackFrame]:
+        own = await self._below_handlers(depth) if task.state == "running" else []
+        return await task_stack(self.required_kernel, self.target, task, own, depth)
+
+    async def _below_handlers(self, depth: int) -> list[StackFrame]:
+        stack = await self.stack(depth + _HANDLER_FRAMES)
+        if levels := [level for level, frame in enumerate(stack) if frame.was_interrupted]:
+            return stack[levels[-1] :]
+        is_handling = await self.processor.active_interrupt(self.target, self.subject.program)
+        return [] if is_handling else stack
+
+    async def task_frames(self, name: str, depth: int) -> list[Frame]:
+        tasks = (await self.required_kernel.census(self.target)).tasks
+        named = [task for task in tasks if name in (task.name, self.subject.hex(task.handle))]
+        if not named:
+            hint = "" if tasks else "No task has been created yet."
+            raise unknown("task", name, (task.name for task in tasks), hint)
+        if len(named) > 1:
+            handles = ", ".join(self.subject.hex(task.handle) for task in named)
+            raise InvalidArgument(f"Several tasks are named {name}.", f"Give a handle: {handles}.")
+        if not (stack := await self.task_stack(named[0], depth)):
+            raise WrongState(
+                f"The saved registers of {name} are overwritten, or in an unknown layout.",
+                "Call list_tasks to look for a stack overflow.",
+            )
+        return await self._described(stack)
+
+    async def _unwind(self, depth: int) -> list[StackFrame]:
+        stack = await super()._unwind(depth)
+        with contextlib.suppress(MemoryFault, Unsupported):
+            return await self._kernel.mend(self.target, stack, depth) if self._kernel else stack
+        return stack
+
+    async def _described(self, stack: list[StackFrame]) -> list[Frame]:
         frames = describe(self.subject, stack, is_stop=True)
         if any(frame.file for frame in frames):
             found = await self._arguments(self.target, stack)

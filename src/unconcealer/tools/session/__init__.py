@@ -10,6 +10,7 @@ from unconcealer.tools.session import (
     snapshots,
     source,
     system,
+    tasks,
     variables,
 )
 
@@ -22,6 +23,7 @@ MODULES = (
     variables,
     source,
     console,
+    tasks,
     system,
     crashes,
 )

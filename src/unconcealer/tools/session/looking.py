@@ -125,14 +125,16 @@ async def write_memory(session: Session, address: Address, data: str) -> Written
 
 @tool("looking")
 async def backtrace(
-    session: Session, max_frames: Annotated[int, Field(ge=1, le=200)] = 20
+    session: Session, max_frames: Annotated[int, Field(ge=1, le=200)] = 20, task: str | None = None
 ) -> Backtrace:
     """Show the call stack, across interrupts. After a fault, frame 0 is the faulting code.
 
     Args:
         max_frames: The most frames to show.
+        task: An RTOS task, by its name in list_tasks. Default: what is running.
     """
-    frames = await session.frames(max_frames + 1)
+    depth = max_frames + 1
+    frames = await (session.frames(depth) if task is None else session.task_frames(task, depth))
     shown = fitting(frames[:max_frames], room=55_000)
     return Backtrace(frames=shown, truncated=len(shown) < len(frames) or None)
 

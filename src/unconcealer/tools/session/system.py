@@ -1,5 +1,6 @@
 """Faults, exception frames, interrupts and memory protection."""
 
+from unconcealer.analysis.rtos.priorities import urgent_callers
 from unconcealer.core.errors import InvalidArgument, WrongState
 from unconcealer.core.firmware import firmware
 from unconcealer.core.processor import Controller, ExceptionFrame, Protection, Source
@@ -58,7 +59,7 @@ async def check_interrupt_priorities(session: FirmwareSession) -> Priorities:
 @tool("architecture")
 async def show_interrupt_controller(session: FirmwareSession) -> Controller:
     """Show the NVIC, or the PLIC and CLINT: each source's state, priority and handler."""
-    return await session.processor.controller(firmware(session.target), session.subject)
+    return await _controller_of(session)
 
 
 @tool("architecture")
@@ -68,7 +69,7 @@ async def show_memory_protection(session: FirmwareSession) -> Protection:
 
 
 async def priorities_of(session: FirmwareSession) -> Priorities:
-    controller = await session.processor.controller(firmware(session.target), session.subject)
+    controller = await _controller_of(session)
     sources = controller.sources
     return Priorities(
         enabled=[source for source in sources if source.enabled],
@@ -76,3 +77,11 @@ async def priorities_of(session: FirmwareSession) -> Priorities:
         priorities={s.name: s.priority for s in sources if s.priority is not None},
         warnings=controller.warnings,
     )
+
+
+async def _controller_of(session: FirmwareSession) -> Controller:
+    controller = await session.processor.controller(firmware(session.target), session.subject)
+    controller.warnings += [
+        c.warning for c in await urgent_callers(session.subject, session.target)
+    ]
+    return controller

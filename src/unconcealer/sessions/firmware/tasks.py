@@ -1,0 +1,64 @@
+"""Names the task in each stop, and stops a run at a kernel's assertion that only spins."""
+
+import contextlib
+
+from unconcealer.analysis.rtos import current_task
+from unconcealer.analysis.rtos.kernel import Kernel
+from unconcealer.analysis.rtos.priorities import urgent_callers
+from unconcealer.analysis.rtos.stacks import usages
+from unconcealer.arch import PROCESSORS
+from unconcealer.arch.flow import is_in_empty_loop
+from unconcealer.core.errors import MemoryFault, Unsupported
+from unconcealer.core.program import SourceLine
+from unconcealer.core.results import Location, Stop
+from unconcealer.core.target import NO_TRAPS, Halt, Traps
+from unconcealer.formats.sources import Sources
+from unconcealer.sessions.driver import Driver
+
+
+class KernelSentinel:
+    """A kernel has hundreds of assertions, and a breakpoint on each would slow every run."""
+
+    def __init__(self, driver: Driver, kernel: Kernel, sources: Sources) -> None:
+        self._driver = driver
+        self._kernel = kernel
+        self._sources = sources
+
+    async def traps(self) -> Traps:
+        return NO_TRAPS
+
+    async def react(self, halt: Halt) -> Stop | None:
+        subject, target = self._driver.subject, self._driver.timeline.target
+        if halt.cause != "interrupted" or not is_in_empty_loop(subject, halt.pc):
+            return None
+        if not await PROCESSORS[subject.architecture.name].masking(target):
+            return None
+        for scope in (subject.scope_of_stop(halt.pc), *subject.scopes_at(halt.pc)):
+            if self._is_assertion(location := subject.locate(halt.pc, scope)):
+                note = "An assertion failed: the program spins here with interrupts masked."
+                return Stop(reason="assertion", location=location, notes=[note])
+        return None
+
+    async def annotate(self, stop: Stop) -> None:
+        subject, target = self._driver.subject, self._driver.timeline.target
+        stop.task = await current_task(subject, target)
+        if stop.is_crash or stop.reason == "timeout":
+            warnings = [call.warning for call in await urgent_callers(subject, target)]
+            stop.notes = [*(stop.notes or ()), *warnings, *await self._overflows()] or None
+
+    async def _overflows(self) -> list[str]:
+        target, word_size = (
+            self._driver.timeline.target,
+            self._driver.subject.architecture.word_size,
+        )
+        with contextlib.suppress(MemoryFault, Unsupported):
+            pointers = {task: task.saved_sp for task in (await self._kernel.census(target)).tasks}
+            used = await usages(self._kernel, target, pointers, word_size)
+            names = [task.name for task, usage in used.items() if usage.overflowed]
+            return [f"The stack of task {name!r} has overflowed." for name in names[:5]]
+        return []
+
+    def _is_assertion(self, location: Location) -> bool:
+        if text := self._sources.text(SourceLine(location.file or "", location.line or 0)):
+            return "assert" in text.lower()
+        return self._kernel.owns(location.function or "")

@@ -1,0 +1,78 @@
+"""The tasks of an RTOS."""
+
+from unconcealer.analysis.backtrace import describe
+from unconcealer.analysis.rtos.kernel import TaskState
+from unconcealer.analysis.rtos.stacks import usages
+from unconcealer.core.results import Location, Result
+from unconcealer.sessions.firmware.session import FirmwareSession
+from unconcealer.tools.session.replies import fitting
+from unconcealer.tools.tool import tool
+
+
+class TaskStack(Result):
+    start: str
+    size: int | None = None
+    free_min: int | None
+    overflowed: bool
+
+
+class ListedTask(Result):
+    name: str
+    handle: str
+    state: TaskState
+    priority: int | None
+    location: Location | None
+    stack: TaskStack
+
+
+class Tasks(Result):
+    rtos: str
+    tasks: list[ListedTask]
+    truncated: bool | None = None
+    notes: list[str] | None = None
+
+
+@tool("looking")
+async def list_tasks(session: FirmwareSession) -> Tasks:
+    """List the RTOS's tasks, with the fewest stack bytes that each has had free.
+    To see what one waits for, give its name to backtrace."""
+    subject, kernel = session.subject, session.required_kernel
+    tasks, notes = await kernel.census(session.target)
+    stacks = {task: await session.task_stack(task, 1) for task in tasks}
+    pointers = {
+        task: stack[0].registers["sp"] if stack and task.state == "running" else task.saved_sp
+        for task, stack in stacks.items()
+    }
+    used = await usages(kernel, session.target, pointers, subject.architecture.word_size)
+    listed = []
+    for task, stack in stacks.items():
+        frames = describe(subject, stack, is_stop=True)
+        place = frames[0].model_dump(include=set(Location.model_fields)) if frames else None
+        listed.append(
+            ListedTask(
+                name=task.name,
+                handle=subject.hex(task.handle),
+                state=task.state,
+                priority=None if task.is_damaged else task.priority,
+                location=Location(**place) if place else None,
+                stack=TaskStack(
+                    start=subject.hex(task.stack_start),
+                    size=task.stack_size,
+                    free_min=used[task].free_min,
+                    overflowed=used[task].overflowed,
+                ),
+            )
+        )
+        if task.is_damaged:
+            notes.append(f"The record of task {task.name} is overwritten: call find_last_write.")
+    if not tasks:
+        notes.append("No task has been created yet.")
+    elif any(use.free_min is None and not task.is_damaged for task, use in used.items()):
+        notes.append("free_min is unknown, because this build of the kernel paints no stacks.")
+    shown = fitting(listed)
+    return Tasks(
+        rtos=kernel.name,
+        tasks=shown,
+        truncated=len(shown) < len(listed) or None,
+        notes=notes[:20] or None,
+    )
