@@ -1,5 +1,6 @@
 """Starting emulators so that none outlives its session, or this process."""
 
+import asyncio
 import contextlib
 import fcntl
 import logging
@@ -7,9 +8,11 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from unconcealer.backends.link import PATIENCE
 from unconcealer.core.errors import EmulatorLost, Unsupported
 
 log = logging.getLogger(__name__)
@@ -118,6 +121,15 @@ class Process:
         fatal = [line for line in lines if "fatal:" in line]  # a dump of registers follows it
         last_words = " ".join(fatal or lines[-3:])[-400:]
         return EmulatorLost(f"{self.name} {what}." + (f" It said: {last_words}" * bool(last_words)))
+
+    async def terminate(self) -> None:
+        """Lets it finish its files first."""
+        self._popen.terminate()
+        deadline = time.monotonic() + PATIENCE
+        while self.is_alive:
+            if time.monotonic() > deadline:
+                raise self.lost("would not end")
+            await asyncio.sleep(0.001)
 
     def kill(self) -> None:
         self._popen.kill()

@@ -21,7 +21,7 @@ from unconcealer.formats.qemu_footsteps import Footsteps
 Tapes = WeakKeyDictionary[Run, Path]
 
 _POLL_SECONDS = 0.002
-_STALL_SECONDS = 5.0
+_ASLEEP_SECONDS, _STALL_SECONDS = 0.01, 5.0
 _CODE_CHUNK = 256
 
 
@@ -130,26 +130,26 @@ class QemuScratch(QemuTarget):
         await self.instance.monitor("log none")
         storm_stops = self._setup.storm_stops if run.halt.fault_window else NO_TRAPS
         await self._prepare(run.traps | storm_stops)
-        stub = self.instance.stub
-        stopped = stub.send("c")
-        # A halt can cost a recording its last time slice, so run until the count has moved on.
-        counts_past_the_end: set[int] = set()
-        idle_polls, count = 0, -1
-        while not stopped.done() and len(counts_past_the_end) < 3 and idle_polls < 2500:
-            await first_of(stopped, asyncio.sleep(_POLL_SECONDS))
-            previous, count = count, await self.instance.instruction_count()
-            is_past_the_end = count >= run.halt.time + run.halt.is_repeatable
-            if is_past_the_end:
-                counts_past_the_end.add(count)
-            # A core that is still short of the end may only be starved by the host.
-            idle_polls = idle_polls + (100 if is_past_the_end else 1) if count == previous else 0
-        if not stopped.done():
-            stub.interrupt()
-        halt = await self._halt(await stub.answer(stopped), run.traps)
-        await self.instance.quit()
+        halt = await self._run_past(run.halt.time + run.halt.is_repeatable, run.traps)
+        # QMP's `quit` would be recorded ahead of the instructions that ran since the last event.
+        await self.instance.process.terminate()
         needed = run.halt.fault_window[0] if run.halt.fault_window else run.halt.time
         if halt.time < needed or (run.halt.is_repeatable and halt != run.halt):
             raise Unsupported(
                 f"The run could not be reproduced: it stopped at instruction {run.halt.time}, "
                 f"and its repetition at {halt.time}."
             )
+
+    async def _run_past(self, time: int, traps: Traps) -> Halt:
+        """Until a trap, or until the count has passed `time` or stands still."""
+        stub, count, idle = self.instance.stub, await self.time(), 0.0
+        stopped = stub.send("c")
+        while not stopped.done():
+            await first_of(stopped, asyncio.sleep(_POLL_SECONDS))
+            previous, count = count, await self.instance.instruction_count()
+            idle = idle + _POLL_SECONDS if count == previous else 0
+            # A core that is still short of the time may only be starved by the host.
+            if count > time or idle > (_ASLEEP_SECONDS if count >= time else _STALL_SECONDS):
+                stub.interrupt()
+                break
+        return await self._halt(await stub.answer(stopped), traps)
