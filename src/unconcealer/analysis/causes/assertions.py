@@ -1,13 +1,31 @@
 """Explains a failed check: where the value that it tested came from."""
 
-from unconcealer.analysis.causes import configuration
+from itertools import islice
+
+from unconcealer.analysis.causes import configuration, stacks, vectors
 from unconcealer.analysis.causes.case import Case, Event, Finding, Verdict
 from unconcealer.analysis.causes.origins import conclude
 from unconcealer.analysis.causes.past import Definition, Point
 from unconcealer.analysis.causes.trail import Trail, follow
 from unconcealer.core.dataflow import Cell
+from unconcealer.core.history import Moment
+from unconcealer.core.target import Machine
 
 _WINDOWS = 3
+
+
+async def explain_assertion(case: Case, moment: Moment, machine: Machine) -> Finding:
+    pc = (await machine.read_registers())["pc"]
+    function = case.code.function_at(pc)
+    is_reporter = bool(function and function.address == pc)
+    symptom = Event(moment, pc, "an assertion failed", names_caller=is_reporter)
+    if not (end := await case.past.point_at(moment)):
+        return Finding([symptom], limit="Nothing ran before it.")
+    if is_reporter and "stackoverflow" in case.function(pc).lower().replace("_", ""):
+        symptom.text = "the kernel found that a task's stack had overflowed"
+        if verdict := await stacks.task_overflow(case, moment, machine):
+            return Finding([symptom], verdict)
+    return await explain_test(case, end, symptom)
 
 
 async def explain_test(case: Case, failure: Point, symptom: Event) -> Finding:
@@ -20,9 +38,15 @@ async def explain_test(case: Case, failure: Point, symptom: Event) -> Finding:
         if trails[-1].verdict:
             return conclude(case, symptom, trails[-1], None)
     # Of the values compared, one is the limit, and the other has come further.
-    trail = max(trails, key=lambda t: (_reads_priority(t), _has_travelled(case, test, t)))
-    kind = "priority_misconfiguration" if _reads_priority(trail) else "assertion"
-    return conclude(case, symptom, trail, kind)
+    trail = max(trails, key=lambda t: (_reads_priority(case, t), _has_travelled(case, test, t)))
+    if not _reads_priority(case, trail):
+        return conclude(case, symptom, trail, "assertion")
+    finding = conclude(case, symptom, trail, "priority_misconfiguration")
+    exception, problem = test.step.registers["xpsr"] & 0x1FF, "its priority was left at the highest"
+    if trail.ending == "device":
+        culprit = await vectors.enabling_of(case, test.point.moment, exception, problem)
+        finding.verdict = Verdict("priority_misconfiguration", culprit or symptom)
+    return finding
 
 
 async def _last_test(case: Case, failure: Point) -> Definition | None:
@@ -39,9 +63,13 @@ async def _last_test(case: Case, failure: Point) -> Definition | None:
     return None
 
 
-def _reads_priority(trail: Trail) -> bool:
-    cells = (s for hop in trail.hops for s in hop.flow.sources if isinstance(s, Cell))
-    return any(configuration.is_priority_register(cell.address) for cell in cells)
+def _reads_priority(case: Case, trail: Trail) -> bool:
+    """Whether the value was an interrupt's priority, read for this test."""
+    loads = ((hop.step, s) for hop in trail.hops for s in hop.flow.sources if isinstance(s, Cell))
+    cells = (cell for step, cell in loads if not case.code.is_in_frame(step, cell))
+    return case.is_cortex_m and any(
+        configuration.is_priority_register(c.address) for c in islice(cells, 1)
+    )
 
 
 def _has_travelled(case: Case, test: Definition, trail: Trail) -> bool:

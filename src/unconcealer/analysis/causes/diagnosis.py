@@ -7,7 +7,6 @@ from unconcealer.analysis.causes import assertions, symptoms, vectors
 from unconcealer.analysis.causes.case import Case, Event, Finding
 from unconcealer.analysis.causes.code import SourceText
 from unconcealer.analysis.causes.narration import narrate
-from unconcealer.analysis.causes.past import known_before
 from unconcealer.core import progress
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.dataflow import Cell
@@ -40,17 +39,10 @@ async def _explain(case: Case, moment: Moment, stop: Stop, machine: Machine) -> 
     subject, registers = case.subject, await machine.read_registers()
     taken = await subject.architecture.read_fault(machine, subject.program)
     kind = stop.fault.fault_type if stop.fault else stop.reason
-    if stop.reason == "assertion" or kind == "unhandled_interrupt":
-        end = await case.past.point_at(moment)
-        symptom = Event(moment, registers["pc"], "an assertion failed", names_caller=True)
-        if end is None:
-            return Finding([symptom], limit="Nothing ran before it.")
-        if stop.reason == "assertion":
-            return await assertions.explain_test(case, end, symptom)
-        number = registers.get("xpsr", 0) & 0x1FF
-        symptom = Event(moment, registers["pc"], f"exception {number} led to the default handler")
-        entry = next((point for point in known_before(end) if point.step.kind == "entry"), end)
-        return await vectors.explain_vector(case, entry, symptom, number)
+    if stop.reason == "assertion":
+        return await assertions.explain_assertion(case, moment, machine)
+    if kind == "unhandled_interrupt":
+        return await vectors.explain_unhandled(case, moment, machine)
     if stop.reason == "lockup" and taken:
         traps = await subject.architecture.fault_traps(machine)
         entries = frozenset(trap for trap in traps if trap.kind == "execute")

@@ -3,6 +3,7 @@
 from unconcealer.analysis.backtrace import describe
 from unconcealer.analysis.causes.case import Case, Event, Finding
 from unconcealer.analysis.causes.code import SourceText
+from unconcealer.analysis.rtos import current_task
 from unconcealer.core import progress
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.program import Scope
@@ -56,7 +57,8 @@ def _select(case: Case, finding: Finding) -> tuple[list[Event], list[str]]:
 
 
 async def _link(case: Case, event: Event, source_text: SourceText) -> Link:
-    time = await (await case.history.visit(event.moment)).time()
+    machine = await case.history.visit(event.moment)
+    time, task = await machine.time(), await current_task(case.subject, machine)
     stack = await case.stack_at(event.moment, event.pc)
     site, scope = event.blamed or _own_line(case, stack[event.names_caller :] or stack)
     # Optimised code credits some instructions to a function's braces.
@@ -70,6 +72,7 @@ async def _link(case: Case, event: Event, source_text: SourceText) -> Link:
         location=case.subject.locate(address, scope),
         backtrace=describe(case.subject, stack)[:_FRAMES],
         evidence=event.evidence,
+        task=task,
         source=text and text.strip()[:_LONGEST_SOURCE],
     )
 

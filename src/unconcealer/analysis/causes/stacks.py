@@ -3,15 +3,16 @@
 from collections import Counter
 from itertools import pairwise, takewhile
 
-from unconcealer.analysis.backtrace import stack_of
+from unconcealer.analysis.backtrace import from_fault, stack_of
 from unconcealer.analysis.causes import heap
 from unconcealer.analysis.causes.case import Case, Event, Verdict, event_at
 from unconcealer.analysis.causes.past import Point
 from unconcealer.analysis.causes.provenance import Provenance
+from unconcealer.analysis.rtos import running_stack
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.dataflow import Cell
 from unconcealer.core.history import Moment
-from unconcealer.core.target import Trap
+from unconcealer.core.target import Machine, Trap
 
 _DEEPEST = 1500  # frames
 _SMALLEST_STACK = 96  # bytes, as are the rest
@@ -19,6 +20,7 @@ _LARGEST_EXCEPTION_FRAME = 112
 _LARGEST_FRAME = 1 << 20
 _FURTHEST_OVERSHOOT = 1 << 24
 _EDGE = 1024
+_WATERMARK = 20
 _HANDLER_PUSHES = 64
 
 
@@ -40,6 +42,25 @@ async def overflow(case: Case, moment: Moment, pc: int, address: int) -> Verdict
     if "`" in (reached := case.name(address)):
         extent += f", into {reached}"
     return _blame(case, moment, pc, frames, extent)
+
+
+async def task_overflow(case: Case, moment: Moment, machine: Machine) -> Verdict | None:
+    """For an overflow that an RTOS has noticed: the push that last reached the stack's end."""
+    if (stack := await running_stack(case.subject, machine)) is None:
+        return None
+    end = stack.start + _WATERMARK
+    traps = frozenset({Trap("write", stack.start - _EDGE, _EDGE + _WATERMARK)})
+    push = await case.past.newest_hit(
+        traps, moment, lambda hit: 0 <= end - hit.result["sp"] < _LARGEST_FRAME
+    )
+    if not push:
+        return None
+    frames = await _own_stack(case, push.moment)
+    if len(frames) == 1 or any(frame.was_interrupted for frame in frames):
+        # That was the kernel, saving the task's registers on a stack that was already too deep.
+        whole = await stack_of(case.subject, await case.history.visit(push.moment), _DEEPEST)
+        frames = from_fault(whole)
+    return _blame(case, push.moment, push.pc, frames, "past the end of the task's stack")
 
 
 async def into_guard(case: Case, push: Point) -> Verdict:
@@ -119,6 +140,9 @@ def _top(frame: StackFrame) -> int:
 
 async def _limit(case: Case, top: int, moment: Moment) -> tuple[int, str | None]:
     """The lowest address of the stack that holds `top`, and the name of that stack."""
+    task = await running_stack(case.subject, await case.history.visit(moment))
+    if task and top in task:
+        return task.start, "the task's stack"
     if block := await heap.block_holding(case, top, moment):
         return block.address, block.name
     for part in reversed(case.globals_at(top)):

@@ -6,15 +6,34 @@ from unconcealer.analysis.causes import configuration
 from unconcealer.analysis.causes.case import Case, Event, Finding, Verdict
 from unconcealer.analysis.causes.configuration import FIRST_IRQ, choice_of, event_of
 from unconcealer.analysis.causes.origins import conclude
-from unconcealer.analysis.causes.past import Point
+from unconcealer.analysis.causes.past import Point, known_before
 from unconcealer.analysis.causes.trail import Trail, follow
 from unconcealer.core.dataflow import Cell
-from unconcealer.core.target import Trap, read_integer
+from unconcealer.core.history import Moment
+from unconcealer.core.target import Machine, Trap, read_integer
 
 _SYST_CSR, _NVIC_ISER, _VTOR = 0xE000E010, 0xE000E100, 0xE000ED08
 _SYSTICK, _TICKINT = 15, 1
 _TABLE_NAME = re.compile("vect|vtab|isr", re.IGNORECASE)
 _MOST_ENABLES = 32
+
+
+async def explain_unhandled(case: Case, moment: Moment, machine: Machine) -> Finding:
+    """For a core that spins in an exception's handler."""
+    registers = await machine.read_registers()
+    exception, handler = registers.get("xpsr", 0) & 0x1FF, case.function(registers["pc"])
+    symptom = Event(moment, registers["pc"], f"an exception led to {handler}, which never returns")
+    end = await case.past.point_at(moment)
+    if not end or not case.is_cortex_m:
+        return Finding([symptom], limit="Its handler has no case for it.")
+    table = (await machine.read_system_registers())["vtor"]
+    vector = await read_integer(machine, table + 4 * exception, 4) & ~1
+    first = case.subject.architecture.decode(await machine.read_memory(vector, 4), vector)
+    leads_to = {case.code.function_at(at) for at in (vector, first.target or vector)}
+    if case.code.function_at(registers["pc"]) not in leads_to:
+        return Finding([symptom], limit="The exception has a handler, which called that function.")
+    entry = next((point for point in known_before(end) if point.step.kind == "entry"), end)
+    return await explain_vector(case, entry, symptom, exception)
 
 
 async def explain_vector(case: Case, entry: Point, symptom: Event, exception: int) -> Finding:
@@ -41,7 +60,10 @@ async def explain_vector(case: Case, entry: Point, symptom: Event, exception: in
         if is_table and _TABLE_NAME.search(symbol.name) and not symbol.covers(table):
             limit = f"VTOR is {case.hex(table)}: nothing pointed it at `{symbol.name}`."
             return Finding([symptom], limit=limit)
-    return await _enabled_without_handler(case, entry, symptom, exception)
+    problem = f"the vector table has no handler for exception {exception}"
+    if culprit := await enabling_of(case, entry.moment, exception, problem):
+        return Finding([symptom], Verdict("unhandled_interrupt", culprit))
+    return Finding([symptom], limit=f"Nothing is to blame but that {problem}.")
 
 
 def _is_copied_from_image(case: Case, trail: Trail) -> bool:
@@ -49,18 +71,16 @@ def _is_copied_from_image(case: Case, trail: Trail) -> bool:
     return isinstance(source, Cell) and bool(source.base) and case.code.is_constant(source.address)
 
 
-async def _enabled_without_handler(
-    case: Case, entry: Point, symptom: Event, exception: int
-) -> Finding:
+async def enabling_of(case: Case, before: Moment, exception: int, problem: str) -> Event | None:
+    """The line that turned an interrupt on."""
     irq = exception - FIRST_IRQ
-    if irq >= 0 or exception == _SYSTICK:
-        switch, bit = (_NVIC_ISER + irq // 32 * 4, irq % 32) if irq >= 0 else (_SYST_CSR, _TICKINT)
-        traps = frozenset({Trap("write", switch, 4)})
-        for hit in await case.past.newest_hits(traps, entry.moment, _MOST_ENABLES):
-            store = await configuration.definition_of(case, hit)
-            if store and (store.flow.value or 0) >> bit & 1:
-                name = f"IRQ{irq}" if irq >= 0 else "SysTick"
-                text = f"{name} was enabled, but the vector table has no handler for it"
-                culprit = await choice_of(case, hit, text)
-                return Finding([symptom], Verdict("unhandled_interrupt", culprit))
-    return Finding([symptom], limit=f"The vector table has no handler for exception {exception}.")
+    if irq < 0 and exception != _SYSTICK:
+        return None
+    switch, bit = (_NVIC_ISER + irq // 32 * 4, irq % 32) if irq >= 0 else (_SYST_CSR, _TICKINT)
+    traps = frozenset({Trap("write", switch, 4)})
+    for hit in await case.past.newest_hits(traps, before, _MOST_ENABLES):
+        store = await configuration.definition_of(case, hit)
+        if store and (store.flow.value or 0) >> bit & 1:
+            name = f"IRQ{irq}" if irq >= 0 else "SysTick"
+            return await choice_of(case, hit, f"{name} was enabled, but {problem}")
+    return None
