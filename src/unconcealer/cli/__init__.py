@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from unconcealer import __version__
-from unconcealer.cli import analyze, serve
+from unconcealer.cli import analyze, call, doctor, prompts, serve
 
 app = typer.Typer(
     add_completion=False,
@@ -15,8 +15,12 @@ app = typer.Typer(
 )
 app.command()(analyze.analyze)
 app.command()(analyze.demo)
+app.command()(prompts.shell)
+app.command()(prompts.debug)
 app.command()(serve.mcp_server)
 app.command(cls=serve.ViceCommand)(serve.vice)
+app.command(add_help_option=False, context_settings={"ignore_unknown_options": True})(call.call)
+app.command()(doctor.doctor)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -7,12 +7,14 @@ from typing import Annotated
 import typer
 
 from unconcealer.cli.options import with_session_options, with_settings
-from unconcealer.core.errors import unknown
+from unconcealer.cli.prompts import MAX_TURNS, BaseUrl, MaxTurns, ModelName, Program
+from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.settings import Settings
 
 CRASH_FOUND = 1
 
-_DEMOS = {
+DEMO_FOLDER = Path(__file__).parent.parent / "demos"
+DEMOS = {
     "cortex-m": ("thermostat.elf", "mps2-an385"),
     "riscv": ("logger.elf", "virt"),
     "c64": ("scores.prg", "c64"),
@@ -25,11 +27,18 @@ _DEMO_SECONDS = 30
 def analyze(
     settings: Settings,
     start: dict[str, str],
-    program: Annotated[
-        str, typer.Argument(metavar="PROGRAM", help="Firmware, or a Commodore program.")
-    ],
+    program: Program,
     timeout: Annotated[float, typer.Option(help="Seconds to wait for a crash.")] = 5,
     as_json: Annotated[bool, typer.Option("--json", help="Print {stop, diagnosis}.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a report: .html or .md.")
+    ] = None,
+    provider: Annotated[
+        str | None, typer.Option(metavar="claude|openai", help="Add a model's explanation.")
+    ] = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    max_turns: MaxTurns = MAX_TURNS,
 ) -> None:
     """Run a program until it crashes, and trace the crash back to the guilty line.
 
@@ -37,12 +46,17 @@ def analyze(
 
     Example: unconcealer analyze firmware.elf --machine mps2-an385
     """
-    from unconcealer.cli.investigation import investigate
+    from unconcealer.agent.conversation import Model
+    from unconcealer.cli.investigation import Outputs, investigate
     from unconcealer.cli.runtime import run
 
+    if (model or base_url) and not provider:
+        raise InvalidArgument("No provider is given.", "Add --provider claude or openai.")
+    explainer = Model(provider, model, base_url, max_turns) if provider else None
+    outputs = Outputs(as_json, settings.confine(report) if report else None, explainer)
     arguments = {"elf_path": program, **start}
     has_crashed = run(
-        settings, lambda workbench: investigate(workbench, arguments, timeout, as_json)
+        settings, lambda workbench: investigate(workbench, arguments, timeout, outputs)
     )
     raise typer.Exit(CRASH_FOUND if has_crashed else 0)
 
@@ -52,26 +66,25 @@ def demo(
     settings: Settings,
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[NAME]", help=f"{', '.join(_DEMOS)}. Default: all three."),
+        typer.Argument(metavar="[NAME]", help=f"{', '.join(DEMOS)}. Default: all three."),
     ] = None,
 ) -> None:
     """Analyze the buggy sample programs that come with the package.
 
     Example: unconcealer demo c64
     """
-    from unconcealer.cli.investigation import investigate
+    from unconcealer.cli.investigation import Outputs, investigate
     from unconcealer.cli.runtime import run
     from unconcealer.sessions.workbench import Workbench
 
-    if name and name.lower() not in _DEMOS:
-        raise unknown("demo", name, _DEMOS)
+    if name and name.lower() not in DEMOS:
+        raise unknown("demo", name, DEMOS)
 
     async def show(workbench: Workbench) -> None:
-        for file, machine in [_DEMOS[name.lower()]] if name else _DEMOS.values():
+        for file, machine in [DEMOS[name.lower()]] if name else DEMOS.values():
             print(f"$ unconcealer analyze {file} --machine {machine}", flush=True)
-            path = Path(__file__).parent.parent / "demos" / file
-            arguments = {"elf_path": str(path), "machine": machine}
-            await investigate(workbench, arguments, _DEMO_SECONDS, as_json=False)
+            arguments = {"elf_path": str(DEMO_FOLDER / file), "machine": machine}
+            await investigate(workbench, arguments, _DEMO_SECONDS, Outputs())
             print()
 
     run(replace(settings, workspace=None), show)

@@ -1,44 +1,97 @@
 """Runs a program to its crash, and prints what led there."""
 
+import contextlib
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.text import Text
 
-from unconcealer.cli import verdict
-from unconcealer.core.results import Diagnosis, Stop
+from unconcealer.agent.conversation import Conversation, Model
+from unconcealer.cli.chat import Transcript
+from unconcealer.cli.terminal import call_with_spinner, complain, show
+from unconcealer.core.errors import DebuggerError
+from unconcealer.report import verdict
+from unconcealer.report.document import Findings, check_destination, write_report
+from unconcealer.report.wording import plain
+from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.workbench import Workbench
 from unconcealer.tools import dispatcher
 
 
+@dataclass(frozen=True)
+class Outputs:
+    as_json: bool = False
+    report: Path | None = None
+    explainer: Model | None = None
+
+
 async def investigate(
-    workbench: Workbench, start: Mapping[str, str], timeout: float, as_json: bool
+    workbench: Workbench, start: Mapping[str, str], timeout: float, outputs: Outputs
 ) -> bool:
     """Whether the program crashed."""
-    with Console(stderr=True).status("Starting") as spinner:
+    if outputs.report:
+        check_destination(outputs.report)
+    started = await call_with_spinner(workbench, "start_session", start)
+    session = workbench.get()
+    transcript = Transcript(Console(stderr=outputs.as_json, soft_wrap=True))
+    conversation = outputs.explainer and Conversation(workbench, outputs.explainer, transcript)
 
-        async def show(message: str) -> None:
-            spinner.update(Text(verdict.plain(message)))
-
-        async def call(tool: str, **arguments: object) -> Any:
-            return await dispatcher.call(workbench, tool, arguments, show)
-
-        started = await call("start_session", **start)
-        await show(f"Running on {started.machine}")
-        stop: Stop = await call("continue_execution", timeout=timeout)
-        diagnosis: Diagnosis | None = await call("build_causal_chain") if stop.is_crash else None
-
-    if as_json:
-        result = {"stop": stop.as_json(), "diagnosis": diagnosis and diagnosis.as_json()}
+    stop = await call_with_spinner(workbench, "continue_execution", {"timeout": timeout})
+    diagnosis = None
+    if stop.is_crash:
+        diagnosis = await call_with_spinner(workbench, "build_causal_chain", {})
+    program = session.subject.program.path.name
+    findings = Findings(program, session.emulator.version, started, stop, timeout, diagnosis)
+    result = {"stop": stop.as_json(), "diagnosis": diagnosis and diagnosis.as_json()}
+    if not outputs.as_json:
+        page = verdict.Page(session.sources)
+        show(page.crash(stop, diagnosis) if diagnosis else page.no_crash(stop, timeout))
+        show(map(verdict.note, started.notes))
+    if outputs.report:  # before a model can move the machine
+        await _add_present_state(workbench, findings)
+    if conversation:
+        findings.explanation = await _explanation(conversation, transcript, result)
+        result["explanation"] = findings.explanation
+    if outputs.as_json:
         print(json.dumps(result, indent=2))
-    else:
-        session = workbench.get(started.name)
-        page = verdict.Page(session.sources, session.subject.architecture.word_size == 2)
-        lines = page.crash(stop, diagnosis) if diagnosis else page.no_crash(stop, timeout)
-        console = Console(soft_wrap=True)
-        for line in (*lines, *map(verdict.note, started.notes)):
-            console.print(line)
+    if outputs.report:
+        write_report(outputs.report, findings, session.sources)
+        show([verdict.labelled("report", "bold", plain(str(outputs.report)))], stderr=True)
     await dispatcher.call(workbench, "stop_session", {"name": started.name})
-    return stop.is_crash
+    return bool(stop.is_crash)
+
+
+async def _add_present_state(workbench: Workbench, findings: Findings) -> None:
+    async def call(tool: str) -> Any:
+        return await dispatcher.call(workbench, tool, {})
+
+    with contextlib.suppress(DebuggerError):  # the stack itself may be the casualty
+        findings.backtrace = (await call("backtrace")).frames
+    if not isinstance(workbench.get(), CommodoreSession):
+        findings.console = (await call("read_console")).text
+        return
+    findings.screen = (await call("vice.display.screenshot")).data_uri
+    with contextlib.suppress(DebuggerError):  # it may be showing a bitmap
+        findings.screen_text = "\n".join((await call("vice.display.read_text")).lines).rstrip()
+
+
+async def _explanation(
+    conversation: Conversation, transcript: Transcript, result: Mapping[str, Any]
+) -> str | None:
+    """A model that fails does not cost the user the diagnosis."""
+    transcript.text("\n")
+    try:
+        return await conversation.ask(
+            "It has been run, with the result below. Explain what happened and, if something is "
+            f"wrong, how to fix it.\n{json.dumps(result)}"
+        )
+    except DebuggerError as error:
+        transcript.end_line()
+        complain(error)
+        return None
+    finally:
+        transcript.end_line()
+        await conversation.aclose()

@@ -1,7 +1,6 @@
 """The catalogue as an MCP server."""
 
 import base64
-import json
 from collections.abc import Sequence
 from itertools import count
 from typing import Any
@@ -11,15 +10,15 @@ from mcp.server import Server, ServerRequestContext
 
 from unconcealer import __version__
 from unconcealer.core.errors import DebuggerError
+from unconcealer.server import library
 from unconcealer.sessions.workbench import Workbench
 from unconcealer.tools import dispatcher
-from unconcealer.tools.tool import Bulky, Tool
+from unconcealer.tools.guidance import ADVICE
+from unconcealer.tools.tool import Tool, for_model
 
 _INSTRUCTIONS = (
-    "A debugger for firmware (Cortex-M, RISC-V) in QEMU and Commodore programs in VICE. "
-    "To learn why a program crashes, call start_session and then build_causal_chain: it replays "
-    "the run and names the guilty line. To learn who changed a variable, call find_last_write. "
-    "Neither needs a breakpoint, because every run is recorded."
+    "A debugger for firmware (Cortex-M, RISC-V) in QEMU and Commodore programs in VICE. Load a "
+    "program with start_session, or with vice_autostart where that is listed instead.\n" + ADVICE
 )
 
 
@@ -46,14 +45,13 @@ def create_server(
         except DebuggerError as error:
             text = types.TextContent(text=f"{error.code}: {error}")
             return types.CallToolResult(content=[text], is_error=True)
-        result, picture = result.for_model() if isinstance(result, Bulky) else (result, None)
-        value = result.as_json()
-        text = types.TextContent(text=json.dumps(value, ensure_ascii=False, separators=(",", ":")))
-        if picture:  # beside structured content, some clients drop it
+        reply = for_model(result)
+        text = types.TextContent(text=reply.text)
+        if picture := reply.picture:  # beside structured content, some clients drop it
             data = base64.b64encode(picture.data).decode()
             image = types.ImageContent(data=data, mime_type=picture.media_type)
             return types.CallToolResult(content=[text, image])
-        return types.CallToolResult(content=[text], structured_content=value)
+        return types.CallToolResult(content=[text], structured_content=reply.value)
 
     return Server(
         name,
@@ -61,6 +59,10 @@ def create_server(
         instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_prompts=library.list_prompts,
+        on_get_prompt=library.get_prompt,
+        on_list_resources=library.list_resources,
+        on_read_resource=library.read_resource,
         get_tool_input_schema=lambda name: schemas[name].input_schema if name in schemas else None,
     )
 

@@ -34,7 +34,7 @@ async def call(
 ) -> Result:
     """Raises nothing but `DebuggerError`."""
     tool = find_tool(name)
-    values = _validate(tool, arguments)
+    values = validate(tool, arguments)
     log.debug("Calling %s", tool.name)
     try:
         with progress.reporting_to(on_progress):
@@ -83,7 +83,7 @@ async def _answers(session: Session) -> bool:
     return True
 
 
-def _validate(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def validate(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
     fields = tool.parameters.model_fields
     for name in arguments:
         if name not in fields:

@@ -26,7 +26,7 @@ def reference() -> str:
 def _entry(tool: Tool) -> str:
     schema = tool.input_schema
     parameters = [
-        f"- `{name}` ({_kind(about, name in schema.get('required', ()))}): {about['description']}"
+        f"- `{name}` ({kind_of(about, name in schema.get('required', ()))}): {about['description']}"
         for name, about in schema["properties"].items()
         if name != "session"
     ]
@@ -36,7 +36,7 @@ def _entry(tool: Tool) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _kind(schema: dict[str, Any], is_required: bool) -> str:
+def kind_of(schema: dict[str, Any], is_required: bool) -> str:
     kind = " or ".join(map(str, schema["enum"])) if "enum" in schema else schema["type"]
     if "default" in schema:
         return f"{kind}, default {str(schema['default']).lower()}"

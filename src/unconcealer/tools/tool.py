@@ -1,6 +1,7 @@
 """A tool is one typed async function. Its signature and docstring give its schema."""
 
 import inspect
+import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -38,6 +39,20 @@ class Bulky(Done):
 
     def for_model(self) -> tuple[Result, Picture | None]:
         raise NotImplementedError
+
+
+class ModelReply(NamedTuple):
+    value: dict[str, Any]
+    picture: Picture | None
+
+    @property
+    def text(self) -> str:
+        return json.dumps(self.value, ensure_ascii=False, separators=(",", ":"))
+
+
+def for_model(result: Result) -> ModelReply:
+    result, picture = result.for_model() if isinstance(result, Bulky) else (result, None)
+    return ModelReply(result.as_json(), picture)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""A model with the debugger's tools: the providers, and the loop that they share."""

@@ -1,0 +1,1 @@
+"""The debugger as a Python library, and as a pytest fixture."""

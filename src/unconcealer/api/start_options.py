@@ -1,0 +1,14 @@
+"""Generated from the catalogue by `python -m unconcealer.api.generate`."""
+
+from os import PathLike
+from typing import Literal, TypedDict
+
+
+class StartOptions(TypedDict, total=False):
+    machine: str | None
+    cpu: str | None
+    name: str | None
+    symbols: str | PathLike[str] | None
+    entry: int | str | None
+    guard_code: bool
+    stop_on_fault: Literal["unhandled", "all", "none"]

@@ -1,0 +1,120 @@
+"""Starts each emulator for real, and reports on the installation."""
+
+import json
+import platform
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Awaitable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from rich.text import Text
+
+from unconcealer import __version__
+from unconcealer.backends.gdb.client import find_gdb
+from unconcealer.backends.link import PATIENCE
+from unconcealer.cli.analyze import DEMO_FOLDER, DEMOS
+from unconcealer.cli.terminal import call_with_spinner, show
+from unconcealer.core.errors import DebuggerError
+from unconcealer.core.program import Program, Segment
+from unconcealer.formats.elf.writer import loadable_image
+from unconcealer.machines.commodore import MODELS
+from unconcealer.report.wording import plain
+from unconcealer.sessions.workbench import Workbench
+
+_RISCV_RAM, _RISCV_ENDLESS_LOOP = 0x80000000, b"\x6f\0\0\0"
+_LIMITS = (
+    "QEMU has no caches or wait states, and a debug stop shifts its timers (docs/firmware.md).",
+    "The free C64 ROMs lack much of BASIC; fast loaders need a 1541's ROM (docs/commodore.md).",
+)
+
+
+async def check_up(workbench: Workbench) -> bool:
+    """Whether any emulator works."""
+    print(f"unconcealer {__version__}, Python {platform.python_version()}, {platform.system()}\n")
+    with tempfile.TemporaryDirectory() as folder:
+        wide = Path(folder) / "loop.elf"
+        segments = [Segment(_RISCV_RAM, _RISCV_ENDLESS_LOOP)]
+        wide.write_bytes(loadable_image(Program(wide, "riscv64", segments, _RISCV_RAM)))
+        works = [
+            await _check(workbench, "Cortex-M", _run(workbench, *DEMOS["cortex-m"])),
+            await _check(workbench, "RISC-V 32", _run(workbench, *DEMOS["riscv"])),
+            await _check(workbench, "RISC-V 64", _run(workbench, wide, "virt")),
+        ]
+    if any(works[:2]):
+        await _check(workbench, "GDB", _ask_gdb(workbench, "cortex-m" if works[0] else "riscv"))
+    works.append(await _check(workbench, "C64", _run(workbench, *DEMOS["c64"])))
+    if works[-1]:
+        for name in dict.fromkeys(model.name for model in MODELS.values() if model.name != "c64"):
+            await _check(workbench, name, _power_on(workbench, name), is_optional=True)
+    for extra, package in (("claude", "anthropic"), ("openai", "openai")):
+        if find_spec(package):
+            _report(extra, "ok", f"the {package} package is installed")
+        else:
+            _report(extra, "absent", f"For `debug`, run in the source: pip install '.[{extra}]'")
+    print("\nKnown limits:", *_LIMITS, sep="\n  ")
+    print(*_configurations(), sep="\n")
+    return any(works)
+
+
+async def _check(
+    workbench: Workbench, name: str, trial: Awaitable[str], is_optional: bool = False
+) -> bool:
+    try:
+        _report(name, "ok", await trial)
+    except DebuggerError as error:
+        _report(name, "absent" if is_optional else "FAILED", str(error))
+        return False
+    finally:
+        await workbench.close()
+    return True
+
+
+def _report(name: str, state: str, detail: str) -> None:
+    style = {"ok": "green", "absent": "yellow"}.get(state, "bold red")
+    show([Text.assemble((f"{state:<8}", style), (f"{name:<11}", "bold"), plain(detail))])
+
+
+async def _run(workbench: Workbench, program: Path | str, machine: str) -> str:
+    start = {"elf_path": str(DEMO_FOLDER / program), "machine": machine}
+    await call_with_spinner(workbench, "start_session", start)
+    await call_with_spinner(workbench, "step", {"instruction": True})
+    return _about(workbench)
+
+
+async def _power_on(workbench: Workbench, machine: str) -> str:
+    await call_with_spinner(workbench, "vice.start", {"machine": machine})
+    return _about(workbench)
+
+
+def _about(workbench: Workbench) -> str:
+    emulator = workbench.get().emulator
+    return " ".join([f"{emulator.version}.", *emulator.notes])
+
+
+async def _ask_gdb(workbench: Workbench, demo: str) -> str:
+    program = find_gdb(demo, workbench.settings.gdb_path)
+    await _run(workbench, *DEMOS[demo])
+    await call_with_spinner(workbench, "evaluate", {"expression": "sizeof(int)"})
+    printed = subprocess.check_output([program, "--version"], text=True, timeout=PATIENCE)
+    return printed.partition("\n")[0]
+
+
+def _configurations() -> Iterator[str]:
+    script = Path(sys.executable).with_name("unconcealer")
+    command = [str(script)] if script.exists() else [sys.executable, "-m", "unconcealer"]
+    command.append("mcp-server")
+    server = {"command": command[0], "args": command[1:]}
+    usual = json.dumps({"mcpServers": {"unconcealer": server}})
+    for client, text in {
+        "Claude Code": f"claude mcp add unconcealer -- {shlex.join(command)}",
+        "Claude Desktop, in claude_desktop_config.json": usual,
+        "Cursor, in ~/.cursor/mcp.json": usual,
+        "VS Code, in .vscode/mcp.json": json.dumps(
+            {"servers": {"unconcealer": {"type": "stdio", **server}}}
+        ),
+    }.items():
+        yield f"\n{client}:\n  {text}"
+    yield "\nFor the Commodore tools, add the arguments: --toolset vice"

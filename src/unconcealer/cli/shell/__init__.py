@@ -1,0 +1,1 @@
+"""A prompt for people, over the same tools that agents have."""

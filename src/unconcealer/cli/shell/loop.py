@@ -1,0 +1,165 @@
+"""Reads each line, and carries it out."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from unconcealer.cli import arguments, rendering, tables, terminal
+from unconcealer.cli.shell import commands
+from unconcealer.cli.shell.completion import Completions
+from unconcealer.core.errors import DebuggerError, InvalidArgument
+from unconcealer.core.results import Frame, Result, Stop
+from unconcealer.formats.sources import Sources
+from unconcealer.report.verdict import Page
+from unconcealer.sessions.commodore.session import CommodoreSession
+from unconcealer.sessions.workbench import Workbench
+from unconcealer.tools.catalogue import TOOLS, find_tool
+from unconcealer.tools.tool import Tool
+
+_UNTIL_INTERRUPTED = 3600
+_REPEATED = ("step", "step_over", "step_back")
+_UNITS = {"b": 1, "h": 2, "w": 4, "g": 8}
+_LONGEST_STRING = 256
+
+
+async def run_shell(workbench: Workbench, start: Mapping[str, str]) -> bool:
+    """False if a command from a pipe failed."""
+    started = await terminal.call_with_spinner(workbench, "start_session", start)
+    is_interactive = terminal.is_interactive()
+    advice = "c runs it, why explains a crash, help lists the rest." if is_interactive else ""
+    terminal.show(rendering.welcome(started, advice))
+    shell, has_failed = Shell(workbench), False
+    async for typed in terminal.read_lines("(unconcealer) ", "shell", Completions(workbench)):
+        line = typed or (shell.repeatable if is_interactive else "")
+        if line.lower() in ("q", "quit", "exit"):
+            break
+        if not line or line.startswith("#"):
+            continue
+        try:
+            terminal.show(await shell.execute(line))
+        except DebuggerError as error:
+            terminal.complain(error)
+            has_failed = True
+    return is_interactive or not has_failed
+
+
+class Shell:
+    def __init__(self, workbench: Workbench) -> None:
+        self.repeatable = ""
+        """What an empty line does."""
+        self._workbench = workbench
+        self._frame: Frame | None = None
+
+    async def execute(self, line: str) -> Iterable[Text]:
+        name, form, rest = commands.split(line)
+        self.repeatable = ""
+        if name in ("h", "help"):
+            return _help(rest)
+        if name in ("f", "frame", "up", "down"):
+            return await self._choose_frame(name, rest)
+        tool, values = commands.translate(name, rest)
+        if name == "x":
+            return await self._examine(form, await self._address(values.get("address", "$pc")))
+        if form not in ("", "x"):
+            raise InvalidArgument(f"{name} has no format /{form}.", "There is only /x.")
+        if tool.name in _REPEATED:
+            self.repeatable = line
+        if name in ("r", "run"):
+            dispatcher.validate(tool, values)
+            await self._call(find_tool("reset"))
+        if tool.name == "disassemble":
+            values["location"] = await self._address(values.get("location", "$pc"))
+        result = await self._call(tool, **(self._defaults(tool) | values))
+        if form and re.fullmatch(r"\d+( '.*')?", result.value):
+            result.value = hex(int(result.value.split()[0]))
+        return self._shown(result)
+
+    def _defaults(self, tool: Tool) -> dict[str, Any]:
+        if tool.name == "continue_execution" and terminal.is_interactive():
+            return {"timeout": _UNTIL_INTERRUPTED}
+        if (frame := self._frame) and "frame" in tool.parameters.model_fields:
+            return {"frame": frame.level}
+        if frame and tool.name == "show_source":
+            return {"location": f"{frame.file}:{frame.line}" if frame.file else frame.address}
+        return {}
+
+    def _shown(self, result: Result) -> Iterable[Text]:
+        yield from rendering.render(result, self._sources)
+        if isinstance(result, Stop) and result.is_crash and terminal.is_interactive():
+            yield Text("Type why to trace it to its cause.", "dim")
+
+    @property
+    def _sources(self) -> Sources:
+        if any(self._workbench):
+            return self._workbench.get().sources
+        return Sources(Path(), self._workbench.settings)
+
+    async def _call(self, tool: Tool, /, **values: Any) -> Any:
+        """Ctrl-C halts a run, which then says where it is, and cancels any other work."""
+        if tool.effect != "reads":
+            self._frame = self._frame if tool.name == "evaluate" else None
+        work = asyncio.create_task(terminal.call_with_spinner(self._workbench, tool.name, values))
+        interrupted = asyncio.Event()
+        interruption = asyncio.create_task(interrupted.wait())
+        with terminal.on_interrupt(interrupted.set):
+            await asyncio.wait([work, interruption], return_when=asyncio.FIRST_COMPLETED)
+        interruption.cancel()
+        if not work.done() and not (tool.drives and await self._halt(values.get("session"))):
+            work.cancel()
+        await asyncio.wait([work])
+        if work.cancelled():
+            raise DebuggerError("Interrupted.")
+        return work.result()
+
+    async def _halt(self, session: str | None) -> bool:
+        return any(self._workbench) and bool(await self._workbench.get(session).driver.halt())
+
+    async def _address(self, text: str) -> str:
+        """GDB's `$sp` is a register, but a Commodore's `$C000` is a number."""
+        is_commodore = isinstance(self._workbench.get(), CommodoreSession)
+        if not re.fullmatch(r"\$(?i:pc)" if is_commodore else r"\$[a-zA-Z]\w{0,6}", text):
+            return text
+        found = await self._call(find_tool("read_registers"), registers=[text])
+        return str(*found.registers.values())
+
+    async def _examine(self, form: str, address: str) -> Iterable[Text]:
+        if not (match := re.fullmatch(r"([0-9]{0,7})x?([bhwgis]?)x?", form)):
+            raise InvalidArgument(f"x has no format /{form}.", "Try x/16b, x/4w, x/5i or x/s.")
+        count, letter = int(match[1]) if match[1] else None, match[2] or "b"
+        if letter == "i":
+            listing = await self._call(find_tool("disassemble"), location=address, count=count)
+            return self._shown(listing)
+        unit = _UNITS.get(letter, 1)
+        length = _LONGEST_STRING if letter == "s" else count and count * unit
+        memory = await self._call(find_tool("read_memory"), address=address, length=length)
+        data = bytes.fromhex(memory.data)
+        if letter == "s":
+            string = data.partition(b"\0")[0]
+            return tables.outline({memory.address: repr(string)[1:]})
+        more = {"cut short at": memory.next_address}
+        return [*rendering.hex_dump(memory.address, data, unit), *tables.outline(more)]
+
+    async def _choose_frame(self, name: str, number: str) -> Iterable[Text]:
+        if not re.fullmatch(r"[0-9]{0,2}", number):
+            raise InvalidArgument(f"{name} takes a number below 100.", "bt lists the frames.")
+        now, distance = self._frame.level if self._frame else 0, int(number or 1)
+        level = {"up": now + distance, "down": now - distance}.get(name, int(number or now))
+        frames = (await self._call(find_tool("backtrace"), max_frames=max(level, 0) + 1)).frames
+        if not 0 <= level < len(frames):
+            raise InvalidArgument(f"There is no frame {level}.", "bt lists the frames.")
+        self._frame = frames[level]
+        return [Text(f"frame {level}", "bold"), *Page(self._sources).place(frames[level])]
+
+
+def _help(topic: str) -> Iterable[Text]:
+    if topic == "tools":
+        return map(Text, arguments.index(TOOLS))
+    rows = [row for row in commands.summary() if not topic or topic in row[0].split(", ")]
+    if not rows:
+        return map(Text, arguments.usage(commands.translate(topic, "").tool))
+    more = "Any tool works by name, as in `profile duration=5000`. `help tools` lists them."
+    return [*tables.columns(rows, ["bold", "cyan", ""]), *([] if topic else [Text(more)])]

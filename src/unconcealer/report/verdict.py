@@ -1,0 +1,72 @@
+"""Lays out a diagnosis like a compiler's error: what happened, each step back, then the cause."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from unconcealer.core.results import Diagnosis, Frame, Location, Stop
+from unconcealer.formats.sources import Sources
+from unconcealer.report.wording import excerpt, headline, outcome, plain, when, where, within
+
+_CALLERS_SHOWN = 4
+_CONSOLE_LINES = 8
+
+
+def note(text: str) -> Text:
+    return labelled("note", "bold", text)
+
+
+def labelled(label: str, style: str, text: str) -> Text:
+    return Text.assemble((f"{label}: ", style), plain(text))
+
+
+class Page:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+
+    def no_crash(self, stop: Stop, timeout: float) -> Iterator[Text]:
+        yield labelled("no crash", "bold green", f"{outcome(stop, timeout)}, here:")
+        yield from self.place(stop.location)
+        yield from self.remarks(stop, [])
+
+    def crash(self, stop: Stop, diagnosis: Diagnosis) -> Iterator[Text]:
+        yield labelled("crash", "bold red", headline(stop))
+        yield Text()
+        yield from self._chain(diagnosis)
+        yield from self.remarks(stop, diagnosis.notes)
+
+    def diagnosis(self, diagnosis: Diagnosis) -> Iterator[Text]:
+        yield from self._chain(diagnosis) if diagnosis.chain else [Text(plain(diagnosis.summary))]
+        yield from map(note, diagnosis.notes)
+
+    def _chain(self, diagnosis: Diagnosis) -> Iterator[Text]:
+        for number, link in enumerate(diagnosis.chain, 1):
+            yield Text.assemble((f"{number:>3}. ", "bold blue"), plain(link.event))
+            yield from self.place(link.location, f"{within(link)}, at {when(link)}")
+            yield Text()
+        if cause := diagnosis.root_cause:
+            yield labelled(f"cause ({cause.kind})", "bold yellow", cause.event)
+            yield from self.place(cause.location, within(cause), is_guilty=True)
+            yield from self.callers(cause.backtrace)
+        else:
+            yield labelled("cause not found", "bold yellow", diagnosis.summary)
+
+    def place(self, location: Location, aside: str = "", is_guilty: bool = False) -> Iterator[Text]:
+        yield Text.assemble(("     --> ", "blue"), plain(where(location)), (plain(aside), "dim"))
+        lines = excerpt(self._sources, location, before=2 * is_guilty)
+        for number, text in lines:
+            yield Text.assemble((f"{number:>8} | ", "blue"), text)
+        if lines and is_guilty:
+            indent = len(text) - len(text.lstrip())
+            carets = " " * indent + "^" * (len(text) - indent)
+            yield Text.assemble((f"{'':>8} | ", "blue"), (carets, "bold red"))
+
+    def callers(self, backtrace: list[Frame]) -> Iterator[Text]:
+        for frame in backtrace[1 : 1 + _CALLERS_SHOWN]:
+            relation = "interrupting" if frame.kind == "exception" else "called from"
+            yield Text(f"     {relation} {plain(where(frame))}", "dim")
+
+    def remarks(self, stop: Stop, notes: list[str]) -> Iterator[Text]:
+        for line in (stop.console or "").splitlines()[-_CONSOLE_LINES:]:
+            yield labelled("console", "bold", line)
+        yield from map(note, dict.fromkeys([*(stop.notes or []), *notes]))

@@ -1,0 +1,62 @@
+"""The phrases that every layout shares."""
+
+from pathlib import Path
+
+from unconcealer.core.results import Link, Location, Stop, Write
+from unconcealer.formats.sources import Sources
+
+_LONGEST_LINE = 400
+
+
+def plain(text: str) -> str:
+    """Text from a program must not steer the terminal."""
+    return "".join(c if c.isprintable() else "\ufffd" for c in text.expandtabs(4))
+
+
+def plain_lines(text: str) -> str:
+    return "\n".join(map(plain, text.replace("\r\n", "\n").split("\n")))
+
+
+def where(location: Location) -> str:
+    function = f" in {location.function}" if location.function else ""
+    if not location.file:
+        return location.address + function
+    path = Path(location.file)
+    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    return f"{shown}:{location.line}{function}"
+
+
+def when(event: Link | Write) -> str:
+    is_commodore = event.location.address.startswith("$")
+    return f"{'cycle' if is_commodore else 'instruction'} {event.time:,}"
+
+
+def within(event: Stop | Link | Write) -> str:
+    task = getattr(event, "task", None)
+    return f", in task {task}" if task else ""
+
+
+def headline(stop: Stop) -> str:
+    what = stop.fault.fault_type if stop.fault else stop.reason
+    return f"{what} at {where(stop.location)}{within(stop)}"
+
+
+def outcome(stop: Stop, timeout: float) -> str:
+    """Of a run that did not crash."""
+    outcomes = {
+        "timeout": f"the program was still running after {timeout:g} s",
+        "exit": f"the program exited with status {stop.exit_code}",
+        "reset": "the program asked for a reset",
+    }
+    return outcomes.get(stop.reason, "the program stopped") + within(stop)
+
+
+def excerpt(
+    sources: Sources, location: Location, before: int = 0, after: int = 0
+) -> list[tuple[int, str]]:
+    """Numbered lines. Empty if the source is not there."""
+    lines = sources.lines(location.file) if location.file else None
+    if not lines or not location.line or location.line > len(lines):
+        return []
+    numbers = range(max(1, location.line - before), min(len(lines), location.line + after) + 1)
+    return [(number, plain(lines[number - 1][:_LONGEST_LINE]).rstrip()) for number in numbers]
