@@ -70,6 +70,13 @@ class Built:
         return number
 
 
+def convert(built, form, output):
+    """`form` is one of objcopy's, such as ihex, srec or binary."""
+    tools = "riscv64-unknown-elf" if built.cpu is None else "arm-none-eabi"
+    _run(f"{tools}-objcopy", *(["-O", form] if form[0] != "-" else [form]), built.path, output)
+    return output
+
+
 def build(source, platform, folder, optimise="-Og", flags=()):
     """`source` is a path, or a name under `programs/`. `platform` may also be "c64"."""
     source = PROGRAMS / source

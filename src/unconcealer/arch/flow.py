@@ -61,6 +61,12 @@ def is_in_empty_loop(subject: Subject, pc: int) -> bool:
     return True
 
 
+def is_asleep(subject: Subject, pc: int) -> bool:
+    """A core that waits for an interrupt has already moved past the instruction."""
+    before = (instruction_at(subject, pc - size) for size in (2, 4))
+    return any(found and found.end == pc and found.text.startswith("wf") for found in before)
+
+
 def is_in_tight_loop(subject: Subject, pc: int) -> bool:
     address = pc
     while address < pc + _LONGEST_LOOP and (instruction := instruction_at(subject, address)):

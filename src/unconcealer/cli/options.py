@@ -23,7 +23,9 @@ SESSION_OPTIONS = {
     "cpu": "The processor, such as cortex-m3.",
     "name": "A name for the session.",
     "symbols": "A separate file of symbols.",
+    "load_address": "Where a raw binary goes. Default: where the board starts.",
     "entry": "Where to start.",
+    "svd": "The chip's CMSIS-SVD file.",
     "guard_code": "Whether a store into code stops firmware: true (the default) or false.",
     "stop_on_fault": "Which faults stop a run: unhandled (the default), all or none.",
 }

@@ -86,10 +86,10 @@ class Subject:
     def resolve_stops(self, text: str) -> list[int]:
         """Where to stop for a location: past a function's prologue, or at each copy of a line."""
         text = text.strip()
-        symbol = self.program.symbols.named(text)
-        if symbol and symbol.kind == "function":
-            return [self.after_prologue(symbol)]
-        if not symbol and (match := _FILE_AND_LINE.fullmatch(text)):
+        symbols = self.program.symbols.matching(text)
+        if functions := [symbol for symbol in symbols if symbol.kind == "function"]:
+            return [self.after_prologue(function) for function in functions]
+        if not symbols and (match := _FILE_AND_LINE.fullmatch(text)):
             return self._line_addresses(match[1], int(match[2]))
         address = self.resolve(text)  # a pointer to a Thumb function is odd
         return [address & ~1 if self.architecture.name == "cortex-m" else address]
@@ -131,8 +131,13 @@ class Subject:
     def _resolve(self, text: str) -> int:
         if (number := parse_number(text)) is not None:
             return number
-        if symbol := self.program.symbols.named(text):
-            return symbol.address
+        if symbols := self.program.symbols.matching(text):
+            if len(symbols) > 1:
+                places = ", ".join(f"{s.name} at {self.hex(s.address)}" for s in symbols[:10])
+                raise InvalidArgument(
+                    f"{text} is ambiguous: {places}.", "Add its scope or its parameter types."
+                )
+            return symbols[0].address
         if match := _FILE_AND_LINE.fullmatch(text):
             return self._line_addresses(match[1], int(match[2]))[0]
         match = _WITH_OFFSET.fullmatch(text) if len(text) < 500 else None

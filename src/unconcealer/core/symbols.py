@@ -18,7 +18,10 @@ class Symbol(NamedTuple):
 class SymbolTable:
     """Of several symbols with one name or one place, the first given wins."""
 
-    def __init__(self, symbols: Iterable[Symbol] = ()) -> None:
+    def __init__(
+        self, symbols: Iterable[Symbol] = (), aliases: Iterable[tuple[str, Symbol]] = ()
+    ) -> None:
+        self._aliases = {_squeezed(name): symbol for name, symbol in aliases}
         self._all = list(symbols)
         self._by_name = {symbol.name: symbol for symbol in reversed(self._all)}
         placed = [symbol for symbol in reversed(self._all) if symbol.kind != "constant"]
@@ -32,7 +35,26 @@ class SymbolTable:
         return len(self._all)
 
     def named(self, name: str) -> Symbol | None:
-        return self._by_name.get(name)
+        return self._by_name.get(name) or self._aliases.get(_squeezed(name))
+
+    @property
+    def has_cplusplus(self) -> bool:
+        return bool(self._aliases)
+
+    def matching(self, name: str) -> list[Symbol]:
+        """In C++, a name stands for all its overloads and instances, and may leave out scopes."""
+        first = self.named(name)
+        if not self._aliases or (first and first.name != name):
+            return [first] if first else []
+        wanted = _squeezed(name)
+        tail = "" if first else f"::{wanted}"
+        found = {
+            symbol.address: symbol
+            for alias, symbol in self._aliases.items()
+            for text in (alias, _squeezed(symbol.name), symbol.name.partition("<")[0])
+            if text == wanted or (tail and text.endswith(tail))
+        }
+        return list((({first.address: first} if first else {}) | found).values())
 
     def at(self, address: int) -> Symbol | None:
         """The function or object that holds the address, else the label that does."""
@@ -47,3 +69,7 @@ class SymbolTable:
             if end - index > 200:  # no routine holds that many labels
                 break
         return label
+
+
+def _squeezed(name: str) -> str:
+    return name.replace(" ", "").replace("(void)", "()")

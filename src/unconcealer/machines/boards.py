@@ -50,7 +50,11 @@ BOARDS = (
         name="microbit",
         architectures=("cortex-m",),
         cpus=("cortex-m0",),
-        memory=(Region("rom", 0, 256 * KIB), Region("ram", 0x20000000, 16 * KIB)),
+        memory=(
+            Region("rom", 0, 256 * KIB),
+            Region("ram", 0x20000000, 16 * KIB),
+            Region("rom", 0x10001000, 256),
+        ),
         boot=(0,),
         uart=Uart(0x40002518),
         has_fixed_cpu=True,

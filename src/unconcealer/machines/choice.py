@@ -5,6 +5,8 @@ import re
 from unconcealer.core.board import Board, Region
 from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.program import Program
+from unconcealer.core.subject import parse_number
+from unconcealer.formats.images import Hints
 from unconcealer.machines.boards import BOARDS
 from unconcealer.machines.commodore import choose_model
 
@@ -17,12 +19,32 @@ _BY_INSTRUCTION_SET = ("cortex-m0", "cortex-m3", "cortex-m4", "cortex-m7", "cort
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,60}")
 
 
+def image_hints(machine: str | None, cpu: str | None, load_address: str | None) -> Hints:
+    address = None if load_address is None else parse_number(load_address)
+    if load_address is not None and address is None:
+        raise InvalidArgument(
+            f"{load_address[:100]!r} is not an address.", "Write it as 0x8000000."
+        )
+    boards = [board for board in BOARDS if board.name == (machine or "").lower()]
+    architectures = [*boards[0].architectures] if boards else []
+    if cpu and _cpu_name(cpu) in _BY_INSTRUCTION_SET:
+        architectures = ["cortex-m"]
+    architectures = [a for a, cpus in _RISCV_CPUS.items() if cpu in cpus] or architectures
+    likely = [b for b in BOARDS if set(b.architectures) & set(architectures or ["cortex-m"])]
+    return Hints(address, architectures, [at for board in boards or likely for at in board.boot])
+
+
 def choose_board(program: Program, name: str | None, cpu: str | None = None) -> Board:
     if program.architecture == "6502":
         return choose_model(program, name)
     fitting = [board for board in BOARDS if not misfit(program, board)]
     if name is None:
         board = _best(program, fitting, _cpu_name(cpu) if cpu else program.cpu)
+        if program.architecture == "cortex-m" and not (cpu or program.cpu):
+            program.notes.append(
+                f"The file names no processor, so {board.name} is a guess. "
+                f"Give `machine` to choose from: {_names(fitting)}"
+            )
     elif not (named := next((b for b in BOARDS if b.name == name.lower()), None)):
         return _stranger(program, name.lower(), cpu)
     elif reason := misfit(program, board := named):
@@ -77,9 +99,17 @@ def _best(program: Program, fitting: list[Board], cpu: str | None) -> Board:
             cpu not in board.cpus,
             _rank(board.cpus[0]) < _rank(cpu),
             len(_strays(program, board)),
+            0 if cpu else -_mentions_of_uart(program, board),
             cpu != board.cpus[0] and program.architecture == "cortex-m",
         ),
     )
+
+
+def _mentions_of_uart(program: Program, board: Board) -> int:
+    if not board.uart or program.architecture != "cortex-m":
+        return 0
+    base = (board.uart.receive & ~0xFFF).to_bytes(4, "little")
+    return sum(segment.data.count(base) for segment in program.segments)
 
 
 def _strays(program: Program, board: Board) -> list[range]:

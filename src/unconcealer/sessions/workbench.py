@@ -12,7 +12,8 @@ from unconcealer.core.errors import InvalidArgument, WrongState, unknown
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
 from unconcealer.formats.programs import read_program
-from unconcealer.machines.choice import choose_board, choose_cpu
+from unconcealer.formats.svd import Device
+from unconcealer.machines.choice import choose_board, choose_cpu, image_hints
 from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.events import Events
 from unconcealer.sessions.faults import FaultPolicy
@@ -32,6 +33,8 @@ class Request:
     entry: str | None = None
     stop_on_fault: FaultPolicy = "unhandled"
     guard_code: bool = True
+    load_address: str | None = None
+    svd: str | None = None
 
 
 class Workbench:
@@ -70,9 +73,12 @@ class Workbench:
         shared = (self.settings, self.events)
         session: Session
         if subject.architecture.name == "6502":
+            if request.svd:
+                raise InvalidArgument("An SVD file describes no Commodore.", "Leave out `svd`.")
             session = CommodoreSession(name, subject, *shared)
         else:
-            session = FirmwareSession(name, subject, *shared, request.guard_code)
+            device = Device(self.settings.confine(request.svd)) if request.svd else None
+            session = FirmwareSession(name, subject, *shared, request.guard_code, device)
         await self.add(session, request.stop_on_fault)
         return session
 
@@ -124,7 +130,8 @@ class Workbench:
 
     def prepare(self, request: Request) -> Subject:
         symbols = self.settings.confine(request.symbols) if request.symbols else None
-        program = read_program(self.settings.confine(request.path), symbols)
+        hints = image_hints(request.machine, request.cpu, request.load_address)
+        program = read_program(self.settings.confine(request.path), symbols, hints)
         board = choose_board(program, request.machine, request.cpu)
         cpu = choose_cpu(program, board, request.cpu)
         subject = Subject(program, ARCHITECTURES[program.architecture], board, cpu)

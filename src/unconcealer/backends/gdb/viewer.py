@@ -142,6 +142,8 @@ class Viewer:
             view = self._window.view = View(machine, frame.registers)
             try:
                 await gdb.command("maintenance flush register-cache")
+                if self._subject.program.symbols.has_cplusplus:
+                    await gdb.ask("-gdb-set language c++")
                 yield gdb
             except (InvalidArgument, MemoryFault) as error:
                 raise view.failure or error from None

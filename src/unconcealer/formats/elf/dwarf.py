@@ -50,7 +50,7 @@ class Dwarf(DebugInfo):
         source, scopes = span.source if span else None, []
         for block in reversed(unit.blocks_at(address)):
             if block.tag != "DW_TAG_lexical_block":
-                scopes.append(Scope(entries.name(block), source))
+                scopes.append(Scope(entries.qualified_name(block), source))
                 call = (entries.value(block, f"DW_AT_call_{part}") for part in ("file", "line"))
                 source = unit.source(*call)
         return scopes or [Scope(None, source)]
@@ -63,7 +63,7 @@ class Dwarf(DebugInfo):
             self._variables[symbol.address] = self._find_variable(symbol.address)
         if not (variable := self._variables[symbol.address]):
             return []
-        name = entries.name(variable) or symbol.name
+        name = entries.qualified_name(variable) or symbol.name
         return list(types.extents(name, symbol.address, types.type_of(variable), address))
 
     def locals_at(self, address: int, pc: int, cfa: int) -> list[Extent]:

@@ -6,6 +6,7 @@ from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.die import DIE
 from elftools.dwarf.ranges import BaseAddressEntry
 
+_SCOPES = ("DW_TAG_namespace", "DW_TAG_class_type", "DW_TAG_structure_type", "DW_TAG_union_type")
 _ORIGINS = ("DW_AT_abstract_origin", "DW_AT_specification")
 
 
@@ -25,6 +26,17 @@ def holder(die: DIE, attribute: str) -> DIE | None:
 def name(die: DIE) -> str | None:
     named = holder(die, "DW_AT_name")
     return value(named, "DW_AT_name").decode(errors="replace") if named else None
+
+
+def qualified_name(die: DIE) -> str | None:
+    """With its C++ namespaces and classes."""
+    named = holder(die, "DW_AT_name")
+    while named and "DW_AT_specification" in named.attributes:
+        named = named.get_DIE_from_attribute("DW_AT_specification")
+    parts = [name(die)]
+    while named and (named := named.get_parent()) and named.tag in _SCOPES:
+        parts.append(name(named))
+    return "::".join(filter(None, reversed(parts))) or None
 
 
 def code_ranges(die: DIE) -> list[range]:

@@ -14,6 +14,7 @@ from elftools.elf.sections import ARMAttributesSection, SymbolTableSection
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.program import Program, Segment
 from unconcealer.core.symbols import Symbol, SymbolTable
+from unconcealer.formats.elf.demangling import demangle, without_signature
 from unconcealer.formats.elf.dwarf import Dwarf
 
 MAGIC = b"\x7fELF"
@@ -35,16 +36,16 @@ _FPV5 = 7
 _REBUILD = "Build or copy it again."
 
 
-def read_elf(path: Path, data: bytes) -> Program:
+def read_elf(path: Path, data: bytes, needs_code: bool = True) -> Program:
     try:
-        return _read(path, data)
+        return _read(path, data, needs_code)
     except (ELFError, struct.error, ValueError, OverflowError, AssertionError) as error:
         raise InvalidArgument(
             f"{path} is a truncated or damaged ELF file ({error}).", _REBUILD
         ) from None
 
 
-def _read(path: Path, data: bytes) -> Program:
+def _read(path: Path, data: bytes, needs_code: bool) -> Program:
     elf = ELFFile(io.BytesIO(data))
     architecture = _ARCHITECTURES.get((elf["e_machine"], elf.elfclass))
     if architecture is None or not elf.little_endian:
@@ -56,10 +57,10 @@ def _read(path: Path, data: bytes) -> Program:
     if elf["e_shoff"] + elf["e_shnum"] * elf["e_shentsize"] > len(data):
         raise ValueError("it ends before its section table does")
     segments = sorted(_segments(elf))
-    if not segments:
+    if needs_code and not segments:
         raise InvalidArgument(f"{path} holds nothing to load.", "Give the linked program.")
     is_thumb = architecture == "cortex-m"
-    symbols = SymbolTable(_symbols(elf, is_thumb))
+    symbols = _demangled(_symbols(elf, is_thumb))
     program = Program(
         path=path,
         architecture=architecture,
@@ -72,6 +73,8 @@ def _read(path: Path, data: bytes) -> Program:
     )
     if elf.has_dwarf_info(strict=True):
         program.debug = Dwarf(elf, symbols)
+    elif not symbols:
+        program.notes.append(f"{path.name} is stripped: give the original as `symbols`.")
     else:
         program.notes.append(f"{path.name} has no source lines: build it with -g to get them.")
     return program
@@ -129,6 +132,16 @@ def _symbols(elf: ELFFile, is_thumb: bool) -> list[Symbol]:
         ranked.append((binding == 2, symbol))
     symbols = [symbol for _, symbol in sorted(ranked, key=lambda pair: pair[0])]
     return _with_sizes(symbols, [span.stop for span in code.values()])
+
+
+def _demangled(symbols: list[Symbol]) -> SymbolTable:
+    """A C++ symbol goes by its plain name, and also answers to its signature and mangled name."""
+    aliases = []
+    for index, symbol in enumerate(symbols):
+        if signature := demangle(symbol.name):
+            plain = symbols[index] = symbol._replace(name=without_signature(signature))
+            aliases += [(symbol.name, plain), (signature, plain)]
+    return SymbolTable(symbols, aliases)
 
 
 def _symbol_entries(

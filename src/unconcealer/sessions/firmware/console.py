@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+from unconcealer.arch.flow import is_asleep
 from unconcealer.core.firmware import FirmwareTarget, firmware
 from unconcealer.core.history import Intervention
 from unconcealer.core.results import Stop, StopReason
@@ -11,6 +12,7 @@ from unconcealer.sessions.driver import Driver, Plan
 
 _GLANCE_SECONDS, _ASLEEP_SECONDS = 0.02, 0.3
 _START_UP_TIME = 500_000  # instructions
+_BURST, _TIME_PER_BURST, _REST_SECONDS = 16, 160_000, 0.004  # about 57,600 baud
 _KEPT, _PER_STOP, _PER_READ = 1 << 16, 8_000, 32_000
 
 
@@ -29,6 +31,8 @@ class Keyboard:
         self._has_settled = False
         self._is_mid_access = False
         self._patience = _GLANCE_SECONDS
+        # A handler that is fed without pause starves the code that empties its buffer.
+        self._allowance, self._fed_at = _BURST, 0
 
     def type(self, data: bytes) -> None:
         self.pending += data
@@ -36,7 +40,7 @@ class Keyboard:
 
     def clear(self) -> None:
         self.pending.clear()
-        self._has_settled = False
+        self._has_settled, self._allowance = False, _BURST
 
     def take(self, count: int) -> bytes:
         """For a program that reads through semihosting, and so not from the serial port."""
@@ -55,6 +59,9 @@ class Keyboard:
     async def traps(self) -> Traps:
         if not self.pending or self._is_for_semihosting:
             return NO_TRAPS
+        if not self._allowance:
+            self._driver.interrupt_in(_REST_SECONDS)
+            return NO_TRAPS
         self._driver.interrupt_in(self._patience)
         # Each byte that the program reads makes room for another.
         is_watched = self._uart and self._has_settled and self._patience == _GLANCE_SECONDS
@@ -64,6 +71,9 @@ class Keyboard:
 
     async def react(self, halt: Halt) -> Stop | None:
         self._is_mid_access = halt.cause == "before_access"
+        is_rested = halt.time - self._fed_at > _TIME_PER_BURST
+        if is_rested or (halt.cause == "interrupted" and is_asleep(self._driver.subject, halt.pc)):
+            self._allowance = _BURST
         if halt.cause == "interrupted":
             self._has_settled |= halt.time > _START_UP_TIME or self._patience > _ASLEEP_SECONDS
             self._patience = min(2 * self._patience, 1.0) if self.pending else _GLANCE_SECONDS
@@ -71,7 +81,7 @@ class Keyboard:
 
     async def _is_listening(self) -> bool:
         """Input waits until the program has had time to set up its port, which empties it."""
-        if not self._has_settled or self._is_mid_access:
+        if not self._has_settled or self._is_mid_access or not self._allowance:
             return False
         if not self._uart or not self._uart.enable:
             return True
@@ -79,7 +89,7 @@ class Keyboard:
         return await read_integer(self._driver.timeline.target, register, 4) & bits == bits
 
     async def _feed(self) -> None:
-        timeline, data, taken = self._driver.timeline, bytes(self.pending[:64]), 0
+        timeline, data, taken = self._driver.timeline, bytes(self.pending[: self._allowance]), 0
 
         async def apply(target: Target) -> None:
             nonlocal taken
@@ -88,6 +98,7 @@ class Keyboard:
 
         await timeline.change(Intervention(timeline.now, "the console received input"), apply)
         del self.pending[:taken]
+        self._allowance, self._fed_at = self._allowance - taken, timeline.now.time
         self._patience = _GLANCE_SECONDS
 
 

@@ -26,6 +26,7 @@ from unconcealer.core.results import Frame
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
 from unconcealer.core.target import NO_TRAPS, Machine
+from unconcealer.formats.svd import Device
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.events import Events
 from unconcealer.sessions.faults import FaultPolicy
@@ -49,8 +50,15 @@ class FirmwareSession(Session):
     """Tools that take this type are `unsupported` on a Commodore."""
 
     def __init__(
-        self, name: str, subject: Subject, settings: Settings, events: Events, guards_code: bool
+        self,
+        name: str,
+        subject: Subject,
+        settings: Settings,
+        events: Events,
+        guards_code: bool,
+        device: Device | None = None,
     ) -> None:
+        self.device = device
         self.processor = PROCESSORS[subject.architecture.name]
         self._code_guards = code_guards(subject) if guards_code else NO_TRAPS
         self._semihosting_sites = call_sites(subject.program)

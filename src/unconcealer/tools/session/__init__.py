@@ -5,6 +5,7 @@ from unconcealer.tools.session import (
     console,
     crashes,
     looking,
+    peripherals,
     running,
     sessions,
     snapshots,
@@ -24,6 +25,7 @@ MODULES = (
     source,
     console,
     tasks,
+    peripherals,
     system,
     crashes,
 )

@@ -58,7 +58,9 @@ async def start_session(
     cpu: str | None = None,
     name: SessionName | None = None,
     symbols: str | None = None,
+    load_address: Address | None = None,
     entry: Address | None = None,
+    svd: str | None = None,
     guard_code: bool = True,
     stop_on_fault: FaultPolicy = "unhandled",
 ) -> Started:
@@ -66,12 +68,14 @@ async def start_session(
     Next, call continue_execution; or build_causal_chain, to run to a crash and explain it.
 
     Args:
-        elf_path: The program: an ELF file, or a Commodore PRG.
+        elf_path: The program: ELF, Intel HEX, S-records, a raw binary, or a Commodore PRG.
         machine: The board, such as mps2-an385, virt or c64. Default: one that fits the program.
         cpu: The processor, such as cortex-m3. Default: from the program and the board.
         name: A name for the session. Default: the file's.
-        symbols: A separate file of symbols. Those beside a PRG are found without it.
+        symbols: A separate ELF or label file. Those beside a PRG are found without it.
+        load_address: Where a raw binary goes. Default: where the board starts.
         entry: Where to start. Default: as the program says.
+        svd: The chip's CMSIS-SVD file, for read_peripheral.
         guard_code: Stop firmware at a store into its own code or vectors.
         stop_on_fault: Which faults stop a run.
     """
@@ -81,7 +85,9 @@ async def start_session(
         cpu=cpu,
         name=name,
         symbols=symbols,
+        load_address=load_address,
         entry=entry,
+        svd=svd,
         guard_code=guard_code,
         stop_on_fault=stop_on_fault,
     )

@@ -1,0 +1,62 @@
+"""C++ names as people write them, through the demangler in the system's C++ library."""
+
+import contextlib
+import ctypes
+import re
+from collections.abc import Callable
+from functools import cache
+
+_LIBRARIES = ("libstdc++.so.6", "libc++abi.dylib", "libc++abi.so.1")
+_DECORATION = re.compile(
+    r"\(anonymous namespace\)::|\[abi:\w+\]| \[clone [^\]]*\]|::h[0-9a-f]{16}$"
+)
+_OPERATOR = re.compile(r"\boperator\b")
+
+
+def demangle(name: str) -> str | None:
+    """With its parameters, as in `ns::Motor::run(int) const`."""
+    demangler = _demangler() if name.startswith("_Z") else None
+    text = demangler(name) if demangler else None
+    return _DECORATION.sub("", text) if text else None
+
+
+def without_signature(demangled: str) -> str:
+    """Less the parameters, and the return type that a template's name begins with."""
+    closing = demangled.rfind(")")
+    if closing < 0 or "::" in demangled[closing:]:
+        return demangled
+    name = demangled[: _outside_brackets(demangled[: closing + 1], "(")]
+    if " " in name and name.endswith(">"):
+        return name[_outside_brackets(_OPERATOR.split(name)[0], " ") + 1 :]
+    return name
+
+
+def _outside_brackets(text: str, wanted: str) -> int:
+    """The last place of a character that no brackets enclose, or -1."""
+    depth = 0
+    for index in reversed(range(len(text))):
+        depth += (text[index] in ")>") - (text[index] in "(<")
+        if not depth and text[index] == wanted:
+            return index
+    return -1
+
+
+@cache
+def _demangler() -> Callable[[str], str | None] | None:
+    for library in _LIBRARIES:
+        with contextlib.suppress(OSError):
+            function = ctypes.CDLL(library)["__cxa_demangle"]
+            break
+    else:
+        return None
+    function.restype = ctypes.c_void_p
+    free = ctypes.CDLL(None).free
+
+    def demangler(name: str) -> str | None:
+        if not (address := function(name.encode(), None, None, None)):
+            return None
+        text = ctypes.string_at(address).decode(errors="replace")
+        free(ctypes.c_void_p(address))
+        return text
+
+    return demangler

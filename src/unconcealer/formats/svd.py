@@ -1,0 +1,240 @@
+"""CMSIS-SVD: a chip's peripherals. One is worked out only when it is asked for."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError, fromstring
+
+from unconcealer.core.errors import InvalidArgument, unknown
+from unconcealer.core.files import decode_text, read_file
+
+_LARGEST_ARRAY, _MOST_REGISTERS, _DEEPEST = 4096, 50_000, 16
+_INHERITED = ("size", "access")
+_WRITE_ONLY = ("write-only", "writeonce")
+
+
+class Field(NamedTuple):
+    name: str
+    offset: int
+    width: int
+    meanings: list[tuple[str, str]]
+    """A pattern of bits, where `x` is either, and its name."""
+    is_readable: bool
+
+    def value_in(self, register: int) -> int:
+        return register >> self.offset & (1 << self.width) - 1
+
+    def meaning_of(self, value: int) -> str | None:
+        bits = f"{value:0{self.width}b}"
+        matches = (
+            name for code, name in self.meanings if re.fullmatch(code.replace("x", "."), bits)
+        )
+        return next(matches, None)
+
+
+class Register(NamedTuple):
+    name: str
+    address: int
+    size: int
+    description: str
+    fields: list[Field]
+    is_write_only: bool
+    is_changed_by_reading: bool
+
+
+class Peripheral(NamedTuple):
+    name: str
+    address: int
+    description: str
+    registers: list[Register]
+
+
+class Device:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        text = decode_text(read_file(path)).lstrip()
+        if "<!ENTITY" in text:
+            raise self._invalid("it defines XML entities")
+        try:
+            self._root = fromstring(text)
+            self._parents = {child: parent for parent in self._root.iter() for child in parent}
+            self._peripherals = {
+                name: (element, offset)
+                for element in self._root.findall("{*}peripherals/{*}peripheral")
+                for name, offset in self._instances(element)
+            }
+        except (ParseError, ValueError) as error:
+            raise self._invalid(str(error)) from None
+        if not self._peripherals:
+            raise self._invalid("it lists no peripherals")
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._peripherals)
+
+    def peripheral(self, name: str) -> Peripheral:
+        if name not in self._peripherals:
+            raise unknown("peripheral", name, self._peripherals)
+        element, offset = self._peripherals[name]
+        try:
+            address = _number(self._text(element, "baseAddress")) + offset
+            inherited = {key: self._text(self._root, key) for key in _INHERITED}
+            registers = []
+            for register in self._registers(element, "", address, inherited, 0):
+                registers.append(register)
+                if len(registers) > _MOST_REGISTERS:
+                    raise ValueError(f"it has over {_MOST_REGISTERS} registers")
+        except ValueError as error:
+            raise self._invalid(f"in {name}, {error}") from None
+        registers.sort(key=lambda register: register.address)
+        return Peripheral(name, address, self._text(element, "description"), registers)
+
+    def _invalid(self, problem: str) -> InvalidArgument:
+        return InvalidArgument(
+            f"{self._path} is not a usable SVD file: {problem[:200]}.", "Give the chip's CMSIS-SVD."
+        )
+
+    def _registers(
+        self, holder: Element, prefix: str, base: int, inherited: dict[str, str], depth: int
+    ) -> Iterator[Register]:
+        if depth > _DEEPEST:
+            raise ValueError("clusters nest too deeply")
+        inherited = {key: self._text(holder, key) or value for key, value in inherited.items()}
+        within = "" if depth else "{*}registers/"
+        for kind in ("register", "cluster"):
+            for element in self._children(holder, f"{within}{{*}}{kind}"):
+                start = base + _number(self._text(element, "addressOffset"))
+                if kind == "register":
+                    model = self._register(element, inherited)
+                for name, offset in self._instances(element):
+                    if kind == "register":
+                        yield model._replace(name=prefix + name, address=start + offset)
+                    else:
+                        inner = f"{prefix}{name}."
+                        yield from self._registers(
+                            element, inner, start + offset, inherited, depth + 1
+                        )
+
+    def _register(self, element: Element, inherited: dict[str, str]) -> Register:
+        access = self._text(element, "access") or inherited["access"]
+        parts = self._children(element, "{*}fields/{*}field")
+        fields = [field for part in parts for field in self._fields(part, access)]
+        can_read = any(f.is_readable for f in fields) if fields else _is_readable(access)
+        bits = _number(self._text(element, "size") or inherited["size"] or "32")
+        return Register(
+            name="",
+            address=0,
+            size=min(8, max(1, (bits + 7) // 8)),
+            description=self._text(element, "description"),
+            fields=sorted(fields, key=lambda field: field.offset),
+            is_write_only=not can_read,
+            is_changed_by_reading=any(self._text(e, "readAction") for e in (element, *parts)),
+        )
+
+    def _fields(self, element: Element, access: str) -> Iterator[Field]:
+        low, high = self._bits(element)
+        if not 0 <= low <= high < 64:
+            return
+        meanings = list(self._meanings(element, high - low + 1))
+        is_readable = _is_readable(self._text(element, "access") or access)
+        for name, offset in self._instances(element):
+            yield Field(name, low + offset, high - low + 1, meanings, is_readable)
+
+    def _bits(self, field: Element) -> tuple[int, int]:
+        for element in self._lineage(field):
+            if ends := re.findall(r"\d+", _own_text(element, "bitRange")):
+                return int(ends[-1]), int(ends[0])
+            if low := _own_text(element, "lsb"):
+                return _number(low), _number(self._text(field, "msb"))
+            if low := _own_text(element, "bitOffset"):
+                return _number(low), _number(low) + _number(
+                    self._text(field, "bitWidth") or "1"
+                ) - 1
+        return -1, -1
+
+    def _meanings(self, field: Element, width: int) -> Iterator[tuple[str, str]]:
+        default = None
+        for group in self._children(field, "{*}enumeratedValues"):
+            if self._text(group, "usage").lower() == "write":
+                continue
+            for choice in self._children(group, "{*}enumeratedValue"):
+                name, code = _own_text(choice, "name"), _own_text(choice, "value").lower()
+                if binary := re.fullmatch(r"(?:#|0b)([01x]+)", code):
+                    yield binary[1].lstrip("0").zfill(width), name
+                elif re.fullmatch(r"\+?(0x[0-9a-f]+|\d+)", code):
+                    yield f"{_number(code):0{width}b}", name
+                elif _own_text(choice, "isDefault").lower() in ("true", "1"):
+                    default = name
+        if default:
+            yield "x" * width, default
+
+    def _instances(self, element: Element) -> Iterator[tuple[str, int]]:
+        """The name and the offset of each element of an array, or of the only one."""
+        name = _own_text(element, "name")
+        if "%s" not in name or not (count := self._text(element, "dim")):
+            yield name, 0
+            return
+        listed, step = self._text(element, "dimIndex"), _number(self._text(element, "dimIncrement"))
+        span = re.fullmatch(r"(\d+|[A-Z]) ?- ?(\d+|[A-Z])", listed)
+        indices = [index.strip() for index in listed.split(",")] if listed and not span else []
+        first = span[1] if span else "0"
+        for n in range(min(_number(count), _LARGEST_ARRAY)):
+            counted = str(int(first) + n) if first.isdigit() else chr(ord(first) + n)
+            yield name.replace("%s", indices[n] if n < len(indices) else counted), n * step
+
+    def _text(self, element: Element, tag: str) -> str:
+        return next(filter(None, (_own_text(e, tag) for e in self._lineage(element))), "")
+
+    def _children(self, element: Element, path: str) -> list[Element]:
+        """Its own, and those that it derives and does not replace."""
+        found: list[Element] = []
+        for ancestor in self._lineage(element):
+            taken = {_own_text(child, "name") for child in found}
+            found += [c for c in ancestor.findall(path) if _own_text(c, "name") not in taken]
+        return found
+
+    def _lineage(self, element: Element | None) -> Iterator[Element]:
+        for _ in range(_DEEPEST):
+            if element is None:
+                return
+            yield element
+            element = self._origin(element)
+
+    def _origin(self, element: Element) -> Element | None:
+        """What `derivedFrom` names, looked for from the nearest scope outwards."""
+        if not (path := element.get("derivedFrom", "").strip()):
+            return None
+        *outer, name = path.split(".")
+        scope = element
+        while scope in self._parents:
+            scope = self._parents[scope]
+            for other in scope.iter(element.tag):
+                is_named = other is not element and _own_text(other, "name") == name
+                if is_named and self._is_inside(other, outer):
+                    return other
+        return None
+
+    def _is_inside(self, element: Element, names: list[str]) -> bool:
+        missing = set(names)
+        while missing and element in self._parents:
+            element = self._parents[element]
+            missing.discard(_own_text(element, "name"))
+        return not missing
+
+
+def _own_text(element: Element, tag: str) -> str:
+    found = element.findtext(tag) if element.tag[0] != "{" else element.findtext(f"{{*}}{tag}")
+    return " ".join((found or "").split())
+
+
+def _is_readable(access: str) -> bool:
+    return access.lower() not in _WRITE_ONLY
+
+
+def _number(text: str) -> int:
+    digits = text.lower().removeprefix("+").replace("#", "0b")
+    try:
+        return int(digits, 0 if digits.startswith(("0x", "0b")) else 10)
+    except ValueError:
+        raise ValueError(f"{text!r} stands where a number should") from None
