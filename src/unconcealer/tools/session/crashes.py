@@ -3,7 +3,7 @@
 import contextlib
 
 from unconcealer.analysis.backtrace import DEFAULT_DEPTH
-from unconcealer.core.errors import MemoryFault, WrongState
+from unconcealer.core.errors import MemoryFault, Unsupported, WrongState
 from unconcealer.core.firmware import firmware
 from unconcealer.core.processor import ExceptionFrame
 from unconcealer.core.results import Fault, Frame, Location, Result
@@ -36,11 +36,13 @@ async def analyze_crash(session: Session) -> Crash:
         summary=_summary(session, fault, frames[0]),
     )
     if isinstance(session, FirmwareSession):
-        with contextlib.suppress(MemoryFault, WrongState):  # the stack itself may be the casualty
+        # The stack itself may be the casualty.
+        with contextlib.suppress(MemoryFault, Unsupported, WrongState):
             crash.exception_frame = await session.processor.exception_frame(
                 firmware(session.target), session.subject, None
             )
-        crash.interrupts = await priorities_of(session)
+        with contextlib.suppress(Unsupported):
+            crash.interrupts = await priorities_of(session)
     return crash
 
 

@@ -27,7 +27,9 @@ async def read_fault_registers(session: FirmwareSession, architecture: str | Non
         architecture: Not needed. If given, it must be the session's.
     """
     own = session.subject.architecture.name
-    if architecture and not architecture.lower().replace("-", "").startswith(_FAMILIES.get(own, own)):
+    if architecture and not architecture.lower().replace("-", "").startswith(
+        _FAMILIES.get(own, own)
+    ):
         raise InvalidArgument(
             f"{session.name} is {own}, not {architecture[:100]}.", "Leave out `architecture`."
         )
