@@ -78,10 +78,24 @@ def convert(built, form, output):
 
 
 def build(source, platform, folder, optimise="-Og", flags=()):
-    """`source` is a path, or a name under `programs/`. `platform` may also be "c64"."""
+    """`source` is a path, or a name under `programs/`. `platform` may also be "c64" or "xtensa"."""
     source = PROGRAMS / source
     if platform == "c64":
         return _build_for_c64(source, folder, optimise, flags)
+    if platform == "xtensa":
+        output, layout = folder / f"{source.stem}.elf", "-Wl,-Ttext=0x40100000,-Tdata=0x3FFE8000"
+        _run(
+            "xtensa-lx106-elf-gcc",
+            optimise,
+            "-g",
+            "-nostdlib",
+            layout,
+            *flags,
+            "-o",
+            output,
+            source,
+        )
+        return Built(output, source, "sim", "lx106")
     board = PLATFORMS[platform] if isinstance(platform, str) else platform
     output = folder / f"{source.stem}.elf"
     layout = f"CODE_START={board.code}", f"RAM_START={board.ram}", f"RAM_SIZE={board.ram_size}"

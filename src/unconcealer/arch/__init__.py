@@ -5,6 +5,8 @@ from unconcealer.arch.cortex_m.system import CortexMSystem
 from unconcealer.arch.mos6502 import Mos6502
 from unconcealer.arch.riscv import RiscV
 from unconcealer.arch.riscv.system import RiscVSystem
+from unconcealer.arch.xtensa import Xtensa
+from unconcealer.arch.xtensa.system import XtensaSystem
 from unconcealer.core.architecture import Architecture
 from unconcealer.core.processor import Processor
 
@@ -12,10 +14,12 @@ ARCHITECTURES: dict[str, Architecture] = {
     "cortex-m": CortexM(),
     "riscv32": RiscV(word_size=4),
     "riscv64": RiscV(word_size=8),
+    "xtensa": Xtensa(),
     "6502": Mos6502(),
 }
 PROCESSORS: dict[str, Processor] = {
     "cortex-m": CortexMSystem(),
     "riscv32": RiscVSystem(RiscV(word_size=4)),
     "riscv64": RiscVSystem(RiscV(word_size=8)),
+    "xtensa": XtensaSystem(),
 }

@@ -45,7 +45,7 @@ class Unwinder:
 
     def follows_call(self, program: Program, address: int) -> bool:
         """Whether an address can be a true return address."""
-        for size in (4, 2):
+        for size in (4, 2, 3):
             if code := program.loaded(address - size, size):
                 instruction = self.decode(code, address - size).instruction
                 if instruction.kind == "call" and instruction.end == address:

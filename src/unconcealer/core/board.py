@@ -40,6 +40,8 @@ class Board:
     notes: tuple[str, ...] = ()
     can_replay: bool = True
     """Whether the emulator can record a run on it."""
+    can_save: bool = True
+    """Whether it can save the machine. If not, the empty snapshot stands for the start."""
     uart: Uart | None = None
     plic: int | None = None
     """The address of RISC-V's interrupt controller."""

@@ -64,6 +64,9 @@ def permissions(read: object, write: object, execute: object) -> str:
 
 
 class Processor(Protocol):
+    def vector_moves(self, program: Program) -> list[int]:
+        """The addresses that follow instructions which move the fault vectors, unseen."""
+
     async def masking(self, machine: Machine) -> str | None:
         """What keeps interrupts out, if anything does."""
 

@@ -123,4 +123,18 @@ BOARDS = (
         can_replay=False,
         notes=("On sifive_u only hart 0 runs, and QEMU cannot replay a run: use virt to go back.",),
     ),
+    Board(
+        name="sim",
+        architectures=("xtensa",),
+        cpus=("lx106",),
+        memory=(
+            Region("ram", 0x3FF40000, 768 * KIB),
+            Region("ram", 0x40000000, 3 * MIB),
+            Region("ram", 0x50000000, 64 * MIB),
+            Region("ram", 0x60000000, 128 * MIB),
+        ),
+        can_replay=False,
+        can_save=False,
+        notes=("sim is a bare lx106: it has no devices, no snapshots and no way back in time.",),
+    ),
 )

@@ -3,7 +3,7 @@
 import re
 
 from unconcealer.core.board import Board, Region
-from unconcealer.core.errors import InvalidArgument, unknown
+from unconcealer.core.errors import InvalidArgument, Unsupported, unknown
 from unconcealer.core.program import Program
 from unconcealer.core.subject import parse_number
 from unconcealer.formats.images import Hints
@@ -119,6 +119,10 @@ def _strays(program: Program, board: Board) -> list[range]:
 
 def _stranger(program: Program, name: str, cpu: str | None) -> Board:
     """A board that the emulator may have. Whether it does is for the back end to say."""
+    if name.startswith("esp"):
+        raise Unsupported(
+            "Stock QEMU emulates no ESP32 or ESP8266.", "The board sim runs bare lx106 code."
+        )
     if not _PLAIN_NAME.fullmatch(name):
         known = _for_architecture(program)
         raise unknown("board", name, (board.name for board in known), f"Boards: {_names(known)}")

@@ -7,7 +7,7 @@ from typing import Literal
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported
 from unconcealer.core.results import Stop
-from unconcealer.core.target import NO_TRAPS, Halt, Target, Traps
+from unconcealer.core.target import NO_TRAPS, Halt, Target, Traps, breaks_at
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.journal import Change
 
@@ -21,6 +21,8 @@ class FaultSentinel:
         self.policy = policy
         self.skipped: Container[int] = ()
         """Instructions that the debugger serves, and that a trial of a handler passes over."""
+        self.vector_moves = NO_TRAPS
+        """Breakpoints at which the handlers may just have moved."""
         self._driver = driver
         self._subject = driver.subject
         self._timeline = driver.timeline
@@ -38,7 +40,7 @@ class FaultSentinel:
         if self._traps_revision != self._timeline.revision and self._may_have_moved():
             self._traps = await self._subject.architecture.fault_traps(self._timeline.target)
         self._traps_revision, self._traps_moment = self._timeline.revision, self._timeline.now
-        return self._traps
+        return self._traps | self.vector_moves
 
     def _may_have_moved(self) -> bool:
         """Not by console input or a semihosting call, which come by the thousand."""
@@ -57,6 +59,8 @@ class FaultSentinel:
         self._handled_count += halt.ignored_faults
         if halt.access and halt.access.traps & self._traps and halt.cause != "before_access":
             self._traps_revision = None  # the handlers may have moved
+        if breaks_at(self.vector_moves, halt.pc):
+            self._traps_revision = None
         if halt.cause != "fault" and not await architecture.took_fault(target, halt, self._traps):
             return None
         fault = await architecture.read_fault(target, self._subject.program)

@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 from pydantic import BaseModel, ValidationError
 
-from unconcealer.core.errors import InvalidArgument, unknown
+from unconcealer.core.errors import InvalidArgument, Unsupported, unknown
 from unconcealer.core.files import read_file
 from unconcealer.core.results import Location
 from unconcealer.sessions.session import Session
@@ -51,6 +51,8 @@ class SnapshotStore:
         return sorted(path.stem for path in self._folder.glob(f"*{_SUFFIX}"))
 
     def save(self, name: str, description: str | None, location: Location, state: bytes) -> Header:
+        if not state:
+            raise Unsupported("The emulator cannot save this machine.", "Call reset to start over.")
         created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         header = Header(
             created=created, description=description, location=location, origin=self._origin

@@ -25,6 +25,9 @@ _FLOATS = (*(f"s{number}" for number in range(16)), "fpscr")
 
 
 class CortexMSystem:
+    def vector_moves(self, program: Program) -> list[int]:
+        return []
+
     async def masking(self, machine: Machine) -> str | None:
         system = await machine.read_system_registers()
         masks = [f"{name.upper()} is set" for name in ("primask", "faultmask") if system[name]]

@@ -17,6 +17,9 @@ class RiscVSystem:
     def __init__(self, architecture: RiscV) -> None:
         self._architecture = architecture
 
+    def vector_moves(self, program: Program) -> list[int]:
+        return []
+
     async def masking(self, machine: Machine) -> str | None:
         csrs = await machine.read_system_registers()
         if csrs.get("priv", _MACHINE_MODE) == _MACHINE_MODE and not csrs["mstatus"] & 8:

@@ -152,6 +152,8 @@ class Viewer:
         if self._gdb and self._gdb.is_alive:
             return self._gdb
         program = self._subject.program
+        if program.architecture == "xtensa":
+            raise Unsupported("GDB cannot show Xtensa's variables.", "Call read_memory.")
         gdb = Gdb(find_gdb(program.architecture, self._gdb_path), self._workshop)
         try:
             symbols = self._workshop.new_file("elf")

@@ -43,6 +43,9 @@ class Window:
                 "org.gnu.gdb.arm.vfp": {f"d{n}": 8 for n in range(16)} | {"fpscr": 4},
                 "unconcealer.system": dict.fromkeys(_ARM_SYSTEM, 4),
             }
+        elif subject.architecture.name == "xtensa":  # only for the names of its registers
+            architecture, core = "xtensa", [*(f"a{n}" for n in range(16)), "sp", "pc"]
+            features = {"unconcealer.core": dict.fromkeys(core, 4)}
         else:
             architecture, core = f"riscv:rv{8 * word}", [*REGISTERS, "pc"]
             features = {

@@ -7,16 +7,17 @@ from pathlib import Path
 
 from unconcealer.backends.link import PATIENCE
 from unconcealer.backends.process import Workshop, find_program
+from unconcealer.backends.qemu.lx106 import Lx106Registers
 from unconcealer.backends.qemu.scratch import QemuScratch, Tapes
 from unconcealer.backends.qemu.target import QemuTarget, Setup
-from unconcealer.core.errors import InvalidArgument, unknown
+from unconcealer.core.errors import InvalidArgument, Unsupported, unknown
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
 from unconcealer.core.target import Trap
 from unconcealer.formats.elf.writer import loadable_image
 from unconcealer.machines.boards import BOARDS
 
-_SYSTEMS = {"cortex-m": "arm", "riscv32": "riscv32", "riscv64": "riscv64"}
+_SYSTEMS = {"cortex-m": "arm", "riscv32": "riscv32", "riscv64": "riscv64", "xtensa": "xtensa"}
 _INSTALL = (
     "Install QEMU (Debian: apt install qemu-system-arm qemu-system-misc, and on Debian 13 "
     "qemu-system-riscv; macOS: brew install qemu), or give its folder with --qemu-path."
@@ -36,7 +37,7 @@ class Qemu:
         system = _SYSTEMS[subject.program.architecture]
         name = f"qemu-system-{system}"
         in_folder = settings.qemu_path / name if settings.qemu_path else None
-        given = getattr(settings, f"qemu_{system}_path") or in_folder
+        given = getattr(settings, f"qemu_{system}_path", None) or in_folder
         program = find_program(name, given, _INSTALL)
         if not subject.board.is_known:
             _check_machine(program, subject.board.name)
@@ -50,7 +51,11 @@ class Qemu:
             *("-kernel", image.name, "-S", "-nic", "none", "-display", "none", "-monitor", "none"),
             *("-action", "reboot=shutdown,shutdown=pause"),
         ]
-        self._setup = Setup(workshop, command, subject.board, subject.architecture, system != "arm")
+        self._is_riscv = system.startswith("riscv")
+        self._setup = Setup(workshop, command, subject.board, subject.architecture, self._is_riscv)
+        if system == "xtensa":
+            command += ["-device", f"loader,addr={subject.program.entry},cpu-num=0"]
+            self._setup.registers = Lx106Registers()
         self._setup.ballast = frozenset(_ballast(subject))
         self._tapes = Tapes()
 
@@ -58,13 +63,18 @@ class Qemu:
         target = QemuTarget(self._setup)
         await target.launch(None)
         self.version = f"QEMU {target.instance.version}"
-        if self._subject.program.architecture != "cortex-m":
+        if self._is_riscv:
             await self._leave_mask_rom(target)
-        else:
+        elif self._subject.program.architecture == "cortex-m":
             await self._check_reset(target)
         return target
 
     def scratch(self) -> QemuScratch:
+        if not self._setup.board.can_save:
+            raise Unsupported(
+                f"QEMU cannot copy or replay a machine on {self._setup.board.name}.",
+                "Reset, and set a breakpoint or a watchpoint.",
+            )
         return QemuScratch(self._setup, self._tapes)
 
     def ignore_faults(self, pc: int | None) -> None:
@@ -106,7 +116,9 @@ def _ballast(subject: Subject) -> Iterator[Trap]:
     # On RISC-V, QEMU counts the rest of a `wfi`'s block as executed, so the count depends on the
     # size of blocks. A breakpoint that is never hit keeps those of its page at one instruction.
     for address, data in subject.program.segments:
-        for match in _WFI.finditer(data if subject.program.architecture != "cortex-m" else b""):
+        for match in _WFI.finditer(
+            data if subject.program.architecture.startswith("riscv") else b""
+        ):
             yield Trap("execute", (address + match.start()) & ~0xFFF | 1)
 
 

@@ -52,6 +52,8 @@ class Memory:
     async def write(self, address: int, data: bytes) -> None:
         if self._is_memory(address, len(data)):
             return await self._write_memory(address, data)
+        if not self._board.can_save:  # the checks below rest on the devices' saved state
+            raise _dropped(address, data)
         if self._board.finisher and Trap("write", address, len(data)).covers(self._board.finisher):
             raise MemoryFault(
                 f"A write at {address:#x} would end the emulator.", "Call stop_session or reset."

@@ -80,7 +80,7 @@ class QemuTarget:
         self._known_time: int | None = None
         self._is_on_tape = False
         self._faults_ignored = 0
-        self._memory = Memory(self, setup.board, is_cortex_m=not setup.faults_are_logged)
+        self._memory = Memory(self, setup.board, setup.architecture.name == "cortex-m")
         self._output = Output()
         self.wants_reset = False
 
@@ -97,7 +97,7 @@ class QemuTarget:
 
     async def launch(self, snapshot: bytes | None, replay: str = "") -> None:
         """Replaces the process. If the new one fails to start, the old one stays."""
-        if snapshot is None:
+        if not snapshot:
             return await self._start(None, replay)
         end = len(snapshot) - _TRAILER.size
         kept, total, wants_reset = _TRAILER.unpack_from(snapshot, end)
@@ -194,7 +194,8 @@ class QemuTarget:
         self._forget()
 
     async def run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
-        if self._setup.board.can_replay or None in self._setup.ignored_faults:
+        is_watching_log = self._setup.faults_are_logged and None not in self._setup.ignored_faults
+        if self._setup.board.can_replay or not is_watching_log:
             return await self._run(traps, interrupt)
         start = await self.save()
         halt = await self._run(traps, interrupt)
@@ -253,6 +254,8 @@ class QemuTarget:
         return self._with_ignored_faults(halt)
 
     async def _is_before_access(self, traps: Traps) -> bool:
+        if not self._setup.board.can_save:
+            return False
         registers = await self.read_registers()
         try:
             sample = Sample(0, registers, await self.instance.stub.read(registers["pc"], 4))
@@ -278,6 +281,8 @@ class QemuTarget:
         return self._with_ignored_faults(Halt(cause, halt.time, halt.pc, access))
 
     async def save(self) -> bytes:
+        if not self._setup.board.can_save:
+            return b""
         stream, (total, tail) = await self.instance.save(), self.output()
         tail = tail[-_OUTPUT_SAVED:]
         return stream + tail + _TRAILER.pack(len(tail), total, self.wants_reset)

@@ -23,6 +23,7 @@ _ARCHITECTURES = {
     ("EM_ARM", 32): "cortex-m",
     ("EM_RISCV", 32): "riscv32",
     ("EM_RISCV", 64): "riscv64",
+    ("EM_XTENSA", 32): "xtensa",
 }
 _CPU_BY_ARM_VERSION = {
     10: "cortex-m3",
@@ -52,7 +53,7 @@ def _read(path: Path, data: bytes, needs_code: bool) -> Program:
         processor = str(elf["e_machine"]).removeprefix("EM_").lower().replace("_", "-")
         raise InvalidArgument(
             f"{path} is built for {'' if elf.little_endian else 'big-endian '}{processor}.",
-            "Give firmware for Cortex-M or RISC-V, or a Commodore program.",
+            "Give firmware for Cortex-M, RISC-V or Xtensa, or a Commodore program.",
         )
     if elf["e_shoff"] + elf["e_shnum"] * elf["e_shentsize"] > len(data):
         raise ValueError("it ends before its section table does")

@@ -4,7 +4,7 @@ import struct
 
 from unconcealer.core.program import Program
 
-_MACHINES = {"cortex-m": 40, "riscv32": 243, "riscv64": 243}
+_MACHINES = {"cortex-m": 40, "riscv32": 243, "riscv64": 243, "xtensa": 94}
 _LOAD, _READ_WRITE_EXECUTE = 1, 7
 _ALLOCATED = 2
 

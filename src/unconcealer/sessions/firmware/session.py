@@ -25,7 +25,7 @@ from unconcealer.core.language import Expression, Value
 from unconcealer.core.results import Frame
 from unconcealer.core.settings import Settings
 from unconcealer.core.subject import Subject
-from unconcealer.core.target import NO_TRAPS, Machine
+from unconcealer.core.target import NO_TRAPS, Machine, Trap
 from unconcealer.formats.svd import Device
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.events import Events
@@ -82,7 +82,10 @@ class FirmwareSession(Session):
     def guard(self, driver: Driver) -> None:
         lockups = LockupSentinel(driver)
         driver.rescuer = lockups.rescue
-        self._guard_faults(driver).skipped = self._semihosting_sites
+        faults = self._guard_faults(driver)
+        faults.skipped = self._semihosting_sites
+        moves = self.processor.vector_moves(self.subject.program)
+        faults.vector_moves = frozenset(Trap("execute", address) for address in moves)
         driver.sentinels.insert(0, lockups)
         if self._kernel:
             tasks = KernelSentinel(driver, self._kernel, self.sources)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from unconcealer.core.dataflow import Cell
-from unconcealer.core.errors import MemoryFault
+from unconcealer.core.errors import MemoryFault, Unsupported
 from unconcealer.core.history import Intervention, Moment
 from unconcealer.core.results import Fault, Stop
 from unconcealer.core.subject import Subject
@@ -19,9 +19,10 @@ async def stores_of(driver: Driver, registers: Registers) -> list[Cell]:
     """What the instruction at `pc` writes, given the registers from before it."""
     try:
         code = await driver.timeline.target.read_memory(registers["pc"], 4)
-    except MemoryFault:
+        trace = Trace([Sample(0, registers, code)], registers)
+        step, *_ = driver.subject.architecture.interpret(trace)
+    except (MemoryFault, Unsupported):
         return []
-    step, *_ = driver.subject.architecture.interpret(Trace([Sample(0, registers, code)], registers))
     return [flow.target for flow in step.flows if isinstance(flow.target, Cell)]
 
 

@@ -1,0 +1,41 @@
+"""The system side of an lx106."""
+
+import re
+
+from unconcealer.core.errors import Unsupported
+from unconcealer.core.firmware import FirmwareMachine
+from unconcealer.core.processor import Controller, ExceptionFrame, Protection
+from unconcealer.core.program import Program
+from unconcealer.core.subject import Subject
+from unconcealer.core.target import Machine
+
+_WRITES_VECBASE = re.compile(rb"\xe7[\x13\x61]")  # the end of `wsr` or `xsr`
+
+
+class XtensaSystem:
+    def vector_moves(self, program: Program) -> list[int]:
+        return [
+            address + match.end()
+            for address, data in program.segments
+            for match in _WRITES_VECBASE.finditer(data)
+        ]
+
+    async def masking(self, machine: Machine) -> str | None:
+        status = (await machine.read_system_registers())["ps"]
+        return f"PS is {status:#x}" if status & 0x1F else None
+
+    async def active_interrupt(self, machine: Machine, program: Program) -> str | None:
+        return None
+
+    async def exception_frame(
+        self, machine: FirmwareMachine, subject: Subject, stack_pointer: int | None
+    ) -> ExceptionFrame | None:
+        raise Unsupported("An Xtensa core stacks no frame.", "Call read_fault_registers.")
+
+    async def controller(self, machine: FirmwareMachine, subject: Subject) -> Controller:
+        raise Unsupported(
+            "Xtensa's interrupts are not decoded.", "read_registers shows intenable and interrupt."
+        )
+
+    async def protection(self, machine: FirmwareMachine, subject: Subject) -> Protection:
+        raise Unsupported("Xtensa's region protection is not decoded.")
