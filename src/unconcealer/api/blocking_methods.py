@@ -36,6 +36,7 @@ class BlockingMethods:
     read_console = blocking(Methods.read_console)
     write_console = blocking(Methods.write_console)
     list_tasks = blocking(Methods.list_tasks)
+    read_peripheral = blocking(Methods.read_peripheral)
     read_fault_registers = blocking(Methods.read_fault_registers)
     read_exception_frame = blocking(Methods.read_exception_frame)
     check_interrupt_priorities = blocking(Methods.check_interrupt_priorities)

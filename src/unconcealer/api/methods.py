@@ -22,6 +22,7 @@ from unconcealer.tools.session.looking import (
     RegisterValues,
     Written,
 )
+from unconcealer.tools.session.peripherals import PeripheralValues
 from unconcealer.tools.session.running import Stepped
 from unconcealer.tools.session.sessions import Sessions, Started
 from unconcealer.tools.session.snapshots import Snapshot, Snapshots
@@ -40,7 +41,9 @@ class Methods(Caller):
         cpu: str | None = None,
         name: str | None = None,
         symbols: str | PathLike[str] | None = None,
+        load_address: int | str | None = None,
         entry: int | str | None = None,
+        svd: str | PathLike[str] | None = None,
         guard_code: bool = True,
         stop_on_fault: Literal["unhandled", "all", "none"] = "unhandled",
     ) -> Started:
@@ -213,6 +216,10 @@ class Methods(Caller):
     async def list_tasks(self, session: str | None = None) -> Tasks:
         """List the RTOS's tasks, with the fewest stack bytes that each has had free."""
         return await self._forward("list_tasks", Tasks, locals())
+
+    async def read_peripheral(self, name: str, session: str | None = None) -> PeripheralValues:
+        """Read a peripheral's registers and name their fields."""
+        return await self._forward("read_peripheral", PeripheralValues, locals())
 
     async def read_fault_registers(
         self, architecture: str | None = None, session: str | None = None

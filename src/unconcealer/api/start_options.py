@@ -9,6 +9,8 @@ class StartOptions(TypedDict, total=False):
     cpu: str | None
     name: str | None
     symbols: str | PathLike[str] | None
+    load_address: int | str | None
     entry: int | str | None
+    svd: str | PathLike[str] | None
     guard_code: bool
     stop_on_fault: Literal["unhandled", "all", "none"]
