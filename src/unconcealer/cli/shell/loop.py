@@ -17,6 +17,7 @@ from unconcealer.formats.sources import Sources
 from unconcealer.report.verdict import Page
 from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.workbench import Workbench
+from unconcealer.tools import dispatcher
 from unconcealer.tools.catalogue import TOOLS, find_tool
 from unconcealer.tools.tool import Tool
 
