@@ -9,7 +9,7 @@ from unconcealer.analysis.causes.past import Definition, Point
 from unconcealer.analysis.causes.trail import Trail, follow
 from unconcealer.core.dataflow import Cell
 from unconcealer.core.history import Moment
-from unconcealer.core.target import Machine
+from unconcealer.core.target import Machine, Trap
 
 _WINDOWS = 3
 
@@ -19,13 +19,23 @@ async def explain_assertion(case: Case, moment: Moment, machine: Machine) -> Fin
     function = case.code.function_at(pc)
     is_reporter = bool(function and function.address == pc)
     symptom = Event(moment, pc, "an assertion failed", names_caller=is_reporter)
+    if function and not is_reporter:  # it spins, and may have done so for long
+        branches = (i for i in case.code.instructions(function) if i.kind == "branch")
+        traps = frozenset(Trap("execute", instruction.address) for instruction in branches)
+        moment = hit.after if (hit := await case.past.newest_hit(traps, moment)) else moment
     if not (end := await case.past.point_at(moment)):
         return Finding([symptom], limit="Nothing ran before it.")
-    if is_reporter and "stackoverflow" in case.function(pc).lower().replace("_", ""):
-        symptom.text = "the kernel found that a task's stack had overflowed"
-        if verdict := await stacks.task_overflow(case, moment, machine):
-            return Finding([symptom], verdict)
-    return await explain_test(case, end, symptom)
+    if "stackoverflow" not in case.function(pc).lower().replace("_", ""):
+        return await explain_test(case, end, symptom)
+    symptom.text = "the kernel found that a task's stack had overflowed"
+    if verdict := await stacks.task_overflow(case, moment, machine):
+        return Finding([symptom], verdict)
+    # The task's own record is gone, but what the kernel tested leads to the same push.
+    finding = await explain_test(case, end, symptom)
+    if finding.verdict and finding.verdict.kind == "assertion":
+        push = finding.verdict.culprit
+        finding.verdict = await stacks.past_task_stack(case, push.moment, push.pc)
+    return finding
 
 
 async def explain_test(case: Case, failure: Point, symptom: Event) -> Finding:

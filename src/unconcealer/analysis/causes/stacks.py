@@ -53,14 +53,14 @@ async def task_overflow(case: Case, moment: Moment, machine: Machine) -> Verdict
     push = await case.past.newest_hit(
         traps, moment, lambda hit: 0 <= end - hit.result["sp"] < _LARGEST_FRAME
     )
-    if not push:
-        return None
-    frames = await _own_stack(case, push.moment)
-    if len(frames) == 1 or any(frame.was_interrupted for frame in frames):
-        # That was the kernel, saving the task's registers on a stack that was already too deep.
-        whole = await stack_of(case.subject, await case.history.visit(push.moment), _DEEPEST)
-        frames = from_fault(whole)
-    return _blame(case, push.moment, push.pc, frames, "past the end of the task's stack")
+    return await past_task_stack(case, push.moment, push.pc) if push else None
+
+
+async def past_task_stack(case: Case, moment: Moment, pc: int) -> Verdict:
+    """The push may be the kernel's, saving a task whose stack was already too deep."""
+    frames = from_fault(await stack_of(case.subject, await case.history.visit(moment), _DEEPEST))
+    sane = takewhile(lambda f: 0 <= _top(f) - f.registers["sp"] < _LARGEST_FRAME, frames)
+    return _blame(case, moment, pc, list(sane) or frames, "past the end of the task's stack")
 
 
 async def into_guard(case: Case, push: Point) -> Verdict:

@@ -61,8 +61,8 @@ async def explain_vector(case: Case, entry: Point, symptom: Event, exception: in
             limit = f"VTOR is {case.hex(table)}: nothing pointed it at `{symbol.name}`."
             return Finding([symptom], limit=limit)
     problem = f"the vector table has no handler for exception {exception}"
-    if culprit := await enabling_of(case, entry.moment, exception, problem):
-        return Finding([symptom], Verdict("unhandled_interrupt", culprit))
+    if enabling := await enabling_of(case, entry.moment, exception, problem):
+        return Finding([symptom], Verdict("unhandled_interrupt", enabling))
     return Finding([symptom], limit=f"Nothing is to blame but that {problem}.")
 
 
