@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: demo test test-full lint reference demo-programs
+.PHONY: demo test test-full lint reference bench bench-causes demo-programs
 
 demo: packages-run $(BIN)/unconcealer
 	@$(BIN)/unconcealer demo
@@ -17,8 +17,17 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-reference: $(BIN)/unconcealer
+reference: .venv/dev-installed
 	$(BIN)/python -m unconcealer.tools.reference > docs/tools.md
+	$(BIN)/python -m unconcealer.api.generate
+
+bench: packages-test .venv/dev-installed
+	$(BIN)/python bench/speed.py
+
+bench-causes: packages-test .venv/dev-installed
+	$(BIN)/python bench/causes.py
+	$(BIN)/python bench/causes.py --corrected
+	$(BIN)/python bench/growth.py
 
 demo-programs: packages-test
 	$(MAKE) -B -C src/unconcealer/demos

@@ -25,7 +25,7 @@ async def explain_assertion(case: Case, moment: Moment, machine: Machine) -> Fin
         moment = hit.after if (hit := await case.past.newest_hit(traps, moment)) else moment
     if not (end := await case.past.point_at(moment)):
         return Finding([symptom], limit="Nothing ran before it.")
-    if "stackoverflow" not in case.function(pc).lower().replace("_", ""):
+    if not function or "stackoverflow" not in function.name.lower().replace("_", ""):
         return await explain_test(case, end, symptom)
     symptom.text = "the kernel found that a task's stack had overflowed"
     if verdict := await stacks.task_overflow(case, moment, machine):

@@ -61,7 +61,8 @@ class Access:
         ):
             return None
         places = [address, *(anchor + step for anchor in self._pointer.anchors for step in (0, 1))]
-        if self._is_store and not self._pointer.varies:  # a constant index leaves no anchor
+        # A constant index leaves no anchor, nor does a loop that starts from a computed end.
+        if self._is_store and not (self._pointer.varies and self._arrays_at(address)):
             places += (address + sign * step for step in range(_NEIGHBOURHOOD) for sign in (-1, 1))
         arrays = (array for place in places for array in self._arrays_at(place))
         return next((array for array in arrays if hints.identifier(array) in names), None)
@@ -105,6 +106,7 @@ class Access:
             return array
         carried = self._pointer.walk[-_LINES_OF_A_POINTER:]
         lines = [*lines, *(self._case.code.text_at(step.step.pc) or "" for step in carried)]
+        lines += self._lines_setting_pointer(lines[0]) if lines else []
         if any(lines):
             means_array = hints.identifier(array) in hints.words(lines)
         else:  # with no source, trust only a copy or a clearing to mean the whole struct
@@ -112,6 +114,18 @@ class Access:
         if means_array:
             return array
         return None if whole.covers(address) else whole
+
+    def _lines_setting_pointer(self, access: str) -> list[str]:
+        """Optimised code may have no instruction for the line that set the access's pointer."""
+        source, name = (
+            self._case.subject.scopes_at(self._point.step.pc)[0].source,
+            hints.pointer_named(access),
+        )
+        if not source or not name:
+            return []
+        above = range(source.line - 1, source.line - _LINES_OF_A_POINTER, -1)
+        lines = (self._case.code.text(source._replace(line=number)) or "" for number in above)
+        return [line for line in lines if hints.assigns(line, name)][:1]
 
     def _verdict(self, overrun: Extent, address: int, size: int) -> Verdict:
         case, cell, offset = self._case, self._cell, address - overrun.address

@@ -35,6 +35,12 @@ def assigns(line: str, name: str) -> bool:
     return bool(re.search(rf"\b{re.escape(name)}{_ASSIGNS}", line))
 
 
+def pointer_named(line: str) -> str | None:
+    """The pointer that an assignment stores through."""
+    match = re.search(rf"(?:\*\s*{_NAME}(?:\+\+|--)?|{_NAME}{_SUBSCRIPTS}){_ASSIGNS}", line)
+    return (match[1] or match[2]) if match else None
+
+
 def stored_name(line: str) -> str | None:
     """The variable that an assignment's value begins with, if it begins with one."""
     match = _STORED_NAME.match(line)

@@ -71,9 +71,16 @@ def is_leftover(case: Case, store: Definition, load: Definition, read: Cell) -> 
     return (
         (is_anothers or store.step.kind == "entry")
         and code.is_in_frame(load.step, read)
-        and code.is_in_frame(store.step, store.cell)
+        and _was_in_frame(case, store)
         and bool(case.subject.program.debug.locals_at(read.address, load.step.pc, frame[1]))
     )
+
+
+def _was_in_frame(case: Case, store: Definition) -> bool:
+    """Whether a store, by whatever pointer, went to its own function's frame."""
+    frame, step = case.code.frame_of(store.step), store.step
+    is_inside = frame and step.registers["sp"] <= store.cell.address < frame[1]
+    return bool(is_inside) or case.code.is_in_frame(step, store.cell)
 
 
 async def _judge_stack(case: Case, point: Point, cell: Cell) -> Verdict | None:

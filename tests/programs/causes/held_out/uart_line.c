@@ -8,7 +8,7 @@ typedef struct {
 } shell_t;
 
 static shell_t shell;
-static const char typed[] = "pppppppppppppppppppp\n"; /* FIX: s/"p+/"ls/ */
+static const char typed[] = "ppppppppppppppppppp\n"; /* FIX: s/"p+/"ls/ */
 static volatile uint8_t position, ready;
 volatile int status;
 

@@ -6,17 +6,17 @@ uint32_t gains[4];
 
 NOINLINE void scramble(void)
 {
-    volatile uint32_t noise[8];
-    for (int i = 0; i < 8; i++)
+    volatile uint32_t noise[16];
+    for (int i = 0; i < 16; i++)
         noise[i] = 0xF0000100;
 }
 
 NOINLINE void apply(void)
 {
-    uint32_t *volatile gain; /* FIX: s/gain;/gain = gains;/ */
+    uint32_t *volatile gain[8]; /* FIX: s/;/ = {gains, gains, gains};/ */
     if (mode == 0)
-        gain = gains;
-    sum += *gain; /* GUILTY */
+        gain[2] = gains;
+    sum += *gain[2]; /* GUILTY */
 }
 
 int main(void)
