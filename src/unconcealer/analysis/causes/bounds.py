@@ -62,7 +62,10 @@ class Access:
             return None
         places = [address, *(anchor + step for anchor in self._pointer.anchors for step in (0, 1))]
         # A constant index leaves no anchor, nor does a loop that starts from a computed end.
-        if self._is_store and not (self._pointer.varies and self._arrays_at(address)):
+        is_element = any(
+            p.name.endswith("]") or p.kind == "unknown" for p in self._objects_at(address)[-1:]
+        )
+        if self._is_store and not (self._pointer.varies and is_element):
             places += (address + sign * step for step in range(_NEIGHBOURHOOD) for sign in (-1, 1))
         arrays = (array for place in places for array in self._arrays_at(place))
         return next((array for array in arrays if hints.identifier(array) in names), None)
