@@ -1,0 +1,229 @@
+"""The cost of each operation through MCP over stdio, beside its baseline, in one run."""
+
+import json
+import os
+import re
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from support.building import build
+from support.client import number
+from support.processes import RawServer
+
+CALLS = int(os.environ.get("CALLS", 100_000))
+SESSIONS = int(os.environ.get("SESSIONS", 200))
+
+
+def median_ms(action, times=200):
+    spans = []
+    for _ in range(times):
+        began = time.perf_counter()
+        action()
+        spans.append(1000 * (time.perf_counter() - began))
+    return statistics.median(spans)
+
+
+def row(name, ours, baseline, unit="ms"):
+    print(f"{name:58}{ours:10.2f}{baseline:10.2f} {unit:9}{ours / baseline:6.2f}x", flush=True)
+
+
+def value(server, tool, /, **arguments):
+    result = server.call(tool, **arguments)
+    assert not result.get("isError"), result
+    return result["structuredContent"]
+
+
+class BareQemu:
+    def __init__(self, program, folder):
+        self.stub = folder / "stub"
+        self.stub.unlink(missing_ok=True)
+        self.process = subprocess.Popen(
+            [
+                *("qemu-system-arm", "-M", "mps2-an385", "-kernel", program, "-S", "-nic", "none"),
+                *("-display", "none", "-serial", "null", "-icount", "shift=4,sleep=off"),
+                *("-gdb", f"unix:{self.stub},server=on,wait=off", "-qmp", "stdio"),
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+        self.ask("qmp_capabilities")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.communicate()
+
+    def ask(self, command):
+        print(json.dumps({"execute": command}), file=self.process.stdin, flush=True)
+        return next(m["return"] for m in map(json.loads, self.process.stdout) if "return" in m)
+
+
+def gdb_times(program, folder):
+    """One instruction step, and a breakpoint and continue, through GDB/MI alone."""
+    with BareQemu(program, folder) as qemu:
+        command = ["gdb-multiarch", "-nx", "-q", "--interpreter=mi", program]
+        gdb = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+        def move(line):
+            print(line, file=gdb.stdin, flush=True)
+            next(reply for reply in gdb.stdout if reply.startswith("*stopped"))
+
+        try:
+            move(f"-target-select remote {qemu.stub}")
+            move("-break-insert count\n-exec-continue")
+            onward = median_ms(lambda: move("-exec-continue"))
+            return median_ms(lambda: move("-exec-step-instruction")), onward
+        finally:
+            gdb.kill()
+            gdb.communicate()
+
+
+def bare_rate(program, folder, handler, seconds):
+    """Instructions a second, with the breakpoint that catches faults."""
+    with BareQemu(program, folder) as qemu, socket.socket(socket.AF_UNIX) as stub:
+        stub.connect(str(qemu.stub))
+        for packet in (f"Z0,{handler:x},2".encode(), b"c"):
+            stub.sendall(b"$%s#%02x" % (packet, sum(packet) & 255))
+        time.sleep(seconds)
+        qemu.ask("stop")
+        return qemu.ask("query-replay")["icount"] / seconds
+
+
+def firmware_rows(server, folder):
+    built = build("counter.c", "m3", folder)
+    empty = median_ms(lambda: server.call("list_sessions"))
+
+    def start():
+        server.call("start_session", **built.arguments, name="bench")
+
+    def start_bare():
+        with BareQemu(built.path, folder):
+            pass
+
+    starts = []
+    for _ in range(15):
+        starts.append(median_ms(start, 1))
+        server.call("stop_session", name="bench")
+    row(
+        "start_session / bare QEMU's start (at most 4)",
+        statistics.median(starts),
+        median_ms(start_bare, 15),
+    )
+    start()
+    server.call("set_breakpoint", location="count")
+    server.call("continue_execution")
+    memory = median_ms(lambda: server.call("read_memory", address="counter", length=256))
+    row("read_memory, 256 bytes / empty call (at most 3)", memory, empty)
+
+    def fresh_registers():
+        server.call("step", instruction=True)
+        return median_ms(lambda: server.call("read_registers"), 1)
+
+    registers = statistics.median(fresh_registers() for _ in range(200))
+    row("read_registers after a step / empty call (at most 6)", registers, empty)
+    onward = median_ms(lambda: server.call("continue_execution"))
+    step = median_ms(lambda: server.call("step", instruction=True))
+    row("step, one instruction / empty call (at most 8)", step, empty)
+    row("continue to a breakpoint / empty call (at most 15)", onward, empty)
+    gdb_step, gdb_onward = gdb_times(built.path, folder)
+    row("step / GDB/MI's (at most 1)", step, gdb_step)
+    row("continue / GDB/MI's (at most 1)", onward, gdb_onward)
+    server.call("delete_breakpoint", number=1)
+    server.call("reset")
+    handler = number(value(server, "read_memory", address="Default_Handler")["address"])
+    value(server, "continue_execution", timeout=3)
+    ran = value(server, "find_last_write", address="counter")["writes"][0]["time"] / 3
+    row(
+        "running freely / bare QEMU (at least 0.8)",
+        ran / 1e6,
+        bare_rate(built.path, folder, handler, 3) / 1e6,
+        "MIPS",
+    )
+    server.call("stop_session", name="bench")
+
+
+def bare_vice_rate(folder, cycles=30_000_000):
+    roms = [
+        part
+        for name in ("kernal", "basic", "chargen")
+        for part in (f"-{name}", f"/usr/share/open-roms/C64/{name}")
+    ]
+
+    def seconds(limit):
+        command = [
+            "x64sc",
+            "-console",
+            "-default",
+            "-sounddev",
+            "dummy",
+            "-drive8type",
+            "0",
+            "-warp",
+        ]
+        environment = os.environ | {"HOME": str(folder)}
+        run = [*command, *roms, "-limitcycles", str(limit)]
+        return (
+            median_ms(lambda: subprocess.run(run, capture_output=True, env=environment), 1) / 1000
+        )
+
+    return cycles / (seconds(cycles + 1000) - seconds(1000))
+
+
+def commodore_rows(server, folder):
+    server.call("start_session", **build("counter.s", "c64", folder).arguments, name="bench")
+    empty = median_ms(lambda: server.call("list_sessions"))
+    row(
+        "vice.registers.get / empty call (at most 3)",
+        median_ms(lambda: server.call("vice.registers.get")),
+        empty,
+    )
+    for size, most in ((256, 3), (16_384, 20)):
+        took = median_ms(lambda size=size: server.call("read_memory", address=0, length=size), 50)
+        row(f"read_memory on VICE, {size} bytes / empty call (at most {most})", took, empty)
+    value(server, "vice.cycles.stopwatch", action="reset")
+    value(server, "continue_execution", timeout=3)
+    rate = value(server, "vice.cycles.stopwatch", action="read")["cycles"] / 3
+    row(
+        "running freely / bare VICE in warp (at least 0.9)",
+        rate / 1e6,
+        bare_vice_rate(folder) / 1e6,
+        "MHz",
+    )
+    server.call("stop_session", name="bench")
+
+
+def footprint(server):
+    process = Path(f"/proc/{server.process.pid}")
+    resident = int(re.search(r"VmRSS:\s+(\d+)", (process / "status").read_text())[1])
+    return f"{resident / 1024:.0f} MB and {len(list((process / 'fd').iterdir()))} open files"
+
+
+def endurance(server, folder):
+    built = build("counter.c", "m3", folder)
+    server.call("start_session", **built.arguments)
+    print(f"at first: {footprint(server)}")
+    for _ in range(CALLS):
+        server.call("read_memory", address="counter", length=16)
+    print(f"after {CALLS:,} calls: {footprint(server)}")
+    for _ in range(SESSIONS):
+        server.call("start_session", **built.arguments, name="brief")
+        server.call("stop_session", name="brief")
+    print(f"after {SESSIONS} sessions: {footprint(server)}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name, RawServer(name, "--log-level", "ERROR") as bench:
+        print(f"{'':58}{'ours':>10}{'baseline':>10}")
+        for part in (firmware_rows, commodore_rows, endurance):
+            part(bench, Path(name))
