@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring
@@ -53,6 +54,8 @@ class Peripheral(NamedTuple):
 class Device:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._origin = cache(self._find_origin)
+        self._named = cache(self._index)
         text = decode_text(read_file(path)).lstrip()
         if "<!ENTITY" in text:
             raise self._invalid("it defines XML entities")
@@ -201,7 +204,7 @@ class Device:
             yield element
             element = self._origin(element)
 
-    def _origin(self, element: Element) -> Element | None:
+    def _find_origin(self, element: Element) -> Element | None:
         """What `derivedFrom` names, looked for from the nearest scope outwards."""
         if not (path := element.get("derivedFrom", "").strip()):
             return None
@@ -209,11 +212,16 @@ class Device:
         scope = element
         while scope in self._parents:
             scope = self._parents[scope]
-            for other in scope.iter(element.tag):
-                is_named = other is not element and _own_text(other, "name") == name
-                if is_named and self._is_inside(other, outer):
+            for other in self._named(scope, element.tag).get(name, ()):
+                if other is not element and self._is_inside(other, outer):
                     return other
         return None
+
+    def _index(self, scope: Element, tag: str) -> dict[str, list[Element]]:
+        index: dict[str, list[Element]] = {}
+        for element in scope.iter(tag):
+            index.setdefault(_own_text(element, "name"), []).append(element)
+        return index
 
     def _is_inside(self, element: Element, names: list[str]) -> bool:
         missing = set(names)

@@ -95,7 +95,8 @@ class FreeRtos:
                 task = await self.running(machine)
                 saved = await self.saved_stack(machine, task, depth) if task else []
                 if not saved or saved[0].pc not in (broken.pc, broken.pc + 4):
-                    return stack[: level + 1]
+                    lost = replace(broken, registers={**broken.registers, "sp": 0})
+                    return [*stack[:level], lost]  # the kernel has already chosen another task
                 first = replace(saved[0], registers={**saved[0].registers, "pc": broken.pc})
                 return [*stack[:level], first, *saved[1:]]
         return self._trimmed(stack)

@@ -27,7 +27,8 @@ async def task_stack(
 
 async def _is_another(kernel: Kernel, machine: Machine, task: Task, frame: StackFrame) -> bool:
     """The kernel names the next task while the core still holds the last one's stack pointer."""
-    sp = frame.registers["sp"]
+    if not (sp := frame.registers["sp"]):
+        return True
     for other in (await kernel.census(machine)).tasks:
         if other.handle != task.handle and 0 < sp - other.saved_sp <= _CHUNK:
             saved = await kernel.saved_stack(machine, other, 1)

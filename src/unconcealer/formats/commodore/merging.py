@@ -28,6 +28,7 @@ def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> li
     sections = [segment.span for segment in program.segments]
     sections += [section for labels in files for section in labels.sections]
     edges = {symbol.address for symbol in unique.values() if symbol.kind != "constant"}
+    edges |= {s.address + s.size for s in unique.values() if s.kind == "function"}
     following = dict(pairwise(sorted(edges | {section.stop for section in sections})))
 
     def sized(symbol: Symbol) -> Symbol:

@@ -1,8 +1,9 @@
 """Lines, variables and unwinding rules from DWARF. Nothing is parsed until it is asked for."""
 
 import io
+import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from elftools.common.utils import struct_parse
@@ -14,6 +15,7 @@ from elftools.elf.elffile import ELFFile
 from unconcealer.core.program import DebugInfo, Extent, LineSpan, Scope, SourceLine, UnwindRule
 from unconcealer.core.symbols import SymbolTable
 from unconcealer.formats.elf import entries, types
+from unconcealer.formats.elf.frames import frame_records
 from unconcealer.formats.elf.unit import Unit
 
 _OP_ADDR, _OP_FBREG, _OP_CALL_FRAME_CFA = 0x03, 0x91, 0x9C
@@ -50,10 +52,23 @@ class Dwarf(DebugInfo):
         source, scopes = span.source if span else None, []
         for block in reversed(unit.blocks_at(address)):
             if block.tag != "DW_TAG_lexical_block":
-                scopes.append(Scope(entries.qualified_name(block), source))
+                scopes.append(Scope(self._function_name(block, address), source))
                 call = (entries.value(block, f"DW_AT_call_{part}") for part in ("file", "line"))
                 source = unit.source(*call)
         return scopes or [Scope(None, source)]
+
+    def _function_name(self, block: DIE, address: int) -> str | None:
+        """Only what is inlined into C++ has no symbol to give its scopes."""
+        name, symbol = entries.name(block), self._symbols.at(address)
+        if not self._symbols.has_cplusplus:
+            return name
+        if (
+            block.tag == "DW_TAG_subprogram"
+            and symbol
+            and (name or "").split("<")[0] in symbol.name
+        ):
+            return symbol.name if "::" in symbol.name else name
+        return entries.qualified_name(block)
 
     def globals_at(self, address: int) -> list[Extent]:
         symbol = self._symbols.at(address)
@@ -63,7 +78,7 @@ class Dwarf(DebugInfo):
             self._variables[symbol.address] = self._find_variable(symbol.address)
         if not (variable := self._variables[symbol.address]):
             return []
-        name = entries.qualified_name(variable) or symbol.name
+        name = symbol.name if "::" in symbol.name else entries.name(variable) or symbol.name
         return list(types.extents(name, symbol.address, types.type_of(variable), address))
 
     def locals_at(self, address: int, pc: int, cfa: int) -> list[Extent]:
@@ -108,7 +123,7 @@ class Dwarf(DebugInfo):
         index = bisect_right(self._frames, pc, key=lambda frame: frame[0].start) - 1
         if index < 0 or pc not in self._frames[index][0]:
             return None
-        description = self._frames[index][1]
+        description = self._frames[index][1]()
         rows = [row for row in description.get_decoded().table if row["pc"] & ~1 <= pc]
         if not rows or not description.cie or rows[-1]["cfa"].reg is None:
             return None
@@ -133,15 +148,17 @@ class Dwarf(DebugInfo):
         return symbol is not None and symbol.kind == "function"
 
     @cached_property
-    def _frames(self) -> list[tuple[range, FDE]]:
-        records = [
-            *(self._info.CFI_entries() if self._info.has_CFI() else ()),
-            *(self._info.EH_CFI_entries() if self._info.has_EH_CFI() else ()),
-        ]
+    def _section(self) -> bytes:
+        assert self._info.debug_info_sec
+        self._info.debug_info_sec.stream.seek(0)
+        return self._info.debug_info_sec.stream.read()
+
+    @cached_property
+    def _frames(self) -> list[tuple[range, Callable[[], FDE]]]:
         frames = [
-            (range(start, start + record["address_range"]), record)
-            for record in records
-            if isinstance(record, FDE) and self._is_linked(start := record["initial_location"] & ~1)
+            (range(start, start + size), record)
+            for address, size, record in frame_records(self._info, self._elf.elfclass // 8)
+            if self._is_linked(start := address & ~1)
         ]
         return sorted(frames, key=lambda frame: frame[0].start)
 
@@ -167,25 +184,22 @@ class Dwarf(DebugInfo):
 
     def _unit(self, offset: int) -> Unit:
         if offset not in self._units:
-            self._units[offset] = Unit(self._info.get_CU_at(offset), self._is_linked)
+            self._units[offset] = Unit(self._info.get_CU_at(offset), self._section, self._is_linked)
         return self._units[offset]
 
     def _all_units(self) -> list[Unit]:
         return [self._unit(offset) for offset in sorted({pair[1] for pair in self._unit_ranges})]
 
     def _find_variable(self, address: int) -> DIE | None:
-        """Only the units whose raw bytes hold the variable's location are parsed."""
+        """Only the entries whose raw bytes hold the variable's location are parsed."""
         place = bytes([_OP_ADDR]) + address.to_bytes(self._elf.elfclass // 8, "little")
-        assert self._info.debug_info_sec
-        self._info.debug_info_sec.stream.seek(0)
-        raw = self._info.debug_info_sec.stream.read()
-        counted = bytes([len(place)]) + place
-        for unit in self._info.iter_CUs():
-            if raw.find(counted, unit.cu_offset, unit.cu_offset + unit.size) >= 0:
-                for die in _descendants(unit.get_top_DIE()):
-                    is_here = entries.value(die, "DW_AT_location") == list(place)
-                    if is_here and die.tag == "DW_TAG_variable":
-                        return die
+        for match in re.finditer(re.escape(bytes([len(place)]) + place), self._section):
+            unit = self._unit(self._info.get_CU_containing(match.start()).cu_offset)
+            outer = unit.entry_around(match.start())
+            for die in (outer, *_descendants(outer)):
+                is_here = entries.value(die, "DW_AT_location") == list(place)
+                if is_here and die.tag == "DW_TAG_variable":
+                    return die
         return None
 
 

@@ -1,23 +1,27 @@
 """One compilation unit's lines and functions, each parsed at first need."""
 
 import posixpath
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
 from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.die import DIE
-from elftools.dwarf.lineprogram import LineProgram, LineState
+from elftools.dwarf.lineprogram import LineProgram
 
 from unconcealer.core.program import LineSpan, SourceLine
 from unconcealer.formats.elf import entries
+from unconcealer.formats.elf.line_program import sequences
+from unconcealer.formats.elf.skimming import Outline, outlines
 from unconcealer.formats.lines import LineTable
 
 _BLOCKS = ("DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
 
 
 class Unit:
-    def __init__(self, unit: CompileUnit, is_linked: Callable[[int], bool]) -> None:
+    def __init__(self, unit: CompileUnit, section: bytes, is_linked: Callable[[int], bool]) -> None:
+        self._section = section
         self._unit = unit
         self._is_linked = is_linked
 
@@ -44,11 +48,11 @@ class Unit:
     @cached_property
     def lines(self) -> LineTable:
         return LineTable(
-            LineSpan(row.address, following.address, source, bool(row.is_stmt))
-            for rows in self._sequences()
-            if self._is_linked(rows[0].address)
-            for row, following in pairwise(rows)
-            if (source := self.source(row.file, row.line))
+            LineSpan(address, following[0], source, is_statement)
+            for rows in (sequences(self._line_program) if self._line_program else ())
+            if self._is_linked(rows[0][0])
+            for (address, file, line, is_statement), following in pairwise(rows)
+            if (source := self.source(file, line))
         )
 
     def source(self, file: int | None, line: int | None) -> SourceLine | None:
@@ -56,7 +60,9 @@ class Unit:
 
     def blocks_at(self, address: int) -> list[DIE]:
         """The function at an address, then the blocks and inlined calls that hold it."""
-        found = next((die for span, die in self._functions if address in span), None)
+        found = next(
+            (die for die in self._functions_near(address) if self._holds(die, address)), None
+        )
         blocks = []
         while found:
             blocks.append(found)
@@ -64,31 +70,36 @@ class Unit:
             found = next((child for child in inner if entries.covers(child, address)), None)
         return blocks
 
+    def entry_around(self, position: int) -> DIE:
+        """The outermost entry that holds a position in the section."""
+        index = bisect_right(self._outlines, position, key=lambda outline: outline.offset)
+        return self._unit.get_DIE_from_refaddr(self._outlines[max(0, index - 1)].offset)
+
     @cached_property
-    def _functions(self) -> list[tuple[range, DIE]]:
-        return [
-            (span, die)
-            for die in _subprograms(self._unit.get_top_DIE())
-            for span in entries.code_ranges(die)
-            if self._is_linked(span.start)
-        ]
+    def _outlines(self) -> list[Outline]:
+        return outlines(self._unit, self._section)
 
-    def _sequences(self) -> Iterator[list[LineState]]:
-        rows: list[LineState] = []
-        for entry in self._line_program.get_entries() if self._line_program else ():
-            if entry.state:
-                rows.append(entry.state)
-                if entry.state.end_sequence:
-                    yield rows
-                    rows = []
+    @cached_property
+    def _placed_functions(self) -> list[tuple[int, int]]:
+        """Each one's address and the offset of its entry, by address."""
+        placed = []
+        for offset, is_function, start in self._outlines:
+            if is_function and start is not None:
+                placed.append((start & ~1, offset))
+            elif is_function:
+                spans = entries.code_ranges(self._unit.get_DIE_from_refaddr(offset))
+                placed += [(span.start, offset) for span in spans if span]
+        return sorted(pair for pair in placed if self._is_linked(pair[0]))
 
+    def _functions_near(self, address: int) -> Iterator[DIE]:
+        placed = self._placed_functions
+        last = bisect_right(placed, address, key=lambda pair: pair[0])
+        first = bisect_right(placed, (placed[last - 1][0], 0)) if last else 0
+        return (self._unit.get_DIE_from_refaddr(offset) for _, offset in placed[first:last])
 
-def _subprograms(parent: DIE) -> Iterator[DIE]:
-    for child in parent.iter_children():
-        if child.tag == "DW_TAG_subprogram":
-            yield child
-        elif child.tag == "DW_TAG_namespace":
-            yield from _subprograms(child)
+    def _holds(self, function: DIE, address: int) -> bool:
+        spans = entries.code_ranges(function)
+        return any(address in span and self._is_linked(span.start) for span in spans)
 
 
 def _text(path: bytes) -> str:
