@@ -8,5 +8,5 @@ PROGRAM = str(files("unconcealer") / "demos/scores.prg")
 def test_the_scores_are_cleared_before_play(debug_session):
     c64 = debug_session(PROGRAM)
     c64.write_memory("scores", "ff" * 8)
-    c64.vice.run_until(frames=2)
+    assert c64.continue_execution(until="play").reason == "breakpoint"
     assert c64.vice.memory.read(address="scores", size=8).data == ["00"] * 8

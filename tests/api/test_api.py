@@ -28,7 +28,7 @@ def test_crash_while_running_freely(debug_session):
         time.sleep(0.01)
 
 def test_crash_of_a_commodore(debug_session):
-    debug_session({game!r}).vice.run_until(frames=500, timeout=60)
+    debug_session({game!r}).continue_execution(timeout=60)
 
 def test_crash_that_is_wanted(debug_session):
     board = debug_session({firmware!r}, machine="mps2-an385", allow_crash=True)
