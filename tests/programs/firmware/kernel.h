@@ -61,7 +61,7 @@ __attribute__((naked)) void PendSV_Handler(void)
 static long first_stack[16];
 #define YIELD() *(volatile uint32_t *)0xE000ED04 = 1 << 28; __asm__ volatile("dsb; isb" ::: "memory")
 #define START() __asm__ volatile("msr psp, %0" ::"r"(first_stack + 16))
-#define PRIME(top, entry) (top -= 16, top[13] = 0, top[14] = (uintptr_t)entry & ~1, top[15] = 1 << 24)
+#define PRIME(top, entry) (top -= 16, memset(top, 0, 64), top[14] = (uintptr_t)entry & ~1, top[15] = 1 << 24)
 #endif
 
 NOINLINE void vTaskWait(list *on)

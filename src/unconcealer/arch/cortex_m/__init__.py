@@ -89,6 +89,7 @@ class CortexM:
             registers = await machine.read_registers()  # what lies on the stack is stale
         if kind == "unaligned_access" and not registers["xpsr"] & THUMB:
             kind = "invalid_state"  # QEMU checks the alignment of Arm code first; silicon has none
+            decoded["UNALIGNED"] = "a jump without the Thumb bit, for which silicon sets INVSTATE"
         raw = {name: system[name] for name in faults.STATUS_REGISTERS}
         address = faults.fault_address(system)
         return FaultState(kind, registers, address, raw, decoded, is_frame_lost=is_frame_lost)

@@ -127,14 +127,6 @@ class Instance:
         finally:
             image.unlink(missing_ok=True)
 
-    async def quit(self) -> None:
-        """A recording is complete only after this."""
-        with contextlib.suppress(EmulatorLost):
-            await self.execute("quit")
-        async with asyncio.timeout(PATIENCE):
-            while self.process.is_alive:
-                await asyncio.sleep(0.001)
-
     async def close(self) -> None:
         self.process.kill()
         self.stub.close()

@@ -18,14 +18,14 @@ _NOTE = (
 
 
 def mended(options: list[str], program: Program, workshop: Workshop, notes: list[str]) -> list[str]:
-    """VICE's ROM options, with a patched copy of the KERNAL if the program would hang without."""
+    """VICE's options, with a patched copy of the KERNAL if the program would hang without."""
     if "-kernal" not in options or not any(_CALL.search(data) for _, data in program.segments):
         return options
     index = options.index("-kernal") + 1
     before = Path(options[index]).read_bytes()
     if not before.startswith(_TAPE_CODE, _OFFSET):
         return options
-    copy = workshop.new_file("rom")
-    copy.write_bytes(before[:_OFFSET] + _COLOUR_POINTER + before[_OFFSET + len(_COLOUR_POINTER) :])
-    notes.append(_NOTE)
+    if not (copy := workshop.folder / "mended-kernal.rom").exists():
+        copy.write_bytes(before.replace(_TAPE_CODE, _COLOUR_POINTER, 1))
+        notes.append(_NOTE)
     return [*options[:index], str(copy), *options[index + 1 :]]

@@ -1,10 +1,12 @@
 """Lines, variables and unwinding rules from DWARF. Nothing is parsed until it is asked for."""
 
 import io
+import logging
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import TypeVar, cast
 
 from elftools.common.utils import struct_parse
 from elftools.dwarf.callframe import FDE, RegisterRule
@@ -22,6 +24,23 @@ _OP_ADDR, _OP_FBREG, _OP_CALL_FRAME_CFA = 0x03, 0x91, 0x9C
 _IS_SIGNED = {2: False, 5: True, 6: True, 7: False, 8: False}  # by DW_AT_encoding
 
 
+Question = TypeVar("Question", bound=Callable[..., object])
+
+
+def _unknown_if_damaged(question: Question) -> Question:
+    """Parsing is lazy, and pyelftools meets damage with exceptions of every kind."""
+
+    @wraps(question)
+    def ask(self: DebugInfo, *arguments: object, **named: object) -> object:
+        try:
+            return question(self, *arguments, **named)
+        except Exception:
+            logging.getLogger(__name__).debug("Damaged debug information", exc_info=True)
+            return getattr(DebugInfo(), question.__name__)(*arguments, **named)
+
+    return cast(Question, ask)
+
+
 class Dwarf(DebugInfo):
     def __init__(self, elf: ELFFile, symbols: SymbolTable) -> None:
         self._elf = elf
@@ -30,21 +49,26 @@ class Dwarf(DebugInfo):
         self._variables: dict[int, DIE | None] = {}
         self._members: dict[int, dict[str, Extent]] = {}
 
+    @_unknown_if_damaged
     def line_at(self, address: int) -> LineSpan | None:
         unit = self._unit_at(address)
         return unit.lines.line_at(address) if unit else None
 
+    @_unknown_if_damaged
     def statement_at(self, address: int) -> SourceLine | None:
         unit = self._unit_at(address)
         return unit.lines.statement_at(address) if unit else None
 
+    @_unknown_if_damaged
     def files(self) -> list[str]:
         return sorted({file for unit in self._all_units() for file in unit.files.values()})
 
+    @_unknown_if_damaged
     def lines_of(self, file: str) -> list[LineSpan]:
         units = (unit for unit in self._all_units() if file in unit.files.values())
         return [span for unit in units for span in unit.lines.lines_of(file)]
 
+    @_unknown_if_damaged
     def scopes_at(self, address: int) -> list[Scope]:
         if not (unit := self._unit_at(address)):
             return []
@@ -70,6 +94,7 @@ class Dwarf(DebugInfo):
             return symbol.name if "::" in symbol.name else name
         return entries.qualified_name(block)
 
+    @_unknown_if_damaged
     def globals_at(self, address: int) -> list[Extent]:
         symbol = self._symbols.at(address)
         if not symbol or symbol.kind != "object":
@@ -81,6 +106,7 @@ class Dwarf(DebugInfo):
         name = symbol.name if "::" in symbol.name else entries.name(variable) or symbol.name
         return list(types.extents(name, symbol.address, types.type_of(variable), address))
 
+    @_unknown_if_damaged
     def locals_at(self, address: int, pc: int, cfa: int) -> list[Extent]:
         unit = self._unit_at(pc)
         blocks = unit.blocks_at(pc) if unit else []
@@ -99,12 +125,14 @@ class Dwarf(DebugInfo):
                     return path
         return []
 
+    @_unknown_if_damaged
     def members_of(self, address: int) -> dict[str, Extent]:
         if address not in self._members:
             variable = self._variables.get(address) if self.globals_at(address) else None
             self._members[address] = types.members(types.type_of(variable)) if variable else {}
         return self._members[address]
 
+    @_unknown_if_damaged
     def local_names(self, pc: int) -> set[str]:
         unit = self._unit_at(pc)
         variables = (
@@ -112,6 +140,7 @@ class Dwarf(DebugInfo):
         )
         return {name for die in variables if (name := entries.name(die))}
 
+    @_unknown_if_damaged
     def is_signed_integer(self, address: int) -> bool | None:
         variable = self._variables.get(address) if self.globals_at(address) else None
         type_ = types.type_of(variable) if variable else None
@@ -119,6 +148,7 @@ class Dwarf(DebugInfo):
             return None
         return _IS_SIGNED.get(entries.value(type_, "DW_AT_encoding"))
 
+    @_unknown_if_damaged
     def unwind_rule(self, pc: int) -> UnwindRule | None:
         index = bisect_right(self._frames, pc, key=lambda frame: frame[0].start) - 1
         if index < 0 or pc not in self._frames[index][0]:
@@ -169,10 +199,13 @@ class Dwarf(DebugInfo):
             (range(entry.begin_addr & ~1, entry.begin_addr + entry.length), entry.info_offset)
             for entry in (table.entries if table else ())
         ]
-        listed = {offset for _, offset in ranges}
+        listed = {offset for span, offset in ranges if span}
         for unit in self._info.iter_CUs():
             if unit.cu_offset not in listed:
-                ranges += [(r, unit.cu_offset) for r in entries.code_ranges(unit.get_top_DIE())]
+                stated = entries.code_ranges(unit.get_top_DIE())
+                # Assembly that changes section outside any function leaves the range empty.
+                spans = stated if all(stated) else self._unit(unit.cu_offset).code_ranges()
+                ranges += [(span, unit.cu_offset) for span in spans]
         linked = (pair for pair in ranges if pair[0] and self._is_linked(pair[0].start))
         return sorted(linked, key=lambda pair: pair[0].start)
 

@@ -55,6 +55,10 @@ class Unit:
             if (source := self.source(file, line))
         )
 
+    def code_ranges(self) -> list[range]:
+        found = sequences(self._line_program) if self._line_program else ()
+        return [range(rows[0][0], rows[-1][0]) for rows in found]
+
     def source(self, file: int | None, line: int | None) -> SourceLine | None:
         return SourceLine(self.files[file], line) if file in self.files and line else None
 
