@@ -42,3 +42,15 @@ def test_the_default_list_and_usual_replies_are_small(debugger):
     debugger.start_session(elf_path=str(THERMOSTAT))
     for tool in ("continue_execution", "backtrace", "read_registers", "build_causal_chain"):
         assert len(debugger.raw(tool).content[0].text) < 1000 * CHARACTERS_A_TOKEN
+
+
+def test_a_member_that_a_chain_names_serves_as_an_address(debugger):
+    debugger.start_session(elf_path=str(THERMOSTAT))
+    zone = int(debugger.read_memory(address="zone")["address"], 16)
+    watch = debugger.set_watchpoint(address="&zone.name[3]")
+    assert (int(watch["address"], 16), watch["size"]) == (zone + 3, 1)
+    assert int(debugger.continue_execution(timeout=60)["new_value"], 16) == 0  # cleared at start
+    debugger.continue_execution(timeout=60)
+    (write,) = debugger.find_last_write(address="zone.name[3]")["writes"]
+    assert int(write["new_value"], 16) == ord("upstairs"[3])
+    assert "nmae" in debugger.failure("read_memory", address="zone.nmae")

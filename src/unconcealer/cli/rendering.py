@@ -115,7 +115,7 @@ def _writes(result: Writes, page: Page) -> Iterator[Text]:
     for write in result.writes:
         by = ", by the debugger" if write.by_debugger else ""
         yield labelled(write.address, "bold", f"{write.old_value} -> {write.new_value}{by}")
-        yield from page.place(write.location, f"{within(write)}, at {when(write)}")
+        yield from page.place(write.location, f", at {when(write)}")
         yield from page.callers(write.backtrace)
     if not result.writes:
         yield Text("No write was found.")

@@ -31,9 +31,8 @@ def when(event: Link | Write) -> str:
     return f"{'cycle' if is_commodore else 'instruction'} {event.time:,}"
 
 
-def within(event: Stop | Link | Write) -> str:
-    task = getattr(event, "task", None)
-    return f", in task {task}" if task else ""
+def within(event: Stop | Link) -> str:
+    return f", in task {event.task}" if event.task else ""
 
 
 def headline(stop: Stop) -> str:

@@ -21,6 +21,7 @@ from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.session import Session
 from unconcealer.sessions.workbench import Workbench
 from unconcealer.tools.catalogue import find_tool
+from unconcealer.tools.members import locate_member
 from unconcealer.tools.tool import Tool
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,7 @@ async def _run(workbench: Workbench, tool: Tool, values: dict[str, Any]) -> Resu
         if tool.drives:
             return await tool.function(session, **values)
         async with session.driver.paused():
-            return await tool.function(session, **values)
+            return await tool.function(session, **await locate_member(session, tool, values))
     except EmulatorLost:
         session.is_lost = not await _answers(session)
         raise

@@ -6,5 +6,6 @@ Every run is recorded, so ask about the past instead of running again with break
 - A wrong value: find_last_write says who wrote it; build_causal_chain {symptom} follows it back.
 - A hang: continue_execution halts at its timeout and shows where; then get a backtrace.
 - A fix or a race: validate_fix_hypothesis tries a patch beside a control.
-Addresses can be numbers, symbols, symbol+offset or file:line. A null root_cause means that the
-evidence shows no culprit. Read `notes`: they say where the emulator differs from hardware."""
+Addresses can be numbers, symbols, symbol+offset or file:line; in firmware, also members such as
+jobs[2].run. A null root_cause means that the evidence shows no culprit. Read `notes`: they say
+where the emulator differs from hardware."""

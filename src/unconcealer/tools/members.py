@@ -1,0 +1,37 @@
+"""A causal chain names members such as `jobs[2].run`, so tools take them as addresses."""
+
+import re
+from typing import Any
+
+from unconcealer.core.errors import InvalidArgument
+from unconcealer.sessions.firmware.session import FirmwareSession
+from unconcealer.sessions.session import Session
+from unconcealer.tools.tool import Tool
+
+_MEMBER = re.compile(r"&?([A-Za-z_]\w*(?:(?:\.|->)[A-Za-z_]\w*|\[\w+\])+)")
+
+
+async def locate_member(session: Session, tool: Tool, values: dict[str, Any]) -> dict[str, Any]:
+    """The same arguments, with a member's address in place of its name, and its size."""
+    match = _MEMBER.fullmatch(str(values.get("address", "")).strip())
+    if not match or not isinstance(session, FirmwareSession):
+        return values
+    if session.subject.program.symbols.matching(member := match[1]):
+        return values
+    located = values | {"address": hex(await _number(session, f"&({member})"))}
+    if "size" in values and values["size"] is None:
+        size = await _number(session, f"sizeof({member})")
+        largest = tool.input_schema["properties"]["size"].get("maximum", size)
+        if size > largest:
+            raise InvalidArgument(
+                f"{member} has {size} bytes, and {tool.name} takes {largest}.",
+                "Name a part of it, or give `size`.",
+            )
+        located["size"] = size or None
+    return located
+
+
+async def _number(session: FirmwareSession, expression: str) -> int:
+    if (number := (await session.evaluate(expression)).number) is None:
+        raise InvalidArgument(f"{expression} is not a number.", "Give an address.")
+    return number
