@@ -13,7 +13,7 @@ from support.demos import SCORES
 def test_short_names_and_tools_from_a_pipe(build):
     built = build("counter.c", "m3")
     script = [
-        *("\ufeff# saved on Windows", "b next_value if counter == 26", "c 60", "", "bt"),
+        *("\ufeff# saved on Windows", "b next_value if counter == 26", "c 60\r\rbt"),
         *("p/x counter", "x/1w &counter", "x/s greeting", "x/2i $pc", "up", "l", "who counter"),
         *("set var counter = 7", "read_memory counter length=0x2", "stpe", "back", "info b"),
         *("q", "p 6*7"),

@@ -21,6 +21,7 @@ from unconcealer.tools.session.looking import Backtrace, Evaluated, Listing, Mem
 from unconcealer.tools.session.sessions import Started
 from unconcealer.tools.session.source import Excerpt
 from unconcealer.tools.tool import Tool
+from unconcealer.tools.vice.code import Disassembly
 from unconcealer.tools.vice.display import Screenshot
 from unconcealer.tools.vice.memory import Contents
 
@@ -80,6 +81,8 @@ def _listing(result: Result) -> Iterator[Text]:
             yield from hex_dump(f"${result.address:04X}", bytes.fromhex("".join(result.data)))
         case Excerpt():
             yield from _source(result)
+        case Disassembly():
+            yield from tables.columns([[line.text, line.symbol or ""] for line in result.lines])
         case Listing():
             rows = [[i.address, i.bytes, i.text, i.function or ""] for i in result.instructions]
             yield from tables.columns(rows, ["blue", "dim", "", "dim"])

@@ -64,8 +64,9 @@ async def read_lines(
     prompt: str, history: str, completer: "Completer | None" = None
 ) -> AsyncIterator[str]:
     if not is_interactive():
-        while line := await asyncio.to_thread(sys.stdin.buffer.readline):
-            yield line.decode("utf-8-sig", errors="replace").strip()
+        while read := await asyncio.to_thread(sys.stdin.buffer.readline):
+            for line in read.splitlines():  # a lone CR ends a line too
+                yield line.decode("utf-8-sig", errors="replace").strip()
         return
     from prompt_toolkit import PromptSession
     from prompt_toolkit.history import FileHistory
