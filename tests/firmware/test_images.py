@@ -36,6 +36,18 @@ def test_an_image_runs_with_and_without_symbols(debugger, build, tmp_path, platf
     assert debugger.continue_execution(until="main")["location"] == main
 
 
+@pytest.mark.parametrize("platform", ["m3", "rv32"])
+def test_a_stripped_program_has_the_same_backtrace(debugger, build, tmp_path, platform):
+    program = build("firmware/tasks.c", platform)
+    debugger.start(program)
+    place = debugger.continue_execution(until="enlist")["location"]["address"]
+    expected = [frame["address"] for frame in debugger.backtrace()["frames"]]
+    debugger.start(program, elf_path=str(convert(program, "--strip-all", tmp_path / "a.elf")))
+    debugger.continue_execution(until=place)
+    assert [frame["address"] for frame in debugger.backtrace()["frames"]] == expected
+    assert len(expected) >= 4
+
+
 def test_images_that_are_odd_or_wrong(debugger, build, tmp_path):
     program = build("counter.c", "m3")
     path = convert(program, "ihex", tmp_path / "a.hex")

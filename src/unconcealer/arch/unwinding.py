@@ -1,15 +1,19 @@
 """Finding a frame's caller, on processors with a link register."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from unconcealer.arch.semantics import Decoded, Transfer, predict
 from unconcealer.core.architecture import StackFrame
+from unconcealer.core.dataflow import Instruction
 from unconcealer.core.errors import MemoryFault
 from unconcealer.core.program import Program, UnwindRule
 from unconcealer.core.target import Machine, read_integer
 
 _LONGEST_PROLOGUE = 64  # instructions
+_SECOND_PUSH = 10  # bytes: v6-M saves its high registers through `lr`, in a push of their own
+_LONGEST_FUNCTION = 4096  # bytes
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Unwinder:
     link: str
     word_size: int
     decode: Callable[[bytes, int], Decoded]
+    prologue: re.Pattern[bytes] | None = None
+    """Finds the instruction that opens a frame, in code that has no symbols."""
 
     async def leave(
         self, machine: Machine, program: Program, frame: StackFrame
@@ -45,19 +51,41 @@ class Unwinder:
 
     def follows_call(self, program: Program, address: int) -> bool:
         """Whether an address can be a true return address."""
+        if self._call_before(program, address):
+            return True
+        # Code that was copied to RAM is not where the file loads it.
+        symbol = program.symbols.at(address - 1)
+        return bool(symbol and symbol.kind == "function" and not program.loaded(address - 1, 1))
+
+    def _guess_start(self, program: Program, frame: StackFrame) -> int:
+        """The nearest prologue, unless the last call led to a later address: a leaf's start."""
+        segment = next((part for part in program.segments if frame.site in part.span), None)
+        if not segment or not self.prologue:
+            return frame.pc
+        offset = frame.site - segment.address
+        found = self.prologue.finditer(segment.data, max(0, offset - _LONGEST_FUNCTION), offset + 4)
+        starts = [m.start() for m in found if m.start() % 2 == 0 and m.start() <= offset]
+        if len(starts) > 1 and starts[-1] - starts[-2] <= _SECOND_PUSH:
+            starts.pop()
+        start = segment.address + starts[-1] if starts else 0
+        call = self._call_before(program, frame.registers[self.link] & ~1)
+        is_leaf = call and not frame.is_calling and start < (call.target or 0) <= frame.pc
+        return call.target if call and call.target and is_leaf else start or frame.pc
+
+    def _call_before(self, program: Program, address: int) -> Instruction | None:
         for size in (4, 2, 3):
             if code := program.loaded(address - size, size):
                 instruction = self.decode(code, address - size).instruction
                 if instruction.kind == "call" and instruction.end == address:
-                    return True
-        # Code that was copied to RAM is not where the file loads it.
-        symbol = program.symbols.at(address - 1)
-        return bool(symbol and symbol.kind == "function" and not program.loaded(address - 1, 1))
+                    return instruction
+        return None
 
     def _rule_from_code(self, program: Program, frame: StackFrame) -> UnwindRule:
         """Follows the function's prologue. Outside any function, takes it as just called."""
         function = program.symbols.at(frame.site)
         address = function.address if function and function.kind != "object" else frame.pc
+        if not function and not program.symbols:
+            address = self._guess_start(program, frame)
         depth, saved = 0, dict[int, int]()
         for _ in range(_LONGEST_PROLOGUE):
             if address >= frame.pc or not (code := program.loaded(address, 4)):

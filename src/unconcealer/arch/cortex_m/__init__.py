@@ -1,6 +1,7 @@
 """Arm Cortex-M: v6-M, v7-M and v8-M."""
 
 import contextlib
+import re
 import struct
 from collections.abc import AsyncGenerator, Iterator
 from dataclasses import replace
@@ -24,7 +25,10 @@ from unconcealer.core.target import Halt, Machine, Registers, Trace, Trap, Traps
 
 _VTOR = 0xE000ED08
 _ALIASES = thumb.ALIASES | {"psr": "xpsr", "cpsr": "xpsr"}
-_unwinder = Unwinder([*(f"r{n}" for n in range(13)), "sp", "lr", "pc"], "lr", 4, thumb.decode)
+_PUSHES_LR = re.compile(rb"(?s)(?=.\xb5|\x2d\xe9.[\x40-\x4f])")
+_unwinder = Unwinder(
+    [*(f"r{n}" for n in range(13)), "sp", "lr", "pc"], "lr", 4, thumb.decode, _PUSHES_LR
+)
 
 
 class CortexM:

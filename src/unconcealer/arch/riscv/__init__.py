@@ -16,6 +16,10 @@ from unconcealer.core.target import NO_TRAPS, Halt, Machine, Registers, Trace, T
 
 _ALIASES = {f"x{number}": name for number, name in enumerate(decoder.REGISTERS)} | {"fp": "s0"}
 _SUPERVISOR = 1
+# c.addi, c.addi16sp and addi, each with a negative number.
+_LOWERS_SP = re.compile(
+    rb"(?=[\x01\x41]\x11|[%s]\x71|\x13\x01\x01[\x80-\xff])" % re.escape(bytes(range(1, 128, 4)))
+)
 _FLOAT = re.compile(r"f[tsa]?\d+")
 
 
@@ -28,7 +32,7 @@ class RiscV:
         self.word_size = word_size
         self._mask = (1 << 8 * word_size) - 1
         self._decode = partial(decoder.decode, word_size=word_size)
-        self._unwinder = Unwinder(decoder.REGISTERS, "ra", word_size, self._decode)
+        self._unwinder = Unwinder(decoder.REGISTERS, "ra", word_size, self._decode, _LOWERS_SP)
 
     def hex(self, value: int, size: int | None = None) -> str:
         return f"0x{value:0{2 * (size or 4)}x}"
