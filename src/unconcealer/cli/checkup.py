@@ -24,7 +24,10 @@ from unconcealer.machines.commodore import MODELS
 from unconcealer.report.wording import plain
 from unconcealer.sessions.workbench import Workbench
 
-_RISCV_RAM, _RISCV_ENDLESS_LOOP = 0x80000000, b"\x6f\0\0\0"
+_ENDLESS_LOOPS = {
+    "riscv64": ("virt", Segment(0x80000000, bytes.fromhex("6f000000"))),
+    "xtensa": ("sim", Segment(0x40100000, bytes.fromhex("06ffff"))),
+}
 _LIMITS = (
     "QEMU has no caches or wait states, and a debug stop shifts its timers (docs/firmware.md).",
     "The free C64 ROMs lack much of BASIC; fast loaders need a 1541's ROM (docs/commodore.md).",
@@ -34,15 +37,12 @@ _LIMITS = (
 async def check_up(workbench: Workbench) -> bool:
     """Whether any emulator works."""
     print(f"unconcealer {__version__}, Python {platform.python_version()}, {platform.system()}\n")
-    with tempfile.TemporaryDirectory() as folder:
-        wide = Path(folder) / "loop.elf"
-        segments = [Segment(_RISCV_RAM, _RISCV_ENDLESS_LOOP)]
-        wide.write_bytes(loadable_image(Program(wide, "riscv64", segments, _RISCV_RAM)))
-        works = [
-            await _check(workbench, "Cortex-M", _run(workbench, *DEMOS["cortex-m"])),
-            await _check(workbench, "RISC-V 32", _run(workbench, *DEMOS["riscv"])),
-            await _check(workbench, "RISC-V 64", _run(workbench, wide, "virt")),
-        ]
+    works = [
+        await _check(workbench, "Cortex-M", _run(workbench, *DEMOS["cortex-m"])),
+        await _check(workbench, "RISC-V 32", _run(workbench, *DEMOS["riscv"])),
+        await _check(workbench, "RISC-V 64", _run_a_loop(workbench, "riscv64")),
+    ]
+    await _check(workbench, "Xtensa", _run_a_loop(workbench, "xtensa"), is_optional=True)
     if any(works[:2]):
         await _check(workbench, "GDB", _ask_gdb(workbench, "cortex-m" if works[0] else "riscv"))
     works.append(await _check(workbench, "C64", _run(workbench, *DEMOS["c64"])))
@@ -82,6 +82,15 @@ async def _run(workbench: Workbench, program: Path | str, machine: str) -> str:
     await call_with_spinner(workbench, "start_session", start)
     await call_with_spinner(workbench, "step", {"instruction": True})
     return _about(workbench)
+
+
+async def _run_a_loop(workbench: Workbench, architecture: str) -> str:
+    """For an architecture that has no demo."""
+    machine, code = _ENDLESS_LOOPS[architecture]
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "loop.elf"
+        file.write_bytes(loadable_image(Program(file, architecture, [code], code.address)))
+        return await _run(workbench, file, machine)
 
 
 async def _power_on(workbench: Workbench, machine: str) -> str:

@@ -82,7 +82,7 @@ def _listing(result: Result) -> Iterator[Text]:
         case Excerpt():
             yield from _source(result)
         case Disassembly():
-            yield from tables.columns([[line.text, line.symbol or ""] for line in result.lines])
+            yield from (Text(plain(line.text)) for line in result.lines)
         case Listing():
             rows = [[i.address, i.bytes, i.text, i.function or ""] for i in result.instructions]
             yield from tables.columns(rows, ["blue", "dim", "", "dim"])
