@@ -11,6 +11,8 @@ from PIL import Image
 
 from support.client import run_command
 from support.demos import SCORES, THERMOSTAT
+from unconcealer.core.program import Program, Segment
+from unconcealer.formats.elf.writer import loadable_image
 
 SCRIPT = "<script>document.title='ran'</script>"
 
@@ -78,6 +80,15 @@ def test_a_healthy_run_replaces_an_older_report(build, tmp_path, name):
     report(THERMOSTAT, tmp_path / name)
     page = report(build("counter.c", "m3").path, tmp_path / name, "--timeout", 0.2, status=0)
     assert "No crash: the program was still running after 0.2 s" in page
+
+
+def test_a_crash_that_cannot_be_replayed_is_still_reported(tmp_path):
+    nop_then_illegal = Segment(0x40100000, bytes.fromhex("3df0 000000"))
+    program = Program(tmp_path / "ill.elf", "xtensa", [nop_then_illegal], 0x40100000)
+    program.path.write_bytes(loadable_image(program))
+    page = report(program.path, tmp_path / "bug.md")
+    assert "at 0x40100002" in page
+    assert "The cause was not found" in page
 
 
 def test_another_file_is_left_alone(tmp_path):

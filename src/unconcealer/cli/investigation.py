@@ -13,6 +13,7 @@ from unconcealer.agent.conversation import Conversation, Model
 from unconcealer.cli.chat import Transcript
 from unconcealer.cli.terminal import call_with_spinner, complain, show
 from unconcealer.core.errors import DebuggerError
+from unconcealer.core.results import Diagnosis
 from unconcealer.report import verdict
 from unconcealer.report.document import Findings, check_destination, write_report
 from unconcealer.report.wording import plain
@@ -40,9 +41,7 @@ async def investigate(
     conversation = outputs.explainer and Conversation(workbench, outputs.explainer, transcript)
 
     stop = await call_with_spinner(workbench, "continue_execution", {"timeout": timeout})
-    diagnosis = None
-    if stop.is_crash:
-        diagnosis = await call_with_spinner(workbench, "build_causal_chain", {})
+    diagnosis = await _diagnose(workbench) if stop.is_crash else None
     program = session.subject.program.path.name
     findings = Findings(program, session.emulator.version, started, stop, timeout, diagnosis)
     result = {"stop": stop.as_json(), "diagnosis": diagnosis and diagnosis.as_json()}
@@ -62,6 +61,16 @@ async def investigate(
         show([verdict.labelled("report", "bold", plain(str(outputs.report)))], stderr=True)
     await dispatcher.call(workbench, "stop_session", {"name": started.name})
     return bool(stop.is_crash)
+
+
+async def _diagnose(workbench: Workbench) -> Diagnosis:
+    """A crash that cannot be traced is still a crash."""
+    try:
+        diagnosis: Diagnosis = await call_with_spinner(workbench, "build_causal_chain", {})
+    except DebuggerError as error:
+        notes = [error.hint] if error.hint else []
+        return Diagnosis(summary=error.message, chain=[], root_cause=None, notes=notes)
+    return diagnosis
 
 
 async def _add_present_state(workbench: Workbench, findings: Findings) -> None:

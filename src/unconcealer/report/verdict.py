@@ -31,6 +31,8 @@ class Page:
 
     def crash(self, stop: Stop, diagnosis: Diagnosis) -> Iterator[Text]:
         yield labelled("crash", "bold red", headline(stop))
+        if not diagnosis.chain:
+            yield from self.place(stop.location)
         yield Text()
         yield from self._chain(diagnosis)
         yield from self.remarks(stop, diagnosis.notes)
