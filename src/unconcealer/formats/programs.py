@@ -6,10 +6,12 @@ from pathlib import Path
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.files import read_file
 from unconcealer.core.program import Program
+from unconcealer.core.symbols import SymbolTable
 from unconcealer.formats.commodore.programs import read_commodore
 from unconcealer.formats.elf.reader import MAGIC, read_elf
 from unconcealer.formats.images import Hints, has_vector_table, is_records, read_raw, read_records
 
+_MOVABLE_RISCV, _RISCV_RAM = b"\x03\x00\xf3\x00", 0x80000000  # ET_DYN and EM_RISCV
 _NO_HINTS = Hints()
 _FORMATS = (
     "Give firmware as ELF, Intel HEX or S-records, or a Commodore PRG. "
@@ -26,6 +28,8 @@ def read_program(path: Path, symbol_file: Path | None = None, hints: Hints = _NO
     may_be_commodore = is_raw and hints.load_address is None
     if may_be_commodore and (commodore := read_commodore(path, data, symbol_file)):
         return commodore
+    if data.startswith(MAGIC) and data[16:20] == _MOVABLE_RISCV and not symbol_file:
+        return _moved(read_elf(path, data), hints.load_address)
     if not is_raw and hints.load_address is not None:
         raise InvalidArgument(f"{path} holds its own addresses.", "Leave out load_address.")
     described = _read_symbols(symbol_file) if symbol_file else None
@@ -44,6 +48,23 @@ def read_program(path: Path, symbol_file: Path | None = None, hints: Hints = _NO
     if not described and not program.elf:
         program.notes.append(f"{path.name} has no symbols: give its ELF file as `symbols`.")
     return _described_by(program, described) if described else program
+
+
+def _moved(program: Program, address: int | None) -> Program:
+    """Position-independent firmware, such as OpenSBI, is linked at 0 and relocates itself."""
+    start = program.segments[0].address
+    address = (start or _RISCV_RAM) if address is None else address
+    if not (shift := address - start):
+        return program
+    note = f"It is position-independent, and is loaded at {address:#x} without source lines."
+    return Program(
+        path=program.path,
+        architecture=program.architecture,
+        segments=[part._replace(address=part.address + shift) for part in program.segments],
+        entry=(program.entry or 0) + shift,
+        symbols=SymbolTable(s._replace(address=s.address + shift) for s in program.symbols),
+        notes=[note],
+    )
 
 
 def _read_symbols(path: Path) -> Program:
