@@ -26,6 +26,7 @@ _LONGEST_TRANSFER = 1 << 20
 _FIXED_RESULTS = {_CLOSE: 0, _SEEK: 0, _ERRNO: _NO_ACCESS, _TICKFREQ: _INSTRUCTIONS_PER_SECOND}
 
 _ARM_CALL = re.compile(rb"\xab\xbe")  # bkpt 0xab
+_SWAPS_MTVEC = re.compile(rb"[\x73\xf3][\x11-\x1f\x91-\x9f][\x50-\x5f]\x30")
 _RISCV_CALL = re.compile(rb"(?<=\x13\x10\xf0\x01)\x73\x00\x10\x00(?=\x13\x50\x70\x40)")
 
 
@@ -36,8 +37,16 @@ def call_sites(program: Program) -> dict[int, int]:
         address + match.start(): address + match.end()
         for address, data in program.segments
         for match in pattern.finditer(data)
-        if (address + match.start()) % 2 == 0
+        if (address + match.start()) % 2 == 0 and not _is_probe(data, match.start(), pattern)
     }
+
+
+def _is_probe(code: bytes, at: int, call: re.Pattern[bytes]) -> bool:
+    """A call under a trap handler of its own asks whether anyone is there.
+
+    It is left to trap, so that the program uses its serial port, as it would on a board.
+    """
+    return call is _RISCV_CALL and bool(_SWAPS_MTVEC.search(code, max(0, at - 48), at))
 
 
 @dataclass(frozen=True)
