@@ -5,7 +5,7 @@ import re
 import struct
 
 _MAGIC = b"QEVM"
-_DESCRIPTION = b'{"page_size"'
+_DESCRIPTION = re.compile(rb'\0\x06(....)(?=\{")', re.DOTALL)  # its length, then JSON
 _FULL_SECTION, _SUBSECTION, _FOOTER = b"\x04", b"\x05", b"\x7e"
 
 # `globalstate` aborts the loader when it was saved at a breakpoint, `sd-card` fails an assertion
@@ -15,18 +15,18 @@ _UNLOADABLE = ("globalstate", "sd-card", "replay")
 
 def loadable(data: bytes) -> bytes:
     """The stream in `data`, without the sections that a new process cannot take."""
-    description_at = data.rindex(_DESCRIPTION)
-    description, length = json.JSONDecoder().raw_decode(data[description_at:].decode("latin-1"))
-    stream = data[data.index(_MAGIC) : description_at + length]
-    for device in description["devices"]:
+    *_, header = _DESCRIPTION.finditer(data, max(0, data.rindex(b'"page_size"') - 4096))
+    end = header.end() + int.from_bytes(header[1], "big")
+    sections = data[data.index(_MAGIC) : header.start() + 1]
+    for device in json.loads(data[header.end() : end])["devices"]:
         if device["name"] in _UNLOADABLE:
-            stream = _without_section(stream, device["name"].encode())
-    return stream
+            sections = _without_section(sections, device["name"].encode())
+    return sections + data[header.start() + 1 : end]
 
 
 def _without_section(stream: bytes, name: bytes) -> bytes:
     # Devices follow RAM, so the last match is not one that the guest happened to hold.
-    start = stream.rindex(bytes([len(name)]) + name, 0, stream.rindex(_DESCRIPTION)) - 5
+    start = stream.rindex(bytes([len(name)]) + name) - 5
     section_id = stream[start + 1 : start + 5]
     footer = re.compile(re.escape(_FOOTER + section_id) + b"(?=[\0\4])").search(stream, start)
     if not stream.startswith(_FULL_SECTION, start) or not footer:
