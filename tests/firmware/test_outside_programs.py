@@ -45,6 +45,15 @@ def test_opensbi(debugger):
         assert region["permissions"] == "".join(c if c in allowed else "-" for c in "rwx")
 
 
+def start_sample(debugger, tmp_path, name):
+    text = (SAMPLES / f"{name}.c").read_text(encoding="latin-1")
+    (tmp_path / f"{name}.c").write_text(text, encoding="latin-1")
+    options = ["-g", "-O", "-t", "c64", "-Wl", f"--dbgfile,{name}.dbg", "-o", f"{name}.prg"]
+    subprocess.run(["cl65", *options, f"{name}.c"], cwd=tmp_path, check=True)
+    debugger.start_session(elf_path=str(tmp_path / f"{name}.prg"))
+    return text
+
+
 @pytest.mark.parametrize(
     ("name", "callee"),
     [
@@ -54,11 +63,7 @@ def test_opensbi(debugger):
     ],
 )
 def test_cc65_samples(debugger, tmp_path, name, callee):
-    text = (SAMPLES / f"{name}.c").read_text(encoding="latin-1")
-    (tmp_path / f"{name}.c").write_text(text, encoding="latin-1")
-    options = ["-g", "-O", "-t", "c64", "-Wl", f"--dbgfile,{name}.dbg", "-o", f"{name}.prg"]
-    subprocess.run(["cl65", *options, f"{name}.c"], cwd=tmp_path, check=True)
-    debugger.start_session(elf_path=str(tmp_path / f"{name}.prg"))
+    text = start_sample(debugger, tmp_path, name)
     debugger.set_breakpoint(location="main")
     places = [debugger.continue_execution(timeout=60)["location"]]
     while places[-1]["function"] == "main":
@@ -70,3 +75,10 @@ def test_cc65_samples(debugger, tmp_path, name, callee):
     frames = debugger.backtrace()["frames"]
     assert [frame["function"] for frame in frames[:2]] == [callee, "main"]
     assert frames[1]["line"] == lines[-1]
+
+
+def test_a_cc65_sample_draws_with_conio(debugger, tmp_path):
+    text = start_sample(debugger, tmp_path, "hello")
+    (line,) = (n for n, code in enumerate(text.split("\n"), 1) if "cgetc" in code)
+    stop = debugger.continue_execution(until=f"hello.c:{line}", timeout=60)
+    assert (stop["reason"], stop["location"]["line"]) == ("breakpoint", line)

@@ -8,6 +8,7 @@ from pathlib import Path
 from unconcealer.backends.process import Workshop, find_program
 from unconcealer.backends.vice import booting
 from unconcealer.backends.vice.launcher import Launcher, greet, join
+from unconcealer.backends.vice.open_roms import mended
 from unconcealer.backends.vice.roms import find_roms
 from unconcealer.backends.vice.target import ViceTarget
 from unconcealer.core.errors import Unsupported
@@ -55,7 +56,10 @@ class Vice:
         self._options = list(launch.options)
         if not launch.attach:
             self._command  # noqa: B018 - what is missing is refused before anything is made
-        self._launcher = Launcher(Workshop(), lambda: self._command)
+        workshop = Workshop()
+        self._launcher = Launcher(
+            workshop, lambda: mended(self._command, program, workshop, self.notes)
+        )
         self.live = ViceTarget(self._launcher)
 
     async def start(self) -> ViceTarget:
