@@ -54,8 +54,6 @@ class CommodoreSession(Session):
         self.stopwatches: dict[str, int] = {}
         """Each one's reading when it was last reset."""
         self.speed = 100
-        self.stops_at_brk = False
-        """Whether a BRK is a crash even under the `vice.` tools."""
         self.wants_warp = False
         self._is_watched = False
         program = subject.program
@@ -104,11 +102,7 @@ class CommodoreSession(Session):
 
         async def wrapped(driver: Driver) -> StopReason:
             faults = next(s for s in driver.sentinels if isinstance(s, FaultSentinel))
-            policy, faults.policy, self._is_watched = (
-                faults.policy,
-                faults.policy if self.stops_at_brk else "none",
-                is_watched,
-            )
+            policy, faults.policy, self._is_watched = faults.policy, "none", is_watched
             try:
                 await self.set_pace()
                 return await plan(driver)
