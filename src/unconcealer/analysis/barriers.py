@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from unconcealer.arch.flow import instruction_at, instructions_of
 from unconcealer.core.dataflow import Cell, Instruction, Step
 from unconcealer.core.subject import Subject
 from unconcealer.core.symbols import Symbol
@@ -67,7 +68,7 @@ class _Scan:
                     yield Hazard(pc, f"a write to {name}", barriers, reason)
             written += [cell._replace(displacement=pc) for cell in cells]
             if target is not None and self._is_data(target):
-                is_arm = "xpsr" in self._blank
+                is_arm = self._subject.architecture.name == "cortex-m"
                 for cell in [c for c in written if 0 <= c.address - (target & ~1) < 256][-1:]:
                     barriers = ("dsb", "isb") if is_arm else ("fence.i",)
                     yield Hazard(cell.displacement, "a write to code", barriers, _INSTRUCTIONS)
@@ -77,7 +78,11 @@ class _Scan:
         pending, seen = [(start, _REACH)], set[int]()
         while pending:
             address, left = pending.pop(0)
-            if address in seen or not left or not (instruction := self._at(address)):
+            if (
+                address in seen
+                or not left
+                or not (instruction := instruction_at(self._subject, address))
+            ):
                 continue
             seen.add(address)
             if instruction.text.split()[0] == barrier:
@@ -101,7 +106,7 @@ class _Scan:
     def _with_constants(self, function: Symbol) -> Iterator[tuple[Step, list[Cell], int | None]]:
         """Each instruction, its stores to known addresses, and where it jumps if that is known."""
         known: dict[str, int] = {}
-        for instruction in self._listing(function):
+        for instruction in instructions_of(self._subject, function):
             before = {**self._blank, **known, "pc": instruction.address}
             trace = Trace([Sample(0, before, instruction.code)], {**before, "pc": instruction.end})
             step = self._subject.architecture.interpret(trace)[0]
@@ -149,7 +154,9 @@ class _Scan:
 
     @cached_property
     def _has_paging(self) -> bool:
-        texts = (i.text for function in self.functions for i in self._listing(function))
+        texts = (
+            i.text for function in self.functions for i in instructions_of(self._subject, function)
+        )
         return any(re.match(r"csrr?w .*satp, (?!zero)", text) for text in texts)
 
     @cached_property
@@ -157,7 +164,7 @@ class _Scan:
         """For each function, where its callers go on."""
         returns: dict[int, list[int]] = {}
         for function in self.functions:
-            for instruction in self._listing(function):
+            for instruction in instructions_of(self._subject, function):
                 if instruction.kind == "call" and instruction.target is not None:
                     returns.setdefault(instruction.target, []).append(instruction.end)
         return returns
@@ -182,14 +189,6 @@ class _Scan:
     def _is_data(self, address: int) -> bool:
         symbol = self._subject.program.symbols.at(address & ~1)
         return not symbol or symbol.kind == "object"
-
-    def _listing(self, function: Symbol) -> Iterator[Instruction]:
-        code = self._subject.program.loaded(function.address, function.size) or b""
-        return self._subject.architecture.listing(code, function.address)
-
-    def _at(self, address: int) -> Instruction | None:
-        code = self._subject.program.loaded(address, 4)
-        return self._subject.architecture.decode(code, address) if code else None
 
 
 def _is_known(cell: Cell, known: Registers) -> bool:

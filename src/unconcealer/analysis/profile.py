@@ -87,10 +87,9 @@ class Profiler:
 
     def _ends_handler(self, instruction: Instruction, stack: list[_Activation]) -> bool:
         """A Cortex-M handler returns as any function does."""
-        is_plain_return = instruction.kind == "return" and self._subject.board.timer_compare is None
-        return instruction.kind == "resume" or (
-            is_plain_return and len(stack) == 1 and self._subject.architecture.word_size != 2
-        )
+        if self._subject.architecture.name == "cortex-m" and instruction.kind == "return":
+            return len(stack) == 1
+        return instruction.kind == "resume"
 
     def _enter(self, pc: int) -> None:
         self._stacks.append([_Activation(self._name(pc), None)])

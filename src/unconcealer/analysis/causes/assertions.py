@@ -7,6 +7,8 @@ from unconcealer.analysis.causes.case import Case, Event, Finding, Verdict
 from unconcealer.analysis.causes.origins import conclude
 from unconcealer.analysis.causes.past import Definition, Point
 from unconcealer.analysis.causes.trail import Trail, follow
+from unconcealer.arch.cortex_m.exceptions import active_exception
+from unconcealer.arch.flow import instructions_of
 from unconcealer.core.dataflow import Cell
 from unconcealer.core.history import Moment
 from unconcealer.core.target import Machine, Trap
@@ -20,7 +22,7 @@ async def explain_assertion(case: Case, moment: Moment, machine: Machine) -> Fin
     is_reporter = bool(function and function.address == pc)
     symptom = Event(moment, pc, "an assertion failed", names_caller=is_reporter)
     if function and not is_reporter:  # it spins, and may have done so for long
-        branches = (i for i in case.code.instructions(function) if i.kind == "branch")
+        branches = (i for i in instructions_of(case.subject, function) if i.kind == "branch")
         traps = frozenset(Trap("execute", instruction.address) for instruction in branches)
         moment = hit.after if (hit := await case.past.newest_hit(traps, moment)) else moment
     if not (end := await case.past.point_at(moment)):
@@ -52,7 +54,8 @@ async def explain_test(case: Case, failure: Point, symptom: Event) -> Finding:
     if not _reads_priority(case, trail):
         return conclude(case, symptom, trail, "assertion")
     finding = conclude(case, symptom, trail, "priority_misconfiguration")
-    exception, problem = test.step.registers["xpsr"] & 0x1FF, "its priority was left at the highest"
+    exception = active_exception(test.step.registers)
+    problem = "its priority was left at the highest"
     if trail.ending == "device":
         culprit = await vectors.enabling_of(case, test.point.moment, exception, problem)
         finding.verdict = Verdict("priority_misconfiguration", culprit or symptom)

@@ -72,7 +72,7 @@ class Case:
         self.history = history
         self.code = Code(subject, source_text)
         self.past = Past(subject, history, self.code)
-        self.is_6502 = subject.architecture.word_size == 2
+        self.is_6502 = self.code.is_6502
         self.is_cortex_m = subject.architecture.name == "cortex-m"
         self._stacks: dict[Moment, list[StackFrame]] = {}
         self.mask = (1 << 8 * subject.architecture.word_size) - 1
@@ -137,7 +137,9 @@ class Case:
         """The innermost frames. `pc` is the instruction that was about to run, where known."""
         if moment not in self._stacks:
             frames = await stack_of(self.subject, await self.history.visit(moment), _FRAMES)
-            self._stacks[moment] = await tail_calls.restore(self.code, self.past, moment, frames)
+            self._stacks[moment] = await tail_calls.restore(
+                self.subject, self.code, self.past, moment, frames
+            )
         stack = self._stacks[moment]
         # The machine may be on the other side of an exception's entry, which takes no time.
         stack = stack[next((i for i, frame in enumerate(stack) if frame.pc == pc), 0) :]

@@ -23,6 +23,7 @@ _COMMENT = re.compile(r'/\*.*?(?:\*/|$)|//.*|"(?:\\.|[^"\\])*"')
 
 class Code:
     def __init__(self, subject: Subject, source_text: SourceText) -> None:
+        self.is_6502 = subject.architecture.word_size == 2
         self._subject = subject
         self._program = subject.program
         self._source_text = source_text
@@ -35,10 +36,6 @@ class Code:
     def functions_named(self, pattern: re.Pattern[str]) -> list[Symbol]:
         symbols = self._program.symbols
         return [s for s in symbols if s.kind == "function" and pattern.fullmatch(s.name)]
-
-    def instructions(self, function: Symbol) -> Iterator[Instruction]:
-        code = self._program.loaded(function.address, function.size) or b""
-        return self._subject.architecture.listing(code, function.address)
 
     def search(self, pattern: bytes) -> Iterator[Instruction]:
         """The instructions whose bytes begin with a regular expression's match."""
@@ -78,10 +75,8 @@ class Code:
     def is_rom(self, address: int) -> bool:
         """Whether it lies in a ROM that is no part of the program."""
         region = self._subject.board.region_at(address)
-        is_commodore = self._subject.architecture.word_size == 2
-        return bool(
-            is_commodore and region and region.kind == "rom" and not self._is_loaded(address)
-        )
+        is_in_rom = self.is_6502 and region is not None and region.kind == "rom"
+        return is_in_rom and not self._is_loaded(address)
 
     def is_constant(self, address: int) -> bool:
         return self._program.is_read_only(address) or self.is_rom(address)
@@ -91,7 +86,7 @@ class Code:
         if self.is_rom(address):
             return True
         symbol = self._program.symbols.at(address)
-        if self._subject.architecture.word_size == 2:
+        if self.is_6502:
             return self._is_loaded(address) and self._starts_6502_instruction(address)
         if self._has_functions:
             return bool(symbol and symbol.kind in ("function", "label"))
@@ -106,7 +101,7 @@ class Code:
     def is_sound(self, instruction: Instruction) -> bool:
         """Whether it is one that the program was built with. A 6502's operands may be modified."""
         changed = self.changed_bytes(instruction)
-        if self._subject.architecture.word_size == 2:
+        if self.is_6502:
             changed = [address for address in changed if address == instruction.address]
         return not changed and self.is_instruction(instruction.address)
 

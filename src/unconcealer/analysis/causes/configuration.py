@@ -4,10 +4,9 @@ from unconcealer.analysis.causes.case import Case, Event, Finding, Verdict, even
 from unconcealer.analysis.causes.origins import conclude
 from unconcealer.analysis.causes.past import Definition, Point
 from unconcealer.analysis.causes.trail import follow
+from unconcealer.arch.cortex_m.exceptions import FIRST_IRQ, active_exception
 from unconcealer.core.history import Hit
 from unconcealer.core.target import Trap, read_integer
-
-FIRST_IRQ = 16
 
 _NVIC_IPR, _CCR, _CPACR = 0xE000E400, 0xE000ED14, 0xE000ED88
 _SYSTEM_PRIORITIES = 0xE000ED14  # indexed by exception number, from 4
@@ -78,7 +77,7 @@ async def _mpu_region(case: Case, crash: Point, address: int) -> tuple[int, Hit]
 async def blocked_system_call(case: Case, crash: Point, symptom: Event) -> Finding:
     """An SVC faults unless its handler can run at once."""
     system = await (await case.history.visit(crash.moment)).read_system_registers()
-    active = crash.registers["xpsr"] & 0x1FF
+    active = active_exception(crash.registers)
     culprit = event_at(crash, "this SVC was made where SVCall's priority cannot pre-empt")
     if system["primask"] or system["faultmask"] or (system["basepri"] and not active):
         masking = case.code.search(_MASKING_INSTRUCTION)

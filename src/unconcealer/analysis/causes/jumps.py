@@ -5,6 +5,7 @@ from unconcealer.analysis.causes.case import Case, Event, Finding, Verdict, even
 from unconcealer.analysis.causes.origins import conclude
 from unconcealer.analysis.causes.past import Definition, Point
 from unconcealer.analysis.causes.trail import Trail, follow
+from unconcealer.arch.cortex_m.exceptions import active_exception
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.dataflow import Cell, Flow, Instruction, Step
 
@@ -22,7 +23,7 @@ async def explain_wild_run(case: Case, crash: Point, fault: FaultState) -> Findi
     if case.code.changed_bytes(arrival) and case.code.is_instruction(arrival.address):
         return await _explain_overwritten_code(case, point, arrival, symptom)
     if point.step.kind == "entry" and not case.is_6502:
-        exception = left.arrival.registers.get("xpsr", 0) & 0x1FF
+        exception = active_exception(left.arrival.registers) if case.is_cortex_m else 0
         return await vectors.explain_vector(case, point, symptom, exception)
     is_real_code = case.code.is_sound(arrival) and case.code.is_landing(arrival.address)
     if is_real_code and fault.kind in ("memory_protection_fault", "instruction_access_fault"):

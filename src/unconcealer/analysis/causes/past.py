@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from unconcealer.analysis.causes.code import Code
+from unconcealer.arch.flow import instructions_of
 from unconcealer.core import progress
 from unconcealer.core.dataflow import Cell, Flow, Place, Step
 from unconcealer.core.history import History, Hit, Intervention, Moment
@@ -101,7 +102,7 @@ class Past:
         else:
             trace.final = trace.final if trace.final.get("pc") == pc else {**context, "pc": pc}
             trace.samples.append(Sample(moment.time, trace.final, code, faulted=True))
-        if not last and self._subject.architecture.word_size == 2:
+        if not last and self._code.is_6502:
             trace.memory = await (await self.history.visit(moment)).read_memory(0, 0x10000)
         window = self._add_window(era, trace, moment)
         instructions = (i for i, step in enumerate(window.steps) if step.kind == "instruction")
@@ -220,9 +221,9 @@ class Past:
         self, edge: Point, register: str, value: int, owner: Symbol
     ) -> Definition | None:
         """To where the function that holds a long-lived register set it, or was given it."""
-        if self._subject.architecture.word_size == 2:
+        if self._code.is_6502:
             return None
-        listing = list(self._code.instructions(owner))
+        listing = list(instructions_of(self._subject, owner))
         writers = {i.address for i in listing if register in i.writes and i.kind != "return"}
         arrivals = {owner.address}
         if register in self._subject.architecture.argument_registers[:2]:

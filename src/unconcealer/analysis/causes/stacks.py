@@ -9,6 +9,7 @@ from unconcealer.analysis.causes.case import Case, Event, Verdict, event_at
 from unconcealer.analysis.causes.past import Point
 from unconcealer.analysis.causes.provenance import Provenance
 from unconcealer.analysis.rtos import running_stack
+from unconcealer.arch.flow import instructions_of
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.dataflow import Cell
 from unconcealer.core.history import Moment
@@ -91,7 +92,7 @@ async def dangling(case: Case, use: Point, pointer: Provenance) -> Verdict | Non
         return None
     exits = frozenset(
         Trap("execute", instruction.address)
-        for instruction in case.code.instructions(owner)
+        for instruction in instructions_of(case.subject, owner)
         if instruction.kind in ("return", "jump") and not owner.covers(instruction.target or -1)
     )
     left = await case.past.newest_hit(

@@ -5,6 +5,7 @@ from unconcealer.analysis.causes.case import Case, Event, Finding, Verdict, even
 from unconcealer.analysis.causes.origins import conclude
 from unconcealer.analysis.causes.past import Definition, Point, known_before
 from unconcealer.analysis.causes.trail import follow
+from unconcealer.arch.cortex_m.exceptions import BASIC_FRAME
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.dataflow import Cell
 
@@ -12,7 +13,6 @@ _BAD_FETCHES = {
     *("invalid_state", "invalid_pc", "IACCVIOL", "IBUSERR"),
     *("instruction_access_fault", "instruction_misaligned", "instruction_page_fault"),
 }
-_BASIC_EXCEPTION_FRAME = 32
 _VARIABLE_WRITERS = 6
 
 
@@ -39,7 +39,7 @@ async def _explain_instruction(case: Case, crash: Point, fault: FaultState) -> F
     if step.mnemonic == "svc":
         return await configuration.blocked_system_call(case, crash, symptom)
     if fault.kind == "stack_overflow" or (fault.kind == "lockup" and not step.cells):
-        lowest = step.registers["sp"] - _BASIC_EXCEPTION_FRAME
+        lowest = step.registers["sp"] - BASIC_FRAME
         verdict = await stacks.overflow(case, crash.moment, step.pc, lowest)
         if verdict or fault.kind == "stack_overflow":
             return Finding([symptom], verdict or await stacks.into_guard(case, crash))

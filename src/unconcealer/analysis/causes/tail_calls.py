@@ -4,13 +4,15 @@ from itertools import pairwise
 
 from unconcealer.analysis.causes.code import Code
 from unconcealer.analysis.causes.past import Past
+from unconcealer.arch.flow import instructions_of
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.history import Moment
+from unconcealer.core.subject import Subject
 from unconcealer.core.target import Trap
 
 
 async def restore(
-    code: Code, past: Past, moment: Moment, stack: list[StackFrame]
+    subject: Subject, code: Code, past: Past, moment: Moment, stack: list[StackFrame]
 ) -> list[StackFrame]:
     """Only the innermost, which holds the line that called the routine."""
     for index, (inner, outer) in enumerate(pairwise(stack), 1):
@@ -20,7 +22,7 @@ async def restore(
         called = None if call.target is None else code.function_at(call.target)
         jumps = {
             instruction.address: instruction
-            for instruction in (code.instructions(called) if called else ())
+            for instruction in (instructions_of(subject, called) if called else ())
             if instruction.kind in ("jump", "branch") and instruction.target == callee.address
         }
         site = next(iter(jumps), None)

@@ -4,10 +4,11 @@ import re
 
 from unconcealer.analysis.causes import configuration
 from unconcealer.analysis.causes.case import Case, Event, Finding, Verdict
-from unconcealer.analysis.causes.configuration import FIRST_IRQ, choice_of, event_of
+from unconcealer.analysis.causes.configuration import choice_of, event_of
 from unconcealer.analysis.causes.origins import conclude
 from unconcealer.analysis.causes.past import Point, known_before
 from unconcealer.analysis.causes.trail import Trail, follow
+from unconcealer.arch.cortex_m.exceptions import FIRST_IRQ, active_exception
 from unconcealer.core.dataflow import Cell
 from unconcealer.core.history import Moment
 from unconcealer.core.target import Machine, Trap, read_integer
@@ -21,12 +22,12 @@ _MOST_ENABLES = 32
 async def explain_unhandled(case: Case, moment: Moment, machine: Machine) -> Finding:
     """For a core that spins in an exception's handler."""
     registers = await machine.read_registers()
-    exception, handler = registers.get("xpsr", 0) & 0x1FF, case.function(registers["pc"])
+    handler = case.function(registers["pc"])
     symptom = Event(moment, registers["pc"], f"an exception led to {handler}, which never returns")
     end = await case.past.point_at(moment)
     if not end or not case.is_cortex_m:
         return Finding([symptom], limit="Its handler has no case for it.")
-    table = (await machine.read_system_registers())["vtor"]
+    exception, table = active_exception(registers), (await machine.read_system_registers())["vtor"]
     vector = await read_integer(machine, table + 4 * exception, 4) & ~1
     first = case.subject.architecture.decode(await machine.read_memory(vector, 4), vector)
     leads_to = {case.code.function_at(at) for at in (vector, first.target or vector)}
