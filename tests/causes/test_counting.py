@@ -67,11 +67,11 @@ def test_a_profile_lasts_as_long_as_asked(debugger, build):
 
 @pytest.fixture
 def compare(debugger, build):
-    def run(flags=(), **options):
+    def run(flags=(), targets=("arm", "riscv"), **options):
         debugger.start(build("history/work.c", "m3", "-O0"), name="arm")
         other = build("history/work.c", "rv64", "-O0", flags)
         debugger.add_comparison_target(name="riscv", **other.arguments)
-        return debugger.compare_execution(targets=["arm", "riscv"], max_iterations=14, **options)
+        return debugger.compare_execution(targets=list(targets), max_iterations=14, **options)
 
     return run
 
@@ -81,8 +81,11 @@ def test_one_program_on_two_architectures_does_not_diverge(compare):
     assert (result["diverged"], result["compared"]) == (False, 14), result
 
 
-def test_the_first_differing_argument_is_named(compare):
-    result = compare(flags=("-DSTEP=4",), breakpoints=["outer", "inner"])
+@pytest.mark.parametrize(
+    "targets", [("arm", "riscv"), pytest.param(("arm", "arm", "riscv"), marks=pytest.mark.full)]
+)
+def test_the_first_differing_argument_is_named(compare, targets):
+    result = compare(("-DSTEP=4",), targets, breakpoints=["outer", "inner"])
     assert (result["diverged"], result["iteration"], result["breakpoint"]) == (True, 10, "inner")
     assert result["differences"] == [{"name": "amount", "values": {"arm": "9", "riscv": "12"}}]
 

@@ -68,6 +68,17 @@ def test_a_crash_is_traced_by_calls_alone():
 
 
 @pytest.mark.full
+def test_paths_are_relative_to_the_caller_not_the_server(tmp_path):
+    (tmp_path / "game.prg").write_bytes((DEMOS / "scores.prg").read_bytes())
+    with serving("mcp-server", "--http") as server:
+        url = f"http://127.0.0.1:{server.port}/mcp"
+        for words in (("vice.start", "--program", "game.prg"), ("vice.trace.start", "game.trace")):
+            result = run_command("call", *words, "--url", url, cwd=tmp_path)
+            assert result.returncode == 0, result.stderr
+    assert (tmp_path / "game.trace").exists()
+
+
+@pytest.mark.full
 def test_doctor_starts_each_emulator_and_its_configuration_works():
     result = run_command("doctor")
     assert result.returncode == 0

@@ -120,7 +120,8 @@ def test_groups_nested_ranges_and_snapshot_rings(c64):
     c64("checkpoint.group.toggle", group="g", enabled=False)
     c64("checkpoint.delete", checkpoint_num=2)
     c64("checkpoint.toggle", checkpoint_num=3, enabled=False)
-    assert c64("checkpoint.group.list")["groups"][0]["disabled_count"] == 1
+    listed = c64("checkpoint.group.list")
+    assert (listed["groups"][0]["disabled_count"], listed["total"]) == (1, 1)
     c64("checkpoint.add", start="raster", stop=False)
     c64("snapshot.save", name="r_002", description="mine")
     c64("checkpoint.set_auto_snapshot", checkpoint_id=4, snapshot_prefix="r", max_snapshots=2)

@@ -15,7 +15,9 @@ def functions(debugger, **arguments):
 
 
 def tasks(debugger):
-    return {task["name"]: task for task in debugger.list_tasks()["tasks"]}
+    listed = debugger.list_tasks()
+    assert listed["total"] == len(listed["tasks"])
+    return {task["name"]: task for task in listed["tasks"]}
 
 
 def test_tasks_and_their_stacks(debugger, program):

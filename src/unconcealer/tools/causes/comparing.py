@@ -79,7 +79,8 @@ async def compare_execution(
         watch: Expressions to compare at each hit. Pointers are compared by what they name.
         timeout: Seconds to wait for the hits.
     """
-    sessions = [workbench.get(name) for name in dict.fromkeys(targets)]
+    targets = list(dict.fromkeys(targets))
+    sessions = [workbench.get(name) for name in targets]
     if len(sessions) < 2:
         raise InvalidArgument("A session cannot be compared with itself.", "Name two.")
     runs = [_Run(session, breakpoints) for session in sessions]
@@ -92,7 +93,7 @@ async def compare_execution(
         await asyncio.wait(tasks)
     notes = [f"{run.session.name}: {note}" for run in runs for note in run.notes] or None
     for index, hits in enumerate(zip(*(run.sightings for run in runs), strict=False)):
-        if differences := _differences(dict(zip(targets, hits, strict=False))):
+        if differences := _differences(dict(zip(targets, hits, strict=True))):
             return Comparison(
                 diverged=True,
                 iteration=index + 1,

@@ -1,4 +1,4 @@
-"""Going back in time, and finding causes."""
+"""Who wrote to an address."""
 
 from contextlib import aclosing
 from typing import Annotated

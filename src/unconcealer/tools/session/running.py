@@ -1,4 +1,4 @@
-"""Running, stepping and breakpoints."""
+"""Running and stepping."""
 
 from typing import Annotated
 

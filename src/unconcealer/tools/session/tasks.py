@@ -28,6 +28,7 @@ class ListedTask(Result):
 class Tasks(Result):
     rtos: str
     tasks: list[ListedTask]
+    total: int
     truncated: bool | None = None
     notes: list[str] | None = None
 
@@ -73,6 +74,7 @@ async def list_tasks(session: FirmwareSession) -> Tasks:
     return Tasks(
         rtos=kernel.name,
         tasks=shown,
+        total=len(listed),
         truncated=len(shown) < len(listed) or None,
         notes=notes[:20] or None,
     )

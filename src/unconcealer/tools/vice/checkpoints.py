@@ -100,6 +100,7 @@ class Group(Result):
 
 class Groups(Done):
     groups: list[Group]
+    total: int
     truncated: bool | None = None
 
 
@@ -317,7 +318,7 @@ async def list_groups(session: CommodoreSession) -> Groups:
         )
         for name, points in members.items()
     )
-    return Groups(groups=shown, truncated=len(shown) < len(members) or None)
+    return Groups(groups=shown, total=len(members), truncated=len(shown) < len(members) or None)
 
 
 def _existing(session: CommodoreSession, numbers: list[int]) -> list[int]:
