@@ -38,7 +38,7 @@ def without_address_zero(data: bytes) -> bytes:
         return data
     image = bytearray(data)
     table, size, count = struct.unpack_from("<I10xHH", data, 32)
-    for header in range(table, table + size * count, size):
+    for header in (table + size * index for index in range(count if table else 0)):
         flags, address, offset, length = struct.unpack_from("<4I", data, header + 8)
         if flags & _ALLOCATED and address == 0 and length > 4:
             struct.pack_into("<3I", image, header + 12, 4, offset + 4, length - 4)
