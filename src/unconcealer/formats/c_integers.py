@@ -1,38 +1,20 @@
 """C expressions over integers alone, which are common enough in conditions to deserve speed."""
 
-import operator
 import re
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.target import Machine
+from unconcealer.formats.infix import ARITHMETIC, COMPARISONS, Grammar
 
-_TOKEN = re.compile(r"\$?\w+|&&|\|\||[<>=!]=|<<|>>|\+\+|--|\S")
+_C = Grammar(
+    re.compile(r"\$?\w+|&&|\|\||[<>=!]=|<<|>>|\+\+|--|\S"),
+    ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "+ -", "* / %"),
+    prefixes=("-", "!"),
+)
 _CONSTANT = re.compile(r"(0x[0-9a-f]+|[1-9][0-9]*|0)(u?)")
-_PRECEDENCE = {
-    symbol: level
-    for level, symbols in enumerate(
-        ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "+ -", "* / %")
-    )
-    for symbol in symbols.split()
-}
-_COMPARISONS = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-    "<=": operator.le,
-    ">=": operator.ge,
-}
-_ARITHMETIC = {
-    "|": operator.or_,
-    "^": operator.xor,
-    "&": operator.and_,
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-}
+_MOST_TERMS = 200  # they are evaluated by recursion
 
 
 class Integer(NamedTuple):
@@ -48,47 +30,37 @@ class Integer(NamedTuple):
 Term = Callable[[Machine], Awaitable[Integer]]
 
 
-class _Beyond(Exception):
-    """The expression is more than this module knows, or no expression at all."""
-
-
 def compile_integers(text: str, look_up: Callable[[str], Term | None]) -> Term | None:
-    tokens = ["", *reversed(_TOKEN.findall(text))]
-
-    def operand() -> Term:
-        token = tokens.pop() if len(tokens) > 1 else ""
-        if token in ("-", "!"):
-            return _binary("-" if token == "-" else "==", _constant("0"), operand())
-        if token == "(":
-            inner = expression(0)
-            if len(tokens) < 2 or tokens.pop() != ")":
-                raise _Beyond
-            return inner
-        return look_up(token) or _constant(token)
-
-    def expression(lowest: int) -> Term:
-        left = operand()
-        while _PRECEDENCE.get(tokens[-1], -1) >= lowest:
-            symbol = tokens.pop()
-            left = _binary(symbol, left, expression(_PRECEDENCE[symbol] + 1))
-        return left
-
+    """None if the expression is more than this module knows, or no expression at all."""
     try:
-        term = expression(0) if len(tokens) < 200 else None
-    except _Beyond:
+        items = list(_C.postfix(text))
+    except InvalidArgument:
         return None
-    return term if len(tokens) == 1 else None
+    if len(items) > _MOST_TERMS:
+        return None
+    terms: list[Term] = []
+    for token, operands in items:
+        if operands == 2:
+            terms[-2:] = [_binary(token, *terms[-2:])]
+        elif operands == 1:
+            terms[-1] = _binary("-" if token == "-" else "==", _fixed(Integer(0)), terms[-1])
+        elif term := look_up(token) or _constant(token):
+            terms.append(term)
+        else:
+            return None
+    return terms[0]
 
 
-def _constant(token: str) -> Term:
+def _constant(token: str) -> Term | None:
     if not (match := _CONSTANT.fullmatch(token.lower())) or len(token) > 22:
-        raise _Beyond
+        return None
     value, is_decimal = int(match[1], 0), not match[1].startswith("0x")
     signs = (False,) if match[2] else (True,) if is_decimal else (True, False)
     candidates = (Integer(value, size, is_signed) for size in (4, 8) for is_signed in signs)
-    if not (constant := next((c for c in candidates if c.wrapped() == c), None)):
-        raise _Beyond
+    return next((_fixed(c) for c in candidates if c.wrapped() == c), None)
 
+
+def _fixed(constant: Integer) -> Term:
     async def term(machine: Machine) -> Integer:
         return constant
 
@@ -110,10 +82,10 @@ def _apply(symbol: str, first: Integer, second: Integer) -> Integer:
     size = max(4, first.size, second.size)
     is_signed = all(side.is_signed or side.size < size for side in (first, second))
     a, b = (Integer(side.value, size, is_signed).wrapped().value for side in (first, second))
-    if symbol in _COMPARISONS:
-        return Integer(int(_COMPARISONS[symbol](a, b)))
-    if symbol in _ARITHMETIC:
-        return Integer(_ARITHMETIC[symbol](a, b), size, is_signed).wrapped()
+    if symbol in COMPARISONS:
+        return Integer(int(COMPARISONS[symbol](a, b)))
+    if symbol in ARITHMETIC:
+        return Integer(ARITHMETIC[symbol](a, b), size, is_signed).wrapped()
     if not b:
         raise InvalidArgument("Division by zero.")
     quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)

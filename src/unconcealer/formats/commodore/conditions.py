@@ -1,6 +1,5 @@
 """The condition language, such as `.A == $02 && @($D020) != 0`."""
 
-import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,33 +10,26 @@ from unconcealer.core.language import Value
 from unconcealer.core.subject import parse_number
 from unconcealer.core.symbols import SymbolTable
 from unconcealer.core.target import Machine, read_integer
+from unconcealer.formats.infix import ARITHMETIC, COMPARISONS, Grammar
 
-MAX_LENGTH, MAX_DEPTH = 4096, 64
+MAX_LENGTH = 4096
 
-_TOKEN = re.compile(
-    r"\s*(&&|\|\||[=!<>]=|[<>&|+\-()]|@(?=\s*\()|#?[$%]?\w(?:[\w.@]|::?\w)*|[.@]\w+|\S)"
+_GRAMMAR = Grammar(
+    re.compile(r"&&|\|\||[=!<>]=|#?[$%]?\w(?:[\w.@]|::?\w)*|[.@]\w+|\S"),
+    ("||", "&&", " ".join(COMPARISONS), "|", "&", "+ -"),
+    functions=("@",),
+    example="Write it like: A == $02 && @($D020) != 0",
 )
-_COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
-_LOOSEST_FIRST = (("||",), ("&&",), _COMPARISONS, ("|",), ("&",), ("+", "-"))
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
     "||": lambda left, right: bool(left or right),
     "&&": lambda left, right: bool(left and right),
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-    "<=": operator.le,
-    ">=": operator.ge,
-    "|": operator.or_,
-    "&": operator.and_,
-    "+": operator.add,
-    "-": operator.sub,
+    **COMPARISONS,
+    **ARITHMETIC,
 }
 _REGISTERS = {name: name for name in ("a", "x", "y", "sp", "pc", "p", "rl", "cy")} | {"fl": "p"}
 _FLAGS = {letter: 0x80 >> bit for bit, letter in enumerate("nv-bdizc")}
 _ALL_BITS = -1
 _LONGEST_NATIVE = 200
-_EXAMPLE = "Write it like: A == $02 && @($D020) != 0"
 # The VIC-II's registers and the colour RAM have fewer than eight bits. The rest read at random.
 _WIRED_BITS = {0xD016: 0x3F, 0xD018: 0xFE, 0xD019: 0x8F, 0xD01A: 0x0F} | dict.fromkeys(
     (*range(0xD020, 0xD02F), *range(0xD800, 0xDC00)), 0x0F
@@ -77,7 +69,7 @@ class Condition:
                 (right, right_bits), (left, left_bits) = stack.pop(), stack.pop()
                 if name in ("==", "!="):
                     left_bits = right_bits = left_bits & right_bits
-                if name in _COMPARISONS or name in ("&&", "||"):
+                if name not in ARITHMETIC:
                     left, right = left & left_bits, right & right_bits
                 stack.append((int(_OPERATORS[name](left, right)), _ALL_BITS))
         return Value(str(stack[0][0]), number=stack[0][0])
@@ -94,80 +86,33 @@ def parse_condition(
 ) -> Condition:
     if len(text) > MAX_LENGTH:
         raise InvalidArgument("The condition is longer than the limit of 4,096 characters.")
-    steps = _Parser(text, symbols).parse()
-    return Condition(text, _native(steps) if for_vice else "", steps, has_vic_ii)
+    steps: list[_Step] = []
+    for token, operands in _GRAMMAR.postfix(text):
+        if operands:
+            steps.append(_Step("operator", token) if operands == 2 else _Step("memory"))
+        else:
+            steps += _atom(token, symbols)
+    return Condition(text, _native(steps) if for_vice else "", tuple(steps), has_vic_ii)
 
 
-class _Parser:
-    def __init__(self, text: str, symbols: SymbolTable) -> None:
-        self._tokens: list[str] = ["", *reversed(_TOKEN.findall(text))]
-        self._symbols = symbols
-        self._steps: list[_Step] = []
-
-    def parse(self) -> tuple[_Step, ...]:
-        self._binary(0, 0)
-        self._expect("")
-        return tuple(self._steps)
-
-    def _binary(self, level: int, depth: int) -> None:
-        if level == len(_LOOSEST_FIRST):
-            return self._operand(depth)
-        self._binary(level + 1, depth)
-        while self._tokens[-1] in _LOOSEST_FIRST[level]:
-            name = self._tokens.pop()
-            self._binary(level + 1, depth)
-            self._steps.append(_Step("operator", name))
-        return None
-
-    def _operand(self, depth: int) -> None:
-        token = self._tokens[-1]
-        if token not in ("(", "@"):
-            self._steps += self._atom(token)
-            self._tokens.pop()
-            return
-        if depth == MAX_DEPTH:
-            raise InvalidArgument("The condition is nested deeper than the limit of 64 levels.")
-        if token == "@":
-            self._tokens.pop()
-        self._expect("(")
-        self._binary(0, depth + 1)
-        self._expect(")")
-        if token == "@":
-            self._steps.append(_Step("memory"))
-
-    def _atom(self, token: str) -> list[_Step]:
-        word = token.lower().removeprefix(".")
-        if (number := parse_number(token.removeprefix("#"))) is not None:
-            return [_Step("number", number=number)]
-        if word in _REGISTERS:
-            return [_Step("register", _REGISTERS[word])]
-        if symbol := self._symbols.named(token) or self._symbols.named(token.removeprefix(".")):
-            return [_Step("number", number=symbol.address)]
-        if word in _FLAGS and word.isalpha():
-            mask, zero = _Step("number", number=_FLAGS[word]), _Step("number")
-            return [
-                _Step("register", "p"),
-                mask,
-                _Step("operator", "&"),
-                zero,
-                _Step("operator", "!="),
-            ]
-        if re.match(r"[.@]?[^\W\d]", token):
-            names = [*(name.upper() for name in _REGISTERS), *(s.name for s in self._symbols)]
-            raise unknown("register or symbol", token, names, _EXAMPLE)
-        raise self._unexpected("a value")
-
-    def _expect(self, token: str) -> None:
-        if self._tokens[-1] != token:
-            raise self._unexpected(repr(token) if token else "an operator")
-        self._tokens.pop()
-
-    def _unexpected(self, wanted: str) -> InvalidArgument:
-        found = f"has {self._tokens[-1][:40]!r}" if self._tokens[-1] else "ends"
-        return InvalidArgument(f"The condition {found} where {wanted} belongs.", _EXAMPLE)
+def _atom(token: str, symbols: SymbolTable) -> list[_Step]:
+    word = token.lower().removeprefix(".")
+    if (number := parse_number(token.removeprefix("#"))) is not None:
+        return [_Step("number", number=number)]
+    if word in _REGISTERS:
+        return [_Step("register", _REGISTERS[word])]
+    if symbol := symbols.named(token) or symbols.named(token.removeprefix(".")):
+        return [_Step("number", number=symbol.address)]
+    if word in _FLAGS and word.isalpha():
+        mask, zero = _Step("number", number=_FLAGS[word]), _Step("number")
+        return [_Step("register", "p"), mask, _Step("operator", "&"), zero, _Step("operator", "!=")]
+    if re.match(r"[.@]?[^\W\d]", token):
+        names = [*(name.upper() for name in _REGISTERS), *(s.name for s in symbols)]
+        raise unknown("register or symbol", token, names, _GRAMMAR.example)
+    raise _GRAMMAR.unexpected(token, "a value")
 
 
-def _native(steps: tuple[_Step, ...]) -> str:
+def _native(steps: list[_Step]) -> str:
     """VICE knows no precedence, reads bare numbers as hex, and takes only fixed addresses."""
     stack: list[str] = []
     for previous, (kind, name, number) in zip((steps[0], *steps), steps, strict=False):
