@@ -94,11 +94,9 @@ class Unwinder:
             after = predict(decoded, "sp", {"sp": depth})
             if after is None or after > depth:
                 break
-            for effect in decoded.effects:
-                is_push = (
-                    isinstance(effect, Transfer) and not effect.is_load and effect.base == "sp"
-                )
-                if is_push and isinstance(effect, Transfer) and effect.register in self.dwarf_names:
+            stores = (e for e in decoded.effects if isinstance(e, Transfer) and not e.is_load)
+            for effect in stores:
+                if effect.base == "sp" and effect.register in self.dwarf_names:
                     number = self.dwarf_names.index(effect.register)
                     saved.setdefault(number, depth + effect.displacement)
             depth, address = after, decoded.instruction.end

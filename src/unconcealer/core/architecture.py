@@ -53,6 +53,8 @@ class FaultState:
 
 
 class Architecture(Protocol):
+    """A method with a body holds for most processors."""
+
     name: str
     word_size: int
     """Bytes in an address."""
@@ -62,6 +64,7 @@ class Architecture(Protocol):
 
     def hex(self, value: int, size: int | None = None) -> str:
         """A value of `size` bytes, or an address, as this processor's users write it."""
+        return f"0x{value:0{2 * (size or 4)}x}"
 
     def register_name(self, name: str) -> str:
         """The name under which machines list a register that a user named."""
@@ -91,9 +94,12 @@ class Architecture(Protocol):
         self, machine: Machine, program: Program, fault: FaultState
     ) -> bool | None:
         """Whether the program means this fault. None if only running its handler can tell."""
+        return None
 
     def has_left_handler(self, instruction: Instruction, after: Registers) -> bool:
         """Whether this instruction of a fault's handler returned from it."""
+        return instruction.kind == "resume"
 
     async def interrupted_at(self, machine: Machine, before: Registers) -> int | None:
         """If a step from `before` ended in an interrupt handler, where that will return to."""
+        return None  # QEMU masks interrupts during a step

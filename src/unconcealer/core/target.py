@@ -1,7 +1,7 @@
 """What a back end offers: a machine now, and scratch copies that can replay its past."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
@@ -96,6 +96,11 @@ class Trace:
     """All memory at the start, on processors whose addresses depend on it."""
     end: int = 0
     """The time of `final`."""
+
+    def transitions(self) -> Iterator[tuple[Sample, Registers]]:
+        """Each sample, with the registers that followed it."""
+        following = [*(sample.registers for sample in self.samples[1:]), self.final]
+        return zip(self.samples, following, strict=False)
 
 
 class Machine(Protocol):

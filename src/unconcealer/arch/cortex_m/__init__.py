@@ -17,7 +17,7 @@ from unconcealer.arch.cortex_m.exceptions import (
     is_exception_return,
 )
 from unconcealer.arch.unwinding import Unwinder
-from unconcealer.core.architecture import FaultState, StackFrame
+from unconcealer.core.architecture import Architecture, FaultState, StackFrame
 from unconcealer.core.dataflow import Instruction, Step
 from unconcealer.core.errors import MemoryFault
 from unconcealer.core.program import Program
@@ -31,14 +31,11 @@ _unwinder = Unwinder(
 )
 
 
-class CortexM:
+class CortexM(Architecture):
     name = "cortex-m"
     word_size = 4
     longest_instruction = 4
     argument_registers: tuple[str, ...] = ("r0", "r1", "r2", "r3")
-
-    def hex(self, value: int, size: int | None = None) -> str:
-        return f"0x{value:0{2 * (size or 4)}x}"
 
     def register_name(self, name: str) -> str:
         return _ALIASES.get(name, name)
@@ -61,7 +58,7 @@ class CortexM:
             cfa, caller = await _unwinder.leave(machine, program, frame)
             yield replace(frame, cfa=cfa)
             if caller and is_exception_return(caller["pc"]) and active_exception(caller):
-                frame = await interrupted_frame(machine, caller)
+                frame = await _interrupted_frame(machine, caller)
             elif caller and _unwinder.follows_call(program, caller["pc"] & ~1):
                 frame = StackFrame(caller | {"pc": caller["pc"] & ~1}, is_calling=True)
             else:
@@ -98,20 +95,11 @@ class CortexM:
         address = faults.fault_address(system)
         return FaultState(kind, registers, address, raw, decoded, is_frame_lost=is_frame_lost)
 
-    async def is_deliberate(
-        self, machine: Machine, program: Program, fault: FaultState
-    ) -> bool | None:
-        return None
-
     def has_left_handler(self, instruction: Instruction, after: Registers) -> bool:
         return active_exception(after) not in faults.FAULT_EXCEPTIONS
 
-    async def interrupted_at(self, machine: Machine, before: Registers) -> int | None:
-        """Never: QEMU masks interrupts during a step."""
-        return None
 
-
-async def interrupted_frame(machine: Machine, handler: Registers) -> StackFrame | None:
+async def _interrupted_frame(machine: Machine, handler: Registers) -> StackFrame | None:
     """The code that an exception interrupted, given the registers at the handler's return."""
     code = ExceptionReturn(handler["pc"])
     sp = (

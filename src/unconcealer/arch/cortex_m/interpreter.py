@@ -21,8 +21,7 @@ _STACKED_PLACES = (*STACKED[:-1], "flags")
 
 
 def interpret(trace: Trace) -> Iterator[Step]:
-    following = [*(sample.registers for sample in trace.samples[1:]), trace.final]
-    for sample, after in zip(trace.samples, following, strict=False):
+    for sample, after in trace.transitions():
         decoded = _as_executed(sample)
         if active_exception(after) == active_exception(sample.registers):
             yield _step(sample, decoded, after)

@@ -9,7 +9,7 @@ from unconcealer.arch.mos6502.interpreter import (
     Interpreter,
     stack_pointer_after,
 )
-from unconcealer.core.architecture import FaultState, StackFrame
+from unconcealer.core.architecture import Architecture, FaultState, StackFrame
 from unconcealer.core.dataflow import Instruction, Step
 from unconcealer.core.program import Program
 from unconcealer.core.target import Halt, Machine, Registers, Trace, Trap, Traps, read_integer
@@ -21,7 +21,7 @@ _TEST_OF_BREAK_FLAG = b"\x29\x10"  # AND #$10
 _BRK_TRAP = Trap("read", IRQ_VECTOR, 1, "(FL & $10) == $10")
 
 
-class Mos6502:
+class Mos6502(Architecture):
     name = "6502"
     word_size = 2
     longest_instruction = 3
@@ -78,9 +78,6 @@ class Mos6502:
         if own_handler := program.loaded(await read_integer(machine, IRQ_VECTOR, 2), 32):
             return _TEST_OF_BREAK_FLAG in own_handler
         return bool(program.loaded(await read_integer(machine, _KERNAL_BRK_VECTOR, 2), 1))
-
-    def has_left_handler(self, instruction: Instruction, after: Registers) -> bool:
-        return instruction.kind == "resume"
 
     async def interrupted_at(self, machine: Machine, before: Registers) -> int | None:
         code = await machine.read_memory(before["pc"], 1)

@@ -33,9 +33,7 @@ class Interpreter:
         self._memory = bytearray(trace.memory)
 
     def steps(self) -> Iterator[Step]:
-        samples = self._trace.samples
-        following = [*(sample.registers for sample in samples[1:]), self._trace.final]
-        for sample, after in zip(samples, following, strict=False):
+        for sample, after in self._trace.transitions():
             instruction = _decode(sample.code, sample.registers["pc"])
             flows = self._apply(list(self._flows(sample, after)))
             faulted = instruction.text in ("JAM", "BRK")

@@ -9,7 +9,7 @@ from unconcealer.arch import semantics
 from unconcealer.arch.riscv import causes, decoder
 from unconcealer.arch.semantics import Decoded
 from unconcealer.arch.unwinding import Unwinder
-from unconcealer.core.architecture import FaultState, StackFrame
+from unconcealer.core.architecture import Architecture, FaultState, StackFrame
 from unconcealer.core.dataflow import Flow, Instruction, Step
 from unconcealer.core.program import Program
 from unconcealer.core.target import NO_TRAPS, Halt, Machine, Registers, Trace, Traps
@@ -23,7 +23,7 @@ _LOWERS_SP = re.compile(
 _FLOAT = re.compile(r"f[tsa]?\d+")
 
 
-class RiscV:
+class RiscV(Architecture):
     longest_instruction = 4
     argument_registers = tuple(f"a{number}" for number in range(8))
 
@@ -33,9 +33,6 @@ class RiscV:
         self._mask = (1 << 8 * word_size) - 1
         self._decode = partial(decoder.decode, word_size=word_size)
         self._unwinder = Unwinder(decoder.REGISTERS, "ra", word_size, self._decode, _LOWERS_SP)
-
-    def hex(self, value: int, size: int | None = None) -> str:
-        return f"0x{value:0{2 * (size or 4)}x}"
 
     def register_name(self, name: str) -> str:
         return _ALIASES.get(name, name)
@@ -54,8 +51,7 @@ class RiscV:
 
     def interpret(self, trace: Trace) -> list[Step]:
         steps = []
-        following = [*(sample.registers for sample in trace.samples[1:]), trace.final]
-        for sample, after in zip(trace.samples, following, strict=False):
+        for sample, after in trace.transitions():
             time, before, code, faulted = sample[:4]
             decoded = self._decode(code, before["pc"])
             successor = before["pc"] if faulted else self._successor(decoded, before, after)
@@ -131,18 +127,6 @@ class RiscV:
         mode = "s" if trap["is_supervisor"] else "m"
         raw = {mode + name: trap[name] for name in ("cause", "epc", "tval", "status", "tvec")}
         return FaultState(kind, frame.registers, address, raw, {f"{mode}cause": meaning})
-
-    async def is_deliberate(
-        self, machine: Machine, program: Program, fault: FaultState
-    ) -> bool | None:
-        return None
-
-    def has_left_handler(self, instruction: Instruction, after: Registers) -> bool:
-        return instruction.kind == "resume"
-
-    async def interrupted_at(self, machine: Machine, before: Registers) -> int | None:
-        """Never: QEMU masks interrupts during a step."""
-        return None
 
 
 async def trap_registers(machine: Machine) -> Registers:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from unconcealer.arch.unwinding import Unwinder
 from unconcealer.arch.xtensa import causes, decoder
-from unconcealer.core.architecture import FaultState, StackFrame
+from unconcealer.core.architecture import Architecture, FaultState, StackFrame
 from unconcealer.core.dataflow import Instruction, Step
 from unconcealer.core.errors import Unsupported
 from unconcealer.core.program import Program
@@ -17,14 +17,11 @@ _EXCEPTION_MODE = 0x10
 _unwinder = Unwinder(decoder.REGISTERS, "a0", 4, decoder.decode)
 
 
-class Xtensa:
+class Xtensa(Architecture):
     name = "xtensa"
     word_size = 4
     longest_instruction = 3
     argument_registers = decoder.REGISTERS[2:8]
-
-    def hex(self, value: int, size: int | None = None) -> str:
-        return f"0x{value:0{2 * (size or 4)}x}"
 
     def register_name(self, name: str) -> str:
         return "sp" if name == "a1" else name
@@ -74,13 +71,6 @@ class Xtensa:
     ) -> bool | None:
         """Taken as not, since there is no copy of the machine to try the handler in."""
         return False
-
-    def has_left_handler(self, instruction: Instruction, after: Registers) -> bool:
-        return instruction.kind == "resume"
-
-    async def interrupted_at(self, machine: Machine, before: Registers) -> int | None:
-        """Never: QEMU masks interrupts during a step."""
-        return None
 
 
 async def _exception_origin(machine: Machine) -> int | None:
