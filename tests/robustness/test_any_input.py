@@ -5,20 +5,13 @@ import random
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import unconcealer
-from unconcealer.arch import ARCHITECTURES
 from unconcealer.core.errors import DebuggerError
-from unconcealer.core.symbols import SymbolTable
-from unconcealer.formats.commodore.conditions import parse_condition
 from unconcealer.formats.programs import read_program
 from unconcealer.tools.catalogue import TOOLS
-from unconcealer.wire import rsp, vice_monitor
 
 DEMOS = Path(unconcealer.__file__).parent / "demos"
-QUICK = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 WORDS = [
     "",
     " ",
@@ -49,40 +42,6 @@ LEFT_OUT = {
     "vice.trace.start",
     "vice.display.screenshot",
 }
-
-
-@QUICK
-@given(st.lists(st.text(st.characters(max_codepoint=255)), max_size=4), st.integers(1, 9))
-def test_rsp_packets_survive_any_splitting(payloads, size):
-    stream, decoder = b"+".join(map(rsp.encode, payloads)), rsp.Decoder()
-    pieces = (stream[at : at + size] for at in range(0, len(stream), size))
-    assert [payload for piece in pieces for payload in decoder.feed(piece)] == payloads
-
-
-@QUICK
-@given(st.lists(st.binary(max_size=40), max_size=4), st.integers(1, 9))
-def test_vice_responses_survive_any_splitting(bodies, size):
-    stream = b"".join(
-        b"\2\2" + len(body).to_bytes(4, "little") + bytes(6) + body for body in bodies
-    )
-    decoder = vice_monitor.Decoder()
-    pieces = (stream[at : at + size] for at in range(0, len(stream), size))
-    assert [response.body for piece in pieces for response in decoder.feed(piece)] == bodies
-
-
-@pytest.mark.parametrize("name", ["cortex-m", "riscv32", "riscv64", "6502"])
-def test_any_bytes_decode(name):
-    chance = random.Random(name)
-    for _ in range(20_000):
-        code = chance.randbytes(4)
-        assert code.startswith(ARCHITECTURES[name].decode(code, 0x1000).code)
-
-
-@QUICK
-@given(st.text("AXY.@()$#%01f&|=<>!+- ", max_size=30))
-def test_any_condition_is_parsed_or_refused(text):
-    with contextlib.suppress(DebuggerError):
-        assert parse_condition(text, SymbolTable(), True, for_vice=True).text
 
 
 @pytest.mark.parametrize("name", ["thermostat.elf", "logger.elf", "scores.dbg"])

@@ -8,7 +8,7 @@ ACKNOWLEDGE = b"+"
 
 _PACKET = re.compile(rb"\$([^#]*)#..", re.DOTALL)
 _ESCAPE = re.compile(rb"}(.)", re.DOTALL)
-_WATCH = re.compile(r"(?:^T..|;)([ra]?)watch:([0-9a-f]+)")
+_WATCH = re.compile(r"(?:^T..|;)[ra]?watch:([0-9a-f]+)")
 
 
 def encode(payload: str) -> bytes:
@@ -40,15 +40,12 @@ def is_error(reply: str) -> bool:
 
 class StopReply(NamedTuple):
     signal: int
-    watch_kind: str | None = None
     watch_address: int | None = None
 
 
 def parse_stop(reply: str) -> StopReply:
-    signal = int(reply[1:3], 16)
-    if not (match := _WATCH.search(reply)):
-        return StopReply(signal)
-    return StopReply(signal, {"": "write", "r": "read", "a": "access"}[match[1]], int(match[2], 16))
+    watch = _WATCH.search(reply)
+    return StopReply(int(reply[1:3], 16), int(watch[1], 16) if watch else None)
 
 
 class Register(NamedTuple):
