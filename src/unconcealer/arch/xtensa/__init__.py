@@ -9,7 +9,7 @@ from unconcealer.core.architecture import Architecture, FaultState, StackFrame
 from unconcealer.core.dataflow import Instruction, Step
 from unconcealer.core.errors import Unsupported
 from unconcealer.core.program import Program
-from unconcealer.core.target import Halt, Machine, Registers, Trace, Trap, Traps, breaks_at
+from unconcealer.core.target import Halt, Machine, Trace, Trap, Traps, breaks_at
 
 # The kernel, user and double exception vectors, and the register that says where each came from.
 _VECTORS = {0x30: "epc1", 0x50: "epc1", 0x70: "depc"}
