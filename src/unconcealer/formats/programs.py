@@ -7,7 +7,7 @@ from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.files import read_file
 from unconcealer.core.program import Program
 from unconcealer.core.symbols import SymbolTable
-from unconcealer.formats.commodore.programs import read_commodore
+from unconcealer.formats.commodore.programs import Confine, read_commodore
 from unconcealer.formats.elf.reader import MAGIC, read_elf
 from unconcealer.formats.images import Hints, has_vector_table, is_records, read_raw, read_records
 
@@ -19,14 +19,16 @@ _FORMATS = (
 )
 
 
-def read_program(path: Path, symbol_file: Path | None = None, hints: Hints = _NO_HINTS) -> Program:
+def read_program(
+    path: Path, symbol_file: Path | None = None, hints: Hints = _NO_HINTS, confine: Confine = Path
+) -> Program:
     data = read_file(path)
     is_raw = not data.startswith(MAGIC) and not is_records(data)
     if is_raw and _is_text(data):
         kind = "a text file" if data else "empty"
         raise InvalidArgument(f"{path} is {kind}, not a program.", _FORMATS)
     may_be_commodore = is_raw and hints.load_address is None
-    if may_be_commodore and (commodore := read_commodore(path, data, symbol_file)):
+    if may_be_commodore and (commodore := read_commodore(path, data, symbol_file, confine)):
         return commodore
     if data.startswith(MAGIC) and data[16:20] == _MOVABLE_RISCV and not symbol_file:
         return _moved(read_elf(path, data), hints.load_address)

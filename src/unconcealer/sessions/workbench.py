@@ -129,9 +129,10 @@ class Workbench:
         return wanted
 
     def prepare(self, request: Request) -> Subject:
-        symbols = self.settings.confine(request.symbols) if request.symbols else None
+        confine = self.settings.confine
+        symbols = confine(request.symbols) if request.symbols else None
         hints = image_hints(request.machine, request.cpu, request.load_address)
-        program = read_program(self.settings.confine(request.path), symbols, hints)
+        program = read_program(confine(request.path), symbols, hints, confine)
         board = choose_board(program, request.machine, request.cpu)
         cpu = choose_cpu(program, board, request.cpu)
         subject = Subject(program, ARCHITECTURES[program.architecture], board, cpu)

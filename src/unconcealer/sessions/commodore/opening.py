@@ -24,7 +24,7 @@ def read_program(
     settings: Settings, path: str, name: str | None = None, index: int = 0
 ) -> CommodoreProgram:
     file = settings.confine(path)
-    if not (program := read_commodore(file, read_file(file), None, name, index)):
+    if not (program := read_commodore(file, read_file(file), None, settings.confine, name, index)):
         raise InvalidArgument(
             f"{file} is not a Commodore program.", "Give a PRG, D64, D71, D81, T64 or CRT file."
         )

@@ -1,11 +1,13 @@
 """A session on a Commodore."""
 
+import contextlib
 import dataclasses
 from collections.abc import Awaitable, Callable
 
 from unconcealer.backends.vice import booting
 from unconcealer.backends.vice.emulator import Launch, Vice
 from unconcealer.backends.vice.pacing import Pacer
+from unconcealer.core.errors import DebuggerError
 from unconcealer.core.history import Moment
 from unconcealer.core.language import Expression
 from unconcealer.core.program import Program
@@ -129,10 +131,21 @@ class CommodoreSession(Session):
         self.driver.is_fresh = True
 
     async def autostart(self, program: CommodoreProgram, runs: bool) -> None:
+        equipment = self.live.equipment
+        disk = equipment.disks.get(8)
+
         async def boot() -> None:
             if self._has_cartridge:
-                await self.live.equipment.plug_in(None)
-            await booting.boot(self.live, self.model, program, program.medium, runs)
+                await equipment.plug_in(None)
+            try:
+                await booting.boot(self.live, self.model, program, program.medium, runs)
+            except BaseException:
+                if equipment.disks.get(8) != disk:  # restoring a state leaves the disks alone
+                    with contextlib.suppress(DebuggerError):  # the old image may be gone
+                        await equipment.detach(8)
+                        if disk:
+                            await equipment.attach(8, disk.path)
+                raise
 
         await self.transform(f"{program.path.name} was loaded", boot)
         self._has_cartridge, self._own_labels = _is_cartridge(program), program.labels
