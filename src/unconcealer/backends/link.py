@@ -3,7 +3,14 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, TypeVar
+
+from unconcealer.core.errors import EmulatorLost
+
+T = TypeVar("T")
+
+Lost = Callable[[str], EmulatorLost]
+"""Makes the error for an emulator that did this, such as "stopped answering"."""
 
 PATIENCE = 20.0
 """Seconds to wait for an answer that should be immediate."""
@@ -23,6 +30,13 @@ class Link(asyncio.Protocol):
     def is_open(self) -> bool:
         return self._transport is not None and not self._transport.is_closing()
 
+    def future(self) -> "asyncio.Future[T | None]":
+        """For an answer to come, which is None if the emulator goes away first."""
+        future: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        if not self.is_open:
+            future.set_result(None)
+        return future
+
     def send(self, data: bytes) -> None:
         if self._transport and self.is_open:
             self._transport.write(data)
@@ -36,6 +50,24 @@ class Link(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._on_close()
+
+
+def settle(future: "asyncio.Future[T] | None", result: T) -> None:
+    if future and not future.done():
+        future.set_result(result)
+
+
+async def answer(future: "asyncio.Future[T | None]", hang_up: Callable[[], None], lost: Lost) -> T:
+    """Waits for an emulator, but not for one that has frozen."""
+    try:
+        async with asyncio.timeout(PATIENCE):
+            result = await future
+    except TimeoutError:
+        hang_up()
+        raise lost("stopped answering") from None
+    if result is None:
+        raise lost("ended unexpectedly")
+    return result
 
 
 async def first_of(done: "asyncio.Future[Any]", *others: Awaitable[object]) -> None:

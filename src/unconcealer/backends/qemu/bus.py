@@ -5,10 +5,8 @@ The stub of QEMU 7.2 drops writes to devices, and that of every version obeys th
 
 import asyncio
 import socket
-from collections.abc import Callable
 
-from unconcealer.backends.link import PATIENCE, Link
-from unconcealer.core.errors import EmulatorLost
+from unconcealer.backends.link import PATIENCE, Link, Lost
 
 _CHUNK = 4096
 
@@ -16,7 +14,7 @@ _CHUNK = 4096
 class Bus:
     """Its accesses are privileged and Non-secure, and never fail: nothing reads as zeros."""
 
-    def __init__(self, lost: Callable[[str], EmulatorLost]) -> None:
+    def __init__(self, lost: Lost) -> None:
         self._lost = lost
         self._replies = asyncio.StreamReader()
         self._link = Link(self._replies.feed_data, self._replies.feed_eof)

@@ -62,7 +62,7 @@ class Qemu:
     async def start(self) -> QemuTarget:
         target = QemuTarget(self._setup)
         await target.launch(None)
-        self.version = f"QEMU {target.instance.version}"
+        self.version = f"QEMU {await target.instance.version()}"
         if self._is_riscv:
             await self._leave_mask_rom(target)
         elif self._subject.program.architecture == "cortex-m":

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from unconcealer.backends.process import Workshop
 
 _LARGEST_FIFO = 64
+_LONGEST_FILE = 1 << 18
 
 
 class SerialPort:
@@ -22,9 +23,20 @@ class SerialPort:
         os.mkfifo(self._paths[0])
         self._input = os.fdopen(os.open(self._paths[0], os.O_RDWR | os.O_NONBLOCK), "r+b", 0)
         self._output = self._paths[1].open("w+b", 0)
+        self._unreleased = 0
 
     def receive(self) -> bytes:
-        return b"" if self._output.closed else self._output.read()
+        data = b"" if self._output.closed else self._output.read()
+        self._unreleased += len(data)
+        return data
+
+    def discard_read(self) -> None:
+        """QEMU writes on where it was, so what has been read becomes a hole in the file."""
+        end = self._output.tell()
+        if self._unreleased > _LONGEST_FILE and os.fstat(self._output.fileno()).st_size == end:
+            self._output.truncate(0)
+            self._output.truncate(end)
+            self._unreleased = 0
 
     async def offer(self, data: bytes, let_qemu_poll: Callable[[], Awaitable[object]]) -> int:
         """What the stopped machine does not take is withdrawn, so none arrives during a run."""

@@ -3,10 +3,9 @@
 import asyncio
 import socket
 from collections import deque
-from collections.abc import Callable
 
-from unconcealer.backends.link import PATIENCE, Link
-from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported
+from unconcealer.backends.link import Link, Lost, answer, settle
+from unconcealer.core.errors import MemoryFault, Unsupported
 from unconcealer.core.target import NO_TRAPS, Trap, Traps
 from unconcealer.wire import rsp
 
@@ -15,12 +14,12 @@ _CHUNK = 2000  # bytes that fit one packet, in hex
 
 
 class Stub:
-    def __init__(self, lost: Callable[[str], EmulatorLost]) -> None:
+    def __init__(self, lost: Lost) -> None:
         self._lost = lost
         self._decoder = rsp.Decoder()
         self._link = Link(self._receive, self._fail_all)
         self._waiting: deque[asyncio.Future[str | None]] = deque()
-        self._armed = NO_TRAPS
+        self.armed = NO_TRAPS
 
     async def attach(self, connection: socket.socket) -> None:
         await self._link.attach(connection)
@@ -30,25 +29,17 @@ class Stub:
 
     def send(self, payload: str) -> "asyncio.Future[str | None]":
         """The reply to come, which is None if QEMU goes away first."""
-        reply: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-        if self._link.is_open:
-            self._waiting.append(reply)
-            self._link.send(rsp.encode(payload))
-        else:
-            reply.set_result(None)
+        reply: asyncio.Future[str | None] = self._link.future()
+        self._waiting.append(reply)
+        self._link.send(rsp.encode(payload))
         return reply
 
     def interrupt(self) -> None:
         self._link.send(rsp.INTERRUPT)
 
     async def answer(self, reply: "asyncio.Future[str | None]") -> str:
-        try:
-            async with asyncio.timeout(PATIENCE):
-                payload = await reply
-        except TimeoutError:
-            self.close()
-            raise self._lost("stopped answering") from None
-        if payload is None or (payload[:1] in ("W", "X")):
+        payload = await answer(reply, self.close, self._lost)
+        if payload[:1] in ("W", "X"):
             raise self._lost("ended unexpectedly")
         return payload
 
@@ -85,12 +76,12 @@ class Stub:
 
     async def arm(self, traps: Traps) -> None:
         """Makes these the only traps."""
-        for trap in self._armed - traps:
+        for trap in self.armed - traps:
             await self._set("z", trap)
-            self._armed -= {trap}
-        for trap in traps - self._armed:
+            self.armed -= {trap}
+        for trap in traps - self.armed:
             await self._set("Z", trap)
-            self._armed |= {trap}
+            self.armed |= {trap}
 
     async def _set(self, command: str, trap: Trap) -> None:
         reply = await self.ask(f"{command}{_TRAP_CODES[trap.kind]},{trap.address:x},{trap.size:x}")
@@ -108,10 +99,9 @@ class Stub:
         # Nothing is acknowledged: QEMU takes the next packet as the acknowledgement, whereas
         # a `+` that arrives after a `c` would halt it.
         for payload in self._decoder.feed(data):
-            if self._waiting and not (reply := self._waiting.popleft()).done():
-                reply.set_result(payload)
+            if self._waiting:
+                settle(self._waiting.popleft(), payload)
 
     def _fail_all(self) -> None:
         while self._waiting:
-            if not (reply := self._waiting.popleft()).done():
-                reply.set_result(None)
+            settle(self._waiting.popleft(), None)

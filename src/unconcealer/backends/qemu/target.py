@@ -128,13 +128,13 @@ class QemuTarget:
             if self._setup.faults_are_logged and None not in self._setup.ignored_faults:
                 await instance.monitor("log int")
         except BaseException:
-            await instance.close()
+            instance.close()
             raise
         self.output()
         previous, self._current, self._is_on_tape = self._current, instance, False
         self._forget()
         if previous:
-            await previous.close()
+            previous.close()
 
     async def read_memory(self, address: int, length: int) -> bytes:
         return await self._memory.read(address, length)
@@ -225,6 +225,7 @@ class QemuTarget:
         stub, since = self.instance.stub, await self.time()
         if self.wants_reset:
             return Halt("reset", since, (await self.read_registers())["pc"])
+        await self.instance.discard_read_output()
         await self._prepare(traps)
         stopped = stub.send(self._motion("c"))
         fault_pc = None
@@ -293,13 +294,14 @@ class QemuTarget:
     async def close(self) -> None:
         previous, self._current = self._current, None
         if previous:
-            await previous.close()
+            previous.close()
 
     async def _step(self, watches: Traps) -> Halt:
         if self.wants_reset:
             return Halt("reset", await self.time(), (await self.read_registers())["pc"])
-        await self._prepare(watches)
         stub = self.instance.stub
+        # A step ignores breakpoints, and setting them again is dear.
+        await self._prepare(watches | {trap for trap in stub.armed if trap.kind == "execute"})
         stopped = stub.send(self._motion("s"))
         # A core that sleeps with no timer armed never finishes its step.
         alarm = asyncio.get_running_loop().call_later(_SLEEPING_STEP_SECONDS, stub.interrupt)
@@ -339,7 +341,9 @@ class QemuTarget:
     async def _halt(self, reply: str, traps: Traps) -> Halt:
         stop = rsp.parse_stop(reply)
         self._forget()
-        time, pc = await self.time(), (await self.read_registers())["pc"]
+        counted = self.instance.qmp.send("query-replay")  # both questions travel at once
+        pc = (await self.read_registers())["pc"]
+        time = self._known_time = int((await self.instance.qmp.answer(counted))["icount"])
         if stop.watch_address is not None:
             seen = frozenset(
                 trap for trap in traps if trap.kind != "execute" and trap.covers(stop.watch_address)

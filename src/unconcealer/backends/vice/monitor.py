@@ -7,8 +7,8 @@ import socket
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from unconcealer.backends.link import PATIENCE, Link
-from unconcealer.core.errors import EmulatorLost, Unsupported
+from unconcealer.backends.link import Link, Lost, answer, settle
+from unconcealer.core.errors import Unsupported
 from unconcealer.wire import vice_monitor as wire
 from unconcealer.wire.vice_monitor import Command, Event, Response
 
@@ -20,7 +20,7 @@ _PATIENCE_ON_LEAVING = 3.0
 
 
 class Monitor:
-    def __init__(self, lost: Callable[[str], EmulatorLost]) -> None:
+    def __init__(self, lost: Lost) -> None:
         self._lost = lost
         self._decoder = wire.Decoder()
         self._binary = Link(self._receive, self._fail_all)
@@ -31,6 +31,7 @@ class Monitor:
         self._stop: asyncio.Future[bool | None] | None = None
         self._printed = bytearray()
         self._awaited: tuple[re.Pattern[bytes], asyncio.Future[bytes | None]] | None = None
+        self._on_lines: Callable[[str], None] | None = None
         self.hits: list[int] = []
         """The checkpoints that were hit since the last `move`."""
         self.is_jammed = False
@@ -64,7 +65,7 @@ class Monitor:
 
     def send(self, command: Command, body: bytes = b"") -> "asyncio.Future[Response | None]":
         """Any request stops a running machine at the end of its frame."""
-        reply = self._replies[self._last_id + 1] = self._future()
+        reply = self._replies[self._last_id + 1] = self._binary.future()
         self._binary.send(self._encode(command, body))
         return reply
 
@@ -77,7 +78,7 @@ class Monitor:
     def move(self, command: Command, body: bytes = b"") -> "asyncio.Future[bool | None]":
         """Sends a command that resumes the machine. The result is the stop to come."""
         self.hits = []
-        self._stop = self._future()
+        self._stop = self._binary.future()
         self._binary.send(self._encode(command, body))
         return self._stop
 
@@ -85,17 +86,22 @@ class Monitor:
         """Runs to the end of the frame, or to a checkpoint."""
         self.hits = []
         self._binary.send(self._encode(Command.RESUME) + self._encode(Command.PING))
-        reply = self._replies[self._last_id] = self._future()
+        reply = self._replies[self._last_id] = self._binary.future()
         await self.wait(reply)
 
     async def command(self, line: str, end: re.Pattern[bytes] = wire.PROMPT) -> str:
         """One text command, on a stopped machine. Never pass it a user's raw text."""
         await self.request(Command.PING)  # whatever was printed unasked has now arrived
-        self._printed.clear()
-        printed: asyncio.Future[bytes | None] = self._future()
-        self._awaited = (end, printed)
-        self._text.send(line.encode("latin-1") + b"\n")
-        return wire.PROMPT.sub(b"", await self.wait(printed)).decode("latin-1")
+        return wire.PROMPT.sub(b"", await self._ask(line, end)).decode("latin-1")
+
+    async def stream(self, line: str, on_lines: Callable[[str], None]) -> None:
+        """As `command`, for a long answer: whole lines are read while VICE prints the next."""
+        await self.request(Command.PING)
+        self._on_lines = on_lines
+        try:
+            await self._ask(line, wire.PROMPT)
+        finally:
+            self._on_lines = None
 
     async def resource(self, name: str) -> int | str | None:
         """None if this emulator has no such resource."""
@@ -123,53 +129,44 @@ class Monitor:
         return int(re.findall(r"Stopwatch: +(\d+)", await self.command("sw", _STOPWATCH))[-1])
 
     async def wait(self, future: "asyncio.Future[T | None]") -> T:
-        try:
-            async with asyncio.timeout(PATIENCE):
-                result = await future
-        except TimeoutError:
-            self.close()
-            raise self._lost("stopped answering") from None
-        if result is None:
-            raise self._lost("ended unexpectedly")
-        return result
+        return await answer(future, self.close, self._lost)
+
+    async def _ask(self, line: str, end: re.Pattern[bytes]) -> bytes:
+        self._printed.clear()
+        printed: asyncio.Future[bytes | None] = self._binary.future()
+        self._awaited = (end, printed)
+        self._text.send(line.encode("latin-1") + b"\n")
+        return await self.wait(printed)
 
     def _encode(self, command: Command, body: bytes = b"") -> bytes:
         self._last_id += 1
         return wire.encode(self._last_id, command, body)
 
-    def _future(self) -> "asyncio.Future[T | None]":
-        future: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-        if not self._binary.is_open:
-            future.set_result(None)
-        return future
-
     def _receive(self, data: bytes) -> None:
         for response in self._decoder.feed(data):
             if response.request_id != wire.EVENT_ID:
-                _settle(self._replies.pop(response.request_id, None), response)
+                settle(self._replies.pop(response.request_id, None), response)
             elif response.kind == Event.CHECKPOINT:
                 self.hits.append(int.from_bytes(response.body[:4], "little"))
             elif response.kind == Event.JAM:
                 self.is_jammed = True
             elif response.kind == Event.STOPPED:
-                _settle(self._stop, True)
+                settle(self._stop, True)
 
     def _receive_text(self, data: bytes) -> None:
         self._printed += data
+        if self._on_lines and (whole := self._printed.rfind(b"\n") + 1):
+            self._on_lines(self._printed[:whole].decode("latin-1"))
+            del self._printed[:whole]
         if not self._awaited:
             del self._printed[:-_UNREAD_TEXT_LIMIT]
         elif self._awaited[0].search(self._printed[-100:]):
-            _settle(self._awaited[1], bytes(self._printed))
+            settle(self._awaited[1], bytes(self._printed))
             self._awaited = None
 
     def _fail_all(self) -> None:
         self.close()
         for reply in self._replies.values():
-            _settle(reply, None)
-        _settle(self._stop, None)
-        _settle(self._awaited[1] if self._awaited else None, None)
-
-
-def _settle(future: "asyncio.Future[T] | None", result: T) -> None:
-    if future and not future.done():
-        future.set_result(result)
+            settle(reply, None)
+        settle(self._stop, None)
+        settle(self._awaited[1] if self._awaited else None, None)
