@@ -1,5 +1,7 @@
 """VICE's binary monitor protocol, and the few things that only its text monitor prints."""
 
+import functools
+import operator
 import re
 import struct
 from enum import IntEnum
@@ -29,6 +31,7 @@ class Command(IntEnum):
     BANKS = 0x82
     DISPLAY = 0x84
     INFO = 0x85
+    HISTORY = 0x86
     PALETTE = 0x91
     RESUME = 0xAA
     RESET = 0xCC
@@ -139,27 +142,52 @@ class HistoryEntry(NamedTuple):
     """An executed instruction. Its clock is late if the VIC-II held up its fetch."""
 
     clock: int
-    registers: dict[str, int]
+    pc: int
     code: bytes
+    state: bytes
+    """A, X, Y, SP and P from before it."""
+
+    @property
+    def registers(self) -> dict[str, int]:
+        a, x, y, sp, p = self.state
+        return {"pc": self.pc, "a": a, "x": x, "y": y, "sp": sp, "p": p}
 
 
 _HISTORY_LINE = re.compile(
-    r"^\.C:([0-9a-f]{4})  ((?:[0-9A-F]{2} )+).*?"
-    r"A:(\w\w) X:(\w\w) Y:(\w\w) SP:(\w\w) (\S{8}) +(\d+)",
-    re.MULTILINE,
+    r"\.C:([0-9a-f]{4})  ((?:[0-9A-F]{2} )+).* (A:\w\w X:\w\w Y:\w\w SP:\w\w \S{8}) +(\d+)"
 )
+_UNUSED_FLAG = 0x20
 
 
 def parse_history(text: str) -> list[HistoryEntry]:
-    entries = []
-    for pc, code, a, x, y, sp, flags, clock in _HISTORY_LINE.findall(text):
-        registers = {
-            "pc": int(pc, 16),
-            "a": int(a, 16),
-            "x": int(x, 16),
-            "y": int(y, 16),
-            "sp": int(sp, 16),
-            "p": sum(0x80 >> bit for bit, letter in enumerate(flags) if letter != "."),
-        }
-        entries.append(HistoryEntry(int(clock), registers, bytes.fromhex(code)))
-    return entries
+    return [
+        HistoryEntry(int(clock), int(pc, 16), bytes.fromhex(code), _parse_state(state))
+        for pc, code, state, clock in _HISTORY_LINE.findall(text)
+    ]
+
+
+@functools.lru_cache(1 << 12)
+def _parse_state(text: str) -> bytes:
+    """Such as `A:00 X:01 Y:02 SP:f6 N.-..I.C`."""
+    return bytes.fromhex(text[2:4] + text[7:9] + text[12:14] + text[18:20]) + _parse_flags(
+        text[21:]
+    )
+
+
+@functools.cache
+def _parse_flags(letters: str) -> bytes:
+    return bytes([sum(0x80 >> bit for bit, letter in enumerate(letters) if letter != ".")])
+
+
+def parse_binary_history(body: bytes, sizes: bytes) -> list[HistoryEntry]:
+    """`sizes` has the length of each opcode's instruction, which VICE pads."""
+    if len(body) <= 4:
+        return []
+    size, count = struct.unpack_from("<BH", body, 4)
+    numbers = body[8 : 7 + 4 * count : 4]
+    item = struct.Struct(f"<3x{'2xH' * count}Qx3s{size - 14 - 4 * count}x")
+    pick = operator.itemgetter(*map(numbers.index, _REGISTER_NUMBERS.values()), -2, -1)
+    return [
+        HistoryEntry(clock, pc, code[: sizes[code[0]]], bytes((a, x, y, sp, p | _UNUSED_FLAG)))
+        for pc, a, x, y, sp, p, clock, code in map(pick, item.iter_unpack(body[4:]))
+    ]

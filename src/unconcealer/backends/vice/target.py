@@ -8,11 +8,12 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Literal
 
-from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, Interpreter, stack_pointer_after
+from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, Interpreter
 from unconcealer.backends.link import first_of
 from unconcealer.backends.vice import controls
 from unconcealer.backends.vice.checkpoints import Checkpoints
 from unconcealer.backends.vice.equipment import Equipment
+from unconcealer.backends.vice.history import History, samples_of
 from unconcealer.backends.vice.launcher import Connection, Launcher
 from unconcealer.backends.vice.monitor import Monitor
 from unconcealer.backends.vice.pacing import Pacer
@@ -38,7 +39,6 @@ from unconcealer.wire.vice_monitor import Command
 _EVERYWHERE = frozenset({Trap("execute", 0, 0x10000)})
 _IRQ_TAKEN = frozenset({Trap("read", IRQ_VECTOR + 1)})
 _RESET_VECTOR = 0xFFFC
-_INTERRUPT_CYCLES = 7
 _LONGEST_FRAME = 41_000  # cycles
 _LONGEST_TRANSFER = 300_000_000
 _RESET_CYCLES, _Z80_BOOT_CYCLES = 64, 1_000_000
@@ -71,6 +71,7 @@ class ViceTarget:
     async def connect(self, connection: Connection, is_copy: bool = False) -> None:
         self._connection = connection
         self._checkpoints = Checkpoints(connection.monitor)
+        self.history = History(connection.monitor)
         self.equipment = Equipment(connection, self._launcher, is_copy)
         self.banks = wire.parse_banks(await self.monitor.request(Command.BANKS))
 
@@ -138,10 +139,10 @@ class ViceTarget:
         """Loading a snapshot would then corrupt the transfer, which no snapshot holds."""
         if not self.equipment.has_virtual_disk:
             return False
-        since = await self.time() - _LONGEST_BUS_PAUSE
+        now = await self.time()
         return any(
-            sample.registers["pc"] >= _KERNAL and sample.code[1:] == _SERIAL_PORT
-            for sample in await self.executed_since(since)
+            entry.pc >= _KERNAL and entry.code[1:] == _SERIAL_PORT
+            for entry in await self.history.since(now - _LONGEST_BUS_PAUSE, now)
         )
 
     async def time(self) -> int:
@@ -251,34 +252,13 @@ class ViceTarget:
     async def tracing(self, with_registers: bool = True) -> AsyncIterator[Trace]:
         trace, start = Trace(memory=await self.read_memory(0, 0x10000)), await self.time()
         yield trace
-        trace.samples = await self.executed_since(start)
+        trace.samples = samples_of(await self.history.since(start, await self.time()), start)
         trace.final = await self.read_registers()
 
     async def has_history(self) -> bool:
         """It is an option of VICE's build, and a 65816 has none."""
         is_built_in = await self.monitor.resource("MonitorChisLines") is not None
         return is_built_in and "MAINCPU" in await self._snapshot()
-
-    async def executed_since(self, start: int, most: int | None = None) -> list[Sample]:
-        """Loading a snapshot does not clear VICE's history, so older runs precede this one."""
-        most = most or max(0, await self.time() - start) // 2 + 1
-        entries = wire.parse_history(await self.monitor.command(f"chis +{most}"))
-        samples: list[Sample] = []
-        for index in reversed(range(len(entries))):
-            clock, registers, code = entries[index]
-            previous = entries[index - 1].clock if index else -1
-            if clock < start:
-                break
-            if not start <= previous < clock:
-                samples.append(Sample(start, registers, code))
-                break
-            _, before, last_code = entries[index - 1]
-            is_entry = stack_pointer_after(last_code, before) - registers["sp"] & 0xFF == 3
-            began = clock - _INTERRUPT_CYCLES * is_entry
-            # A long gap may be a late clock. A seek to an earlier time lands on the same place.
-            time = began if 0 < began - previous < 7 else previous + 2
-            samples.append(Sample(time, registers, code, is_entry=is_entry))
-        return samples[::-1]
 
     async def _place(self) -> tuple[int, int]:
         """A SuperCPU can carry out several instructions in one cycle."""
@@ -304,7 +284,7 @@ class ViceTarget:
         watches = frozenset(trap for trap in self._checkpoints.armed if trap.kind != "execute")
         if not watches or time <= start:
             return Halt("done", time, registers["pc"])
-        executed = (await self.executed_since(start, 2))[-1:]
+        executed = samples_of(await self.history.last(2, start), start)[-1:]
         seen = self._checkpoints.hit() & watches
         if executed and not seen:
             # VICE holds a watchpoint's report back when a step, a pause or a breakpoint stops it.

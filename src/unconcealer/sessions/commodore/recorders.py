@@ -1,5 +1,6 @@
 """Traces and interrupt logs: sentinels that take notes, and never stop a run."""
 
+import functools
 from collections import deque
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -7,12 +8,14 @@ from typing import Literal, NamedTuple
 from unconcealer.arch.mos6502 import opcodes
 from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, NMI_VECTOR, STACK
 from unconcealer.arch.mos6502.stack import BREAK_FLAG
+from unconcealer.backends.vice.history import samples_of
 from unconcealer.backends.vice.target import ViceTarget
-from unconcealer.core.target import NO_TRAPS, Halt, Sample, Trap, Traps, read_integer
+from unconcealer.core.target import NO_TRAPS, Halt, Trap, Traps, read_integer
+from unconcealer.wire.vice_monitor import HistoryEntry
 
 InterruptKind = Literal["irq", "nmi", "brk"]
 
-_CYCLES_PER_SLICE = 30_000  # its instructions fit in VICE's history
+_CYCLES_PER_SLICE = 120_000  # its instructions fit in one reply from VICE's history
 _JUMP_THROUGH = b"\x6c"
 
 
@@ -22,6 +25,8 @@ class Tracer:
     ) -> None:
         self.file = file
         self.recorded = 0
+        self.failure: OSError | None = None
+        """What kept it from writing more."""
         self._target = target
         self._span = span
         self._limit = limit
@@ -49,29 +54,52 @@ class Tracer:
         if (await self._target.read_registers())["pc"] not in self._span:
             return frozenset({Trap("execute", self._span.start, len(self._span))})
         self._slice_start = await self._target.time()
-        self._target.stop_at(self._target.odometer + _CYCLES_PER_SLICE)
+        enough = _CYCLES_PER_SLICE // 8 + 4 * (self._limit - self.recorded)
+        self._target.stop_at(self._target.odometer + min(enough, _CYCLES_PER_SLICE))
         return NO_TRAPS
 
     async def react(self, halt: Halt) -> None:
         if self._slice_start is None or halt.time <= self._slice_start:
-            return
-        executed = await self._target.executed_since(self._slice_start)
-        wanted = [index for index, s in enumerate(executed) if s.registers["pc"] in self._span]
+            return None
+        start = self._slice_start
+        executed = await self._target.history.since(start, halt.time)
+        wanted = [index for index, entry in enumerate(executed) if entry.pc in self._span]
         wanted = wanted[: self._limit - self.recorded]
-        with self.file.open("a", encoding="ascii") as output:
-            output.writelines(self._line(executed[index]) for index in wanted)
+        try:
+            self._append("".join([self._line(executed[index]) for index in wanted]))
+        except OSError as error:  # to go on later would leave a gap
+            self.failure = error
+            return self.end(halt.time - start)
         self.recorded += len(wanted)
         if self.recorded == self._limit:
-            surplus = executed[wanted[-1] + 1 :]
+            surplus = samples_of(executed[wanted[-1] :][:2], start)[1:]
             self.end(halt.time - surplus[0].time if surplus else 0)
+        return None
 
-    def _line(self, sample: Sample) -> str:
-        pc = sample.registers["pc"]
-        line = f"${pc:04X}: {opcodes.decode(sample.code, pc).text}"
-        if not self._with_registers:
-            return line + "\n"
-        registers = "A={a:02X} X={x:02X} Y={y:02X} SP={sp:02X} P={p:02X}".format(**sample.registers)
-        return f"{line:<18} [{registers}]\n"
+    def _append(self, text: str) -> None:
+        """All of it or none."""
+        with self.file.open("ab", buffering=0) as output:
+            before, rest = output.tell(), text.encode()
+            try:
+                while rest:
+                    rest = rest[output.write(rest) :]
+            except OSError:
+                output.truncate(before)
+                raise
+
+    def _line(self, entry: HistoryEntry) -> str:
+        line = _disassembled(entry.pc, entry.code)
+        return f"{line:<18} [{_shown(entry.state)}]\n" if self._with_registers else line + "\n"
+
+
+@functools.lru_cache(1 << 12)
+def _shown(state: bytes) -> str:
+    return "A={:02X} X={:02X} Y={:02X} SP={:02X} P={:02X}".format(*state)
+
+
+@functools.lru_cache(1 << 14)
+def _disassembled(pc: int, code: bytes) -> str:
+    return f"${pc:04X}: {opcodes.decode(code, pc).text}"
 
 
 class Interrupt(NamedTuple):

@@ -27,6 +27,7 @@ class TraceStopped(TraceStarted):
     stopped: bool
     instructions_recorded: int
     cycles_elapsed: int
+    notes: list[str] | None = None
 
 
 class LogStarted(Done):
@@ -100,12 +101,14 @@ async def stop_trace(session: CommodoreSession, trace_id: str) -> TraceStopped:
     """
     tracer = _named("trace", trace_id, session.traces)
     tracer.end()
+    reason = tracer.failure and tracer.failure.strerror
     return TraceStopped(
         trace_id=trace_id,
         output_file=str(tracer.file),
         stopped=True,
         instructions_recorded=tracer.recorded,
         cycles_elapsed=tracer.cycles,
+        notes=[f"It ended early, as its file could not be written: {reason}."] if reason else None,
     )
 
 
