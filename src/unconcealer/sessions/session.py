@@ -80,7 +80,7 @@ class Session:
         self._events.announce(event, {"session": self.name, **data})
 
     async def restore(self, state: bytes, description: str) -> None:
-        await self.timeline.restore(state, description)
+        await self.timeline.restore(state, description, is_reset=state is self.initial_state)
         self.driver.is_fresh, self.driver.crash, self.driver.fault = False, None, None
 
     async def rewind(self, moment: Moment, pc: int | None = None) -> None:

@@ -1,19 +1,16 @@
 """Named snapshots on disk, kept for each program file name and board."""
 
 import hashlib
-import os
-import tempfile
 import zlib
-from datetime import UTC, datetime
 from pathlib import Path
 
-import platformdirs
 from pydantic import BaseModel, ValidationError
 
 from unconcealer.core.errors import InvalidArgument, Unsupported, unknown
 from unconcealer.core.files import read_file
 from unconcealer.core.results import Location
 from unconcealer.sessions.session import Session
+from unconcealer.sessions.storage import replace_files, snapshot_folder, timestamp
 
 _MAGIC = b"unconcealer snapshot"
 _VERSION = b"1"
@@ -33,9 +30,7 @@ class Header(BaseModel):
 class SnapshotStore:
     def __init__(self, session: Session) -> None:
         subject = session.subject
-        root = session.settings.snapshot_dir or (
-            platformdirs.user_data_path("unconcealer") / "snapshots"
-        )
+        root = snapshot_folder(session.settings)
         self._folder = root / subject.program.path.name / subject.board.name
         image = hashlib.sha256()
         for address, data in subject.program.segments:
@@ -53,21 +48,11 @@ class SnapshotStore:
     def save(self, name: str, description: str | None, location: Location, state: bytes) -> Header:
         if not state:
             raise Unsupported("The emulator cannot save this machine.", "Call reset to start over.")
-        created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         header = Header(
-            created=created, description=description, location=location, origin=self._origin
+            created=timestamp(), description=description, location=location, origin=self._origin
         )
         lines = (_MAGIC + b" " + _VERSION, header.model_dump_json().encode(), zlib.compress(state))
-        self._folder.mkdir(parents=True, exist_ok=True)
-        descriptor, unfinished = tempfile.mkstemp(dir=self._folder, suffix=".part")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(b"\n".join(lines))
-                file.flush()
-                os.fsync(descriptor)
-            Path(unfinished).replace(self._folder / f"{name}{_SUFFIX}")
-        finally:
-            Path(unfinished).unlink(missing_ok=True)
+        replace_files({self._folder / f"{name}{_SUFFIX}": b"\n".join(lines)})
         return header
 
     def header(self, name: str) -> Header:
@@ -76,7 +61,7 @@ class SnapshotStore:
     def load(self, name: str) -> bytes:
         header, packed = self._read(name)
         for what, ours in self._origin.items():
-            if (theirs := header.origin.get(what)) != ours:
+            if _essence(what, theirs := header.origin.get(what, "")) != _essence(what, ours):
                 raise InvalidArgument(
                     f"The snapshot {name!r} is from another {what}: {theirs}, not {ours}.", _REPLACE
                 )
@@ -109,6 +94,11 @@ class SnapshotStore:
         except ValidationError:
             pass
         raise _corrupt(name)
+
+
+def _essence(what: str, value: str) -> str:
+    """An emulator's bug-fix releases keep its format."""
+    return value.rpartition(".")[0] if what == "emulator" else value
 
 
 def _corrupt(name: str) -> InvalidArgument:

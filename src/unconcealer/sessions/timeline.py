@@ -28,7 +28,6 @@ class Timeline:
         self.is_complete = True
         self.revision = 0
         """Grows whenever the machine is changed from outside, or put back in time."""
-        self._first_time = now
         self.limit = HISTORY_LIMIT
         self._known_state = state
         self._entries_since_snapshot = 0
@@ -83,11 +82,10 @@ class Timeline:
             lambda target: target.write_register(name, value),
         )
 
-    async def restore(self, snapshot: bytes, description: str) -> None:
+    async def restore(self, snapshot: bytes, description: str, is_reset: bool = False) -> None:
         before = await self._snapshot_if_due()
         await self.target.restore(snapshot)
         # It is never repeated, since the next entry holds a snapshot.
-        is_reset = await self.target.time() == self._first_time
         event = Intervention(self.now, description, replaces_everything=True, is_reset=is_reset)
         change = Change(event, _nothing)
         self._add(change, Moment(self.now.era + 1, await self.target.time()), before)

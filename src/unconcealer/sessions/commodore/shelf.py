@@ -3,12 +3,9 @@
 import json
 import re
 from collections import deque
-from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
-
-import platformdirs
 
 from unconcealer.backends.vice.emulator import Vice
 from unconcealer.backends.vice.equipment import UNITS
@@ -17,6 +14,7 @@ from unconcealer.core.files import decode_text, read_file
 from unconcealer.core.settings import Settings
 from unconcealer.formats.vsf import Module, Snapshot, UnreadableSnapshot
 from unconcealer.machines.commodore import Model
+from unconcealer.sessions.storage import replace_files, snapshot_folder, timestamp
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,100}")
 
@@ -29,10 +27,6 @@ def disks_in(snapshot: Snapshot) -> dict[int, bytes]:
 def _disk_module(unit: int) -> str:
     """VICE's own way to keep a disk needs a drive ROM."""
     return f"DISKIMAGE{unit}"
-
-
-def snapshot_folder(settings: Settings) -> Path:
-    return settings.snapshot_dir or platformdirs.user_data_path("unconcealer") / "snapshots"
 
 
 def saved_snapshots(folder: Path) -> dict[str, dict[str, Any]]:
@@ -72,16 +66,15 @@ class Shelf:
         about = {
             "name": name,
             **({} if description is None else {"description": description}),
-            "created": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "created": timestamp(),
             "machine": self._model.title,
             "vice_version": self._vice.release,
             "includes_roms": with_roms,
             "includes_disks": with_disks,
             "format_version": 1,
         }
-        self._folder.mkdir(parents=True, exist_ok=True)
-        _replace(path, bytes(snapshot))
-        _replace(path.with_suffix(".json"), json.dumps(about, indent=2).encode() + b"\n")
+        sidecar = json.dumps(about, indent=2).encode() + b"\n"
+        replace_files({path: bytes(snapshot), path.with_suffix(".json"): sidecar})
         self._sound.add(hash(bytes(snapshot)))
         return path
 
@@ -144,12 +137,3 @@ class Ring:
             if oldest.exists() and oldest.stat().st_mtime_ns == written_at:
                 oldest.unlink()
                 oldest.with_suffix(".json").unlink(missing_ok=True)
-
-
-def _replace(path: Path, data: bytes) -> None:
-    unfinished = path.with_name(f".{path.name}.part")
-    try:
-        unfinished.write_bytes(data)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)

@@ -7,7 +7,8 @@ from pydantic import Field
 from unconcealer.core.results import Result
 from unconcealer.formats.commodore.disks import Disk
 from unconcealer.sessions.commodore.session import CommodoreSession
-from unconcealer.sessions.commodore.shelf import disks_in, saved_snapshots, snapshot_folder
+from unconcealer.sessions.commodore.shelf import disks_in, saved_snapshots
+from unconcealer.sessions.storage import snapshot_folder
 from unconcealer.sessions.workbench import Workbench
 from unconcealer.tools.session.replies import fitting
 from unconcealer.tools.tool import Done, tool
