@@ -1,4 +1,4 @@
-"""The cost of each operation through MCP over stdio, beside its baseline, in one run."""
+"""The cost of each firmware operation through MCP over stdio, beside its baseline, in one run."""
 
 import json
 import os
@@ -6,12 +6,11 @@ import re
 import socket
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from measuring import median_ms, row, value
 
 from support.building import build
 from support.client import number
@@ -19,25 +18,6 @@ from support.processes import RawServer
 
 CALLS = int(os.environ.get("CALLS", 100_000))
 SESSIONS = int(os.environ.get("SESSIONS", 200))
-
-
-def median_ms(action, times=200):
-    spans = []
-    for _ in range(times):
-        began = time.perf_counter()
-        action()
-        spans.append(1000 * (time.perf_counter() - began))
-    return statistics.median(spans)
-
-
-def row(name, ours, baseline, unit="ms"):
-    print(f"{name:58}{ours:10.2f}{baseline:10.2f} {unit:9}{ours / baseline:6.2f}x", flush=True)
-
-
-def value(server, tool, /, **arguments):
-    result = server.call(tool, **arguments)
-    assert not result.get("isError"), result
-    return result["structuredContent"]
 
 
 class BareQemu:
@@ -153,56 +133,6 @@ def firmware_rows(server, folder):
     server.call("stop_session", name="bench")
 
 
-def bare_vice_rate(folder, cycles=30_000_000):
-    roms = [
-        part
-        for name in ("kernal", "basic", "chargen")
-        for part in (f"-{name}", f"/usr/share/open-roms/C64/{name}")
-    ]
-
-    def seconds(limit):
-        command = [
-            "x64sc",
-            "-console",
-            "-default",
-            "-sounddev",
-            "dummy",
-            "-drive8type",
-            "0",
-            "-warp",
-        ]
-        environment = os.environ | {"HOME": str(folder)}
-        run = [*command, *roms, "-limitcycles", str(limit)]
-        return (
-            median_ms(lambda: subprocess.run(run, capture_output=True, env=environment), 1) / 1000
-        )
-
-    return cycles / (seconds(cycles + 1000) - seconds(1000))
-
-
-def commodore_rows(server, folder):
-    server.call("start_session", **build("counter.s", "c64", folder).arguments, name="bench")
-    empty = median_ms(lambda: server.call("list_sessions"))
-    row(
-        "vice.registers.get / empty call (at most 3)",
-        median_ms(lambda: server.call("vice.registers.get")),
-        empty,
-    )
-    for size, most in ((256, 3), (16_384, 20)):
-        took = median_ms(lambda size=size: server.call("read_memory", address=0, length=size), 50)
-        row(f"read_memory on VICE, {size} bytes / empty call (at most {most})", took, empty)
-    value(server, "vice.cycles.stopwatch", action="reset")
-    value(server, "continue_execution", timeout=3)
-    rate = value(server, "vice.cycles.stopwatch", action="read")["cycles"] / 3
-    row(
-        "running freely / bare VICE in warp (at least 0.9)",
-        rate / 1e6,
-        bare_vice_rate(folder) / 1e6,
-        "MHz",
-    )
-    server.call("stop_session", name="bench")
-
-
 def footprint(server):
     process = Path(f"/proc/{server.process.pid}")
     resident = int(re.search(r"VmRSS:\s+(\d+)", (process / "status").read_text())[1])
@@ -213,17 +143,20 @@ def endurance(server, folder):
     built = build("counter.c", "m3", folder)
     server.call("start_session", **built.arguments)
     print(f"at first: {footprint(server)}")
-    for _ in range(CALLS):
-        server.call("read_memory", address="counter", length=16)
-    print(f"after {CALLS:,} calls: {footprint(server)}")
+    for half in (1, 2):
+        for _ in range(CALLS // 2):
+            value(server, "read_memory", address="counter", length=16)
+        print(f"after {half * CALLS // 2:,} reads: {footprint(server)}")
     for _ in range(SESSIONS):
         server.call("start_session", **built.arguments, name="brief")
         server.call("stop_session", name="brief")
     print(f"after {SESSIONS} sessions: {footprint(server)}")
+    value(server, "step", instruction=True, count=CALLS // 10)
+    print(f"after {CALLS // 10:,} steps, which history keeps: {footprint(server)}")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name, RawServer(name, "--log-level", "ERROR") as bench:
         print(f"{'':58}{'ours':>10}{'baseline':>10}")
-        for part in (firmware_rows, commodore_rows, endurance):
+        for part in (firmware_rows, endurance):
             part(bench, Path(name))

@@ -57,6 +57,7 @@ def test_failures_have_their_codes(server):
     ]
     codes = [-32700, -32600, -32601, -32602, -32602, -32000, -32004]
     assert [reply["error"]["code"] for reply in replies] == codes
+    assert json.load(server.send(PING | {"id": "\ud800"}))["id"] == "\ud800"
     assert server.send({"method": "vice.ping"}).status == 202
     assert server.send(PING, {"Content-Type": "text/plain"}).status == 415
     assert server.send(PING, {"Accept": "text/html"}).status == 406

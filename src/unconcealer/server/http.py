@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from pydantic_core import PydanticSerializationError, to_json
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
@@ -123,7 +124,11 @@ class _Endpoint:
 
 
 def _json(reply: plain.Json) -> Response:
-    return Response(json.dumps(reply), media_type="application/json")
+    try:
+        body = to_json(reply)  # three times as fast as the standard library
+    except PydanticSerializationError:  # a caller's broken Unicode, echoed
+        body = json.dumps(reply).encode()
+    return Response(body, media_type="application/json")
 
 
 def _media_types(header: str) -> set[str]:

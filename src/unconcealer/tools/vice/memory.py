@@ -1,9 +1,9 @@
 """Reading, writing, searching and comparing memory."""
 
 from itertools import cycle, islice
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
 from unconcealer.backends.vice.target import ViceTarget
 from unconcealer.core.errors import InvalidArgument, unknown
@@ -19,6 +19,7 @@ from unconcealer.tools.vice.common import Bytes, hex4, span_of
 _GROUP = "vice-memory"
 _SIZE = 0x10000
 _BYTES_FOR_A_MODEL, _MATCHES_FOR_A_MODEL, _NAMES_PER_HINT = 8192, 5000, 8
+_IN_HEX = [f"{byte:02X}" for byte in range(256)]
 
 Cap = Annotated[int, Field(ge=1, le=_SIZE)]
 
@@ -26,9 +27,13 @@ Cap = Annotated[int, Field(ge=1, le=_SIZE)]
 class Contents(Bulky):
     address: int
     size: int
-    data: list[str]
+    data: SkipValidation[list[str]]
     truncated: bool | None = None
     next_address: int | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        """Copying 65,536 strings would take longer than reading them from VICE."""
+        return self.model_dump(mode="json", exclude={"data"}) | {"data": self.data}
 
     def for_model(self) -> tuple[Result, None]:
         if self.size <= (size := _BYTES_FOR_A_MODEL):
@@ -114,7 +119,7 @@ async def read(
     first = min(size, _SIZE - start)
     data = await session.live.read_memory(start, first, number)
     data += await session.live.read_memory(0, size - first, number)
-    return Contents(address=start, size=size, data=data.hex(" ").upper().split())
+    return Contents(address=start, size=size, data=[_IN_HEX[byte] for byte in data])
 
 
 @tool(_GROUP, "destroys", name="vice.memory.write")
