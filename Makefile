@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: demo test test-full lint reference bench bench-causes demo-programs
+.PHONY: demo test test-full lint conformance reference bench bench-causes demo-programs
 
 demo: packages-run $(BIN)/unconcealer
 	@$(BIN)/unconcealer demo
@@ -17,12 +17,16 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+conformance: $(BIN)/unconcealer
+	@scripts/conformance.sh
+
 reference: .venv/dev-installed
 	$(BIN)/python -m unconcealer.tools.reference > docs/tools.md
 	$(BIN)/python -m unconcealer.api.generate
 
 bench: packages-test .venv/dev-installed
 	$(BIN)/python bench/speed.py
+	$(BIN)/python bench/speed_vice.py
 
 bench-causes: packages-test .venv/dev-installed
 	$(BIN)/python bench/causes.py

@@ -41,6 +41,10 @@ def test_a_listener_that_falls_behind_gets_an_unbroken_start_and_then_the_end():
             for number in range(5000):
                 events.announce("breakpoint", {"number": number})
 
-    asyncio.run(EventStreams(events)({"type": "http"}, lambda: asyncio.Event().wait(), send))
+    asyncio.run(
+        EventStreams(events)(
+            {"type": "http", "method": "GET"}, lambda: asyncio.Event().wait(), send
+        )
+    )
     data = [line for line in b"".join(bodies).splitlines() if line.startswith(b"data")]
     assert data == [b'data: {"number": %d}' % number for number in range(1000)]
