@@ -16,7 +16,9 @@ MI_VALUES = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAME, inner, max_size=3),
     max_leaves=6,
 )
-REGISTERS = st.fixed_dictionaries({"pc": WORD} | dict.fromkeys(("a", "x", "y", "sp", "p"), BYTE))
+REGISTERS = st.fixed_dictionaries(
+    {"pc": WORD, "p": BYTE.map(lambda p: p | 0x20)} | dict.fromkeys(("a", "x", "y", "sp"), BYTE)
+)
 
 
 @QUICK
@@ -110,4 +112,22 @@ def test_vice_histories(entries):
         state = "A:{a:02x} X:{x:02x} Y:{y:02x} SP:{sp:02x}".format(**registers)
         text += f".C:{registers['pc']:04x}  {code.hex(' ').upper():12}ADC $AD,X  "
         text += f"{state} {''.join(flags)} {clock:12}\n"
-    assert vice_monitor.parse_history(text + "(C:$e5cd) ") == entries
+    assert spelt_out(vice_monitor.parse_history(text + "(C:$e5cd) ")) == entries
+
+
+@QUICK
+@given(st.lists(st.tuples(LONG, REGISTERS, BYTE), max_size=3), st.permutations(range(8)))
+def test_vice_binary_histories(entries, order):
+    sizes, body = bytes(1 + opcode % 3 for opcode in range(256)), struct.pack("<I", len(entries))
+    for clock, registers, opcode in entries:
+        values = [*(registers[name] for name in ("a", "x", "y", "pc", "sp", "p")), 0xFFFF, 0xFFFF]
+        numbers = [*range(6), 0x35, 0x36]
+        item = vice_list([struct.pack("<BH", numbers[at], values[at]) for at in order])
+        item += struct.pack("<QBB", clock, 4, opcode) + b"\1\2\xff"
+        body += bytes([len(item)]) + item
+    expected = [(clock, r, bytes([opcode, 1, 2])[: sizes[opcode]]) for clock, r, opcode in entries]
+    assert spelt_out(vice_monitor.parse_binary_history(body, sizes)) == expected
+
+
+def spelt_out(history):
+    return [(entry.clock, entry.registers, entry.code) for entry in history]

@@ -80,6 +80,7 @@ class Decoder:
 
 _REGISTER_NUMBERS = {"pc": 3, "a": 0, "x": 1, "y": 2, "sp": 4, "p": 5}
 _RASTER_LINE, _RASTER_CYCLE = 0x35, 0x36
+_UNUSED_FLAG = 0x20  # always set on the chip, but not in VICE
 
 
 def _register_values(body: bytes) -> dict[int, int]:
@@ -88,10 +89,8 @@ def _register_values(body: bytes) -> dict[int, int]:
 
 def parse_registers(body: bytes) -> dict[str, int]:
     values = _register_values(body)
-    return {
-        name: values.get(number, 0) & (0xFFFF if name == "pc" else 0xFF)
-        for name, number in _REGISTER_NUMBERS.items()
-    }
+    registers = {name: values.get(number, 0) & 0xFF for name, number in _REGISTER_NUMBERS.items()}
+    return registers | {"pc": values[_REGISTER_NUMBERS["pc"]], "p": registers["p"] | _UNUSED_FLAG}
 
 
 def parse_raster(body: bytes) -> dict[str, int]:
@@ -156,7 +155,6 @@ class HistoryEntry(NamedTuple):
 _HISTORY_LINE = re.compile(
     r"\.C:([0-9a-f]{4})  ((?:[0-9A-F]{2} )+).* (A:\w\w X:\w\w Y:\w\w SP:\w\w \S{8}) +(\d+)"
 )
-_UNUSED_FLAG = 0x20
 
 
 def parse_history(text: str) -> list[HistoryEntry]:

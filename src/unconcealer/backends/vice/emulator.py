@@ -9,7 +9,7 @@ from unconcealer.backends.process import Workshop, find_program
 from unconcealer.backends.vice import booting
 from unconcealer.backends.vice.launcher import Launcher, greet, join
 from unconcealer.backends.vice.open_roms import mended
-from unconcealer.backends.vice.roms import find_roms
+from unconcealer.backends.vice.roms import find_roms, place_kernal64
 from unconcealer.backends.vice.target import ViceTarget
 from unconcealer.core.errors import Unsupported
 from unconcealer.core.program import Program
@@ -56,10 +56,7 @@ class Vice:
         self._options = list(launch.options)
         if not launch.attach:
             self._command  # noqa: B018 - what is missing is refused before anything is made
-        workshop = Workshop()
-        self._launcher = Launcher(
-            workshop, lambda: mended(self._command, program, workshop, self.notes)
-        )
+        self._launcher = Launcher(Workshop(), self._prepare_command)
         self.live = ViceTarget(self._launcher)
 
     async def start(self) -> ViceTarget:
@@ -91,6 +88,11 @@ class Vice:
     def close(self) -> None:
         self.live.disconnect()
         self._launcher.workshop.close()
+
+    def _prepare_command(self) -> list[str]:
+        workshop = self._launcher.workshop
+        place_kernal64(self._command, self._model, workshop.folder)
+        return mended(self._command, self._program, workshop, self.notes)
 
     @functools.cached_property
     def _command(self) -> list[str]:

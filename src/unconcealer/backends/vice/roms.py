@@ -53,6 +53,15 @@ def find_roms(
     return options + _drive_options(model, roots), f"ROMs: {which}."
 
 
+def place_kernal64(options: Sequence[str], model: Model, home: Path) -> None:
+    """VICE 3.10 ignores `-kernal64`, and looks in its folders for the usual name."""
+    if "kernal64" in model.roms and "-kernal64" in options[:-1]:
+        link = home / ".local/share/vice/C128" / model.roms["kernal64"]
+        link.parent.mkdir(parents=True, exist_ok=True)
+        if not link.is_symlink():
+            link.symlink_to(options[options.index("-kernal64") + 1])
+
+
 def _image(folder: Path, role: str, name: str) -> Path | None:
     candidates = (folder / name for name in (name, role, f"{role}.bin"))
     return next((path for path in candidates if os.path.isfile(path)), None)  # noqa: PTH113
