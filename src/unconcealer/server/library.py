@@ -80,11 +80,17 @@ async def list_resources(context: Context, page: object) -> types.ListResourcesR
     return types.ListResourcesResult(resources=[_MEMORY_MAP])
 
 
+async def list_templates(context: Context, page: object) -> types.ListResourceTemplatesResult:
+    """There are none, but a server with resources must answer."""
+    return types.ListResourceTemplatesResult(resource_templates=[])
+
+
 async def read_resource(
     context: Context, request: types.ReadResourceRequestParams
 ) -> types.ReadResourceResult:
     if request.uri != _MEMORY_MAP.uri:
-        raise MCPError(types.INVALID_PARAMS, f"The only resource is {_MEMORY_MAP.uri}.")
+        message = f"The only resource is {_MEMORY_MAP.uri}."
+        raise MCPError(types.INVALID_PARAMS, message, {"uri": request.uri})
     text = (files("unconcealer.server") / "c64-memory-map.md").read_text(encoding="utf-8")
     page = types.TextResourceContents(uri=request.uri, mime_type=_MEMORY_MAP.mime_type, text=text)
     return types.ReadResourceResult(contents=[page])

@@ -62,6 +62,7 @@ def create_server(
         on_list_prompts=library.list_prompts,
         on_get_prompt=library.get_prompt,
         on_list_resources=library.list_resources,
+        on_list_resource_templates=library.list_templates,
         on_read_resource=library.read_resource,
         get_tool_input_schema=lambda name: schemas[name].input_schema if name in schemas else None,
     )
