@@ -5,7 +5,7 @@ from elftools.elf.elffile import ELFFile
 
 from support.building import PROGRAMS, convert
 from support.client import number
-from unconcealer.formats.elf.line_program import sequences
+from unconcealer.formats.elf.line_program import LineProgram
 
 SVD = PROGRAMS / "firmware/timers.svd"
 
@@ -123,7 +123,8 @@ def test_line_programs_agree_with_readelf(build, platform, version):
     expected = [(int(r[2], 0), int(r[1])) for r in rows if len(r) > 2 and r[1].isdigit()]
     with path.open("rb") as file:
         info = ELFFile(file).get_dwarf_info()
-        programs = [info.line_program_for_CU(unit) for unit in info.iter_CUs()]
-        found = [row for program in programs for rows in sequences(program) for row in rows[:-1]]
+        tops = (unit.get_top_DIE().attributes for unit in info.iter_CUs())
+        programs = [LineProgram(info, top["DW_AT_stmt_list"].value) for top in tops]
+        found = [row for program in programs for rows in program.sequences() for row in rows[:-1]]
     assert len(expected) > 100
     assert [(address, line) for address, _, line, _ in found] == expected

@@ -8,7 +8,8 @@ from unconcealer.core.files import read_file
 from unconcealer.core.program import Program
 from unconcealer.core.symbols import SymbolTable
 from unconcealer.formats.commodore.programs import Confine, read_commodore
-from unconcealer.formats.elf.reader import MAGIC, read_elf
+from unconcealer.formats.elf.container import MAGIC
+from unconcealer.formats.elf.reader import read_elf
 from unconcealer.formats.images import Hints, has_vector_table, is_records, read_raw, read_records
 
 _MOVABLE_RISCV, _RISCV_RAM = b"\x03\x00\xf3\x00", 0x80000000  # ET_DYN and EM_RISCV
@@ -31,7 +32,7 @@ def read_program(
     if may_be_commodore and (commodore := read_commodore(path, data, symbol_file, confine)):
         return commodore
     if data.startswith(MAGIC) and data[16:20] == _MOVABLE_RISCV and not symbol_file:
-        return _moved(read_elf(path, data), hints.load_address)
+        return _addressable(_moved(read_elf(path, data), hints.load_address))
     if not is_raw and hints.load_address is not None:
         raise InvalidArgument(f"{path} holds its own addresses.", "Leave out load_address.")
     described = _read_symbols(symbol_file) if symbol_file else None
@@ -49,7 +50,18 @@ def read_program(
         raise InvalidArgument(f"{path} is of no known format, not a program.", _FORMATS)
     if not described and not program.elf:
         program.notes.append(f"{path.name} has no symbols: give its ELF file as `symbols`.")
-    return _described_by(program, described) if described else program
+    return _addressable(_described_by(program, described) if described else program)
+
+
+def _addressable(program: Program) -> Program:
+    bits = 64 if program.architecture == "riscv64" else 32
+    for address in (program.entry or 0, *(segment.span[-1] for segment in program.segments)):
+        if not 0 <= address < 1 << bits:
+            raise InvalidArgument(
+                f"{program.path} reaches {address:#x}, outside the {bits}-bit address space.",
+                "Check its addresses, or build it again.",
+            )
+    return program
 
 
 def _moved(program: Program, address: int | None) -> Program:

@@ -1,28 +1,22 @@
 """Files with source lines as well as symbols: of KickAssembler, Oscar64, ACME and llvm-mos."""
 
 import html
-import io
-import json
 import re
-import struct
 from collections.abc import Iterator
-from itertools import pairwise
-from pathlib import PurePosixPath
-from types import SimpleNamespace
-from typing import Any
+from typing import Literal
 
-from elftools.common.exceptions import DWARFError, ELFError
-from elftools.construct import ULInt16
-from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
+from pydantic import BaseModel
 
 from unconcealer.core.program import LineSpan, SourceLine
 from unconcealer.core.symbols import Symbol
 from unconcealer.formats.commodore.symbol_file import Labels
+from unconcealer.formats.elf.container import DAMAGE, Elf
+from unconcealer.formats.elf.line_program import LineProgram
+from unconcealer.formats.elf.symbols import ABSOLUTE, FUNCTION, OBJECT, defined_symbols
 
 _EM_MOS = 6502
-_UNQUOTED_KEY = re.compile(r'("(?:[^"\\]|\\.)*")|(\w+)(?=\s*:)')
-_ACME_SOURCE = re.compile(r"\s*; \*+ Source: (.*?)\s*$", re.IGNORECASE)
+_UNQUOTED_KEY = re.compile(r'("(?:[^"\\]|\\.)*"?)|\b(\w+)(?=\s*:)')
+_ACME_SOURCE = re.compile(r"\s*; \*+ Source: (.*)", re.IGNORECASE)
 _ACME_CODE = re.compile(r" *(\d+)  ([0-9a-f]{4}) ((?:[0-9a-f]{2})+)(\.\.\.)?", re.IGNORECASE)
 _ACME_LABEL = re.compile(r"([^\W\d]\w*)\b(?!\s*=)")
 _ACME_TEXT_COLUMN = 32
@@ -33,7 +27,7 @@ def kick_assembler(text: str) -> Labels | None:
         return None
 
     def rows(element: str) -> Iterator[list[str]]:
-        pattern = rf"<{element}\b[^>]*(?<!/)>([^<]*)"
+        pattern = rf"<{element}\b[^<>]*(?<!/)>([^<]*)"
         for content in re.findall(pattern, text, re.IGNORECASE):
             yield from (row.strip().split(",") for row in content.split("\n") if row.strip())
 
@@ -49,25 +43,43 @@ def kick_assembler(text: str) -> Labels | None:
     return Labels("kickasm-dbg", [Symbol(row[2], address(row[1])) for row in rows("Labels")], lines)
 
 
+class _OscarLine(BaseModel, defer_build=True):
+    start: int
+    end: int
+    source: str
+    line: int
+
+
+class _OscarSymbol(BaseModel, defer_build=True):
+    name: str
+    start: int
+    end: int
+    base: object = None
+    """A local variable's frame pointer."""
+    lines: list[_OscarLine] = []
+
+    def as_symbol(self, kind: Literal["function", "object"]) -> Symbol:
+        return Symbol(self.name, self.start, self.end - self.start, kind)
+
+
+class _OscarFile(BaseModel, defer_build=True):
+    functions: list[_OscarSymbol]
+    variables: list[_OscarSymbol] = []
+
+
 def oscar64(text: str) -> Labels | None:
     if not text.lstrip().startswith("{") or '"functions"' not in text:
         return None
     # Older compilers leave one key unquoted.
-    document = json.loads(_UNQUOTED_KEY.sub(lambda match: match[1] or f'"{match[2]}"', text))
-    symbols, lines = [], []
-    for function in document["functions"]:
-        start, end = int(function["start"]), int(function["end"])
-        symbols.append(Symbol(str(function["name"]), start, end - start, "function"))
-        lines += [
-            LineSpan(
-                int(row["start"]), int(row["end"]), SourceLine(row["source"], int(row["line"]))
-            )
-            for row in function.get("lines", ())
-        ]
-    for variable in document.get("variables", ()):
-        start, end = int(variable["start"]), int(variable["end"])
-        if "base" not in variable:
-            symbols.append(Symbol(str(variable["name"]), start, end - start, "object"))
+    quoted = _UNQUOTED_KEY.sub(lambda match: match[1] or f'"{match[2]}"', text)
+    file = _OscarFile.model_validate_json(quoted)
+    symbols = [function.as_symbol("function") for function in file.functions]
+    symbols += [found.as_symbol("object") for found in file.variables if found.base is None]
+    lines = [
+        LineSpan(row.start, row.end, SourceLine(row.source, row.line))
+        for function in file.functions
+        for row in function.lines
+    ]
     return Labels("oscar64", symbols, lines, knows_constants=True)
 
 
@@ -76,7 +88,7 @@ def acme_report(text: str) -> Labels | None:
     lines, is_cut = list[LineSpan](), False
     for row in text.split("\n"):
         if header := _ACME_SOURCE.match(row):
-            file = header[1]
+            file = header[1].rstrip()
         elif file:
             code, label = _ACME_CODE.match(row), _ACME_LABEL.match(row[_ACME_TEXT_COLUMN:])
             if label and not (code and len(label[1]) == 3 and label[1].upper() in _MNEMONICS):
@@ -105,48 +117,26 @@ def llvm_mos(data: bytes) -> Labels | None:
     if int.from_bytes(data[18:20], "little") != _EM_MOS:
         return None
     try:
-        elf = ELFFile(io.BytesIO(data))
+        elf = Elf(data)
         symbols = list(_elf_symbols(elf))
-        lines = list(_elf_lines(elf)) if elf.get_section_by_name(".debug_line") else []
-    except (ELFError, DWARFError, struct.error, AssertionError) as error:
+        lines = list(_elf_lines(elf))
+    except DAMAGE as error:
         raise ValueError from error
     return Labels("llvm-mos", symbols, lines, knows_constants=True)
 
 
-def _elf_symbols(elf: ELFFile) -> Iterator[Symbol]:
-    table = elf.get_section_by_name(".symtab")
-    for entry in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
-        kind, symbol = entry["st_info"]["type"], Symbol(entry.name, entry["st_value"])
-        if (
-            not entry.name
-            or kind in ("STT_FILE", "STT_SECTION")
-            or entry["st_shndx"] == "SHN_UNDEF"
-        ):
-            continue
-        if kind in ("STT_FUNC", "STT_OBJECT"):
-            size = entry["st_size"]
-            yield symbol._replace(size=size, kind="function" if kind == "STT_FUNC" else "object")
+def _elf_symbols(elf: Elf) -> Iterator[Symbol]:
+    for name, value, size, kind, section, _ in defined_symbols(elf):
+        if kind in (FUNCTION, OBJECT):
+            yield Symbol(name, value, size, "function" if kind == FUNCTION else "object")
         else:
-            yield symbol._replace(kind="constant") if entry["st_shndx"] == "SHN_ABS" else symbol
+            yield Symbol(name, value, kind="constant" if section == ABSOLUTE else "label")
 
 
-def _elf_lines(elf: ELFFile) -> Iterator[LineSpan]:
-    """pyelftools refuses units with two-byte addresses, but can be led through their lines."""
-    dwarf: Any = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
-    structs = SimpleNamespace(**vars(dwarf.structs))
-    structs.Dwarf_target_addr, structs.the_Dwarf_target_addr = ULInt16, ULInt16("")
-    structs.initial_length_field_size = dwarf.structs.initial_length_field_size
-    offset = 0
-    while offset < dwarf.debug_line_sec.size:
-        program = dwarf._parse_line_program_at_offset(offset, structs)
-        offset, first = program.program_end_offset, int(program["version"] < 5)
-        folders = [b""] * first + list(program["include_directory"])
-        files = [
-            str(PurePosixPath(folders[entry.dir_index].decode(), entry.name.decode()))
-            for entry in program["file_entry"]
-        ]
-        states = [entry.state for entry in program.get_entries() if entry.state]
-        for state, following in pairwise(states):
-            if state.line and state.address and not state.end_sequence:
-                source = SourceLine(files[state.file - first], state.line)
-                yield LineSpan(state.address, following.address, source, bool(state.is_stmt))
+def _elf_lines(elf: Elf) -> Iterator[LineSpan]:
+    """Not by way of the units, since pyelftools refuses those with two-byte addresses."""
+    info, offset = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False), 0
+    while info.debug_line_sec and offset < info.debug_line_sec.size:
+        program = LineProgram(info, offset)
+        yield from program.spans(is_linked=lambda address: address > 0)
+        offset = program.end

@@ -8,7 +8,8 @@ from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.files import decode_text, read_file
 from unconcealer.core.symbols import Symbol
 from unconcealer.formats.commodore import debug_files, ld65
-from unconcealer.formats.commodore.symbol_file import Labels
+from unconcealer.formats.commodore.symbol_file import Labels, is_in_memory
+from unconcealer.formats.elf.container import MAGIC
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _NAME = r"[^\W\d][\w.]*|[.@][\w.]+"
@@ -24,18 +25,19 @@ _ASSIGNMENT = re.compile(
 )
 _DASM = re.compile(r"^[ \t]*([\w.$]+)[ \t]+([0-9a-f]{4,})\b(?![ \t]+str\b)", _FLAGS)
 _XA = re.compile(r"^[ \t]*([\w.@]+), *0x([0-9a-f]+), *(\d+), *0x[0-9a-f]+", _FLAGS)
+_DEEPEST = 64
 _LINKER_VALUE = re.compile(r"__\w+__")
 
 
 def read_labels(path: Path) -> Labels:
     try:
         labels = _parse(read_file(path))
-    except (LookupError, ValueError, TypeError, AttributeError, RecursionError):
+    except (LookupError, ValueError, RecursionError):
         raise InvalidArgument(f"{path} is a damaged symbol file.", "Build it again.") from None
     if labels:
-        labels.symbols = [symbol for symbol in labels.symbols if 0 <= symbol.address <= 0xFFFF]
-        labels.aliases = [symbol for symbol in labels.aliases if 0 <= symbol.address <= 0xFFFF]
-        labels.lines = [line for line in labels.lines if 0 <= line.start < line.end <= 0x10000]
+        labels.symbols = list(filter(is_in_memory, labels.symbols))
+        labels.aliases = list(filter(is_in_memory, labels.aliases))
+        labels.lines = list(filter(is_in_memory, labels.lines))
     if not labels or not (labels.symbols or labels.lines):
         raise InvalidArgument(
             f"{path} holds no symbols.",
@@ -46,7 +48,7 @@ def read_labels(path: Path) -> Labels:
 
 
 def _parse(data: bytes) -> Labels | None:
-    if data.startswith(b"\x7fELF"):
+    if data.startswith(MAGIC):
         return debug_files.llvm_mos(data)
     text = decode_text(data)
     readers: tuple[Callable[[str], Labels | None], ...] = (
@@ -73,13 +75,15 @@ def _kick_assembler(text: str) -> Labels | None:
             symbols.append(symbol._replace(kind="constant") if kind.lower() == "const" else symbol)
         if opens:
             scopes.append(name)
+            if len(scopes) > _DEEPEST:
+                raise ValueError("its scopes are not closed")
         elif closes and scopes:
             scopes.pop()
     return Labels("kickasm", symbols, aliases=list(_plain(symbols, "."))) if symbols else None
 
 
 def _dasm(text: str) -> Labels | None:
-    if not re.search(r"^\s*--- Symbol List", text, _FLAGS):
+    if not re.search(r"^[ \t]*--- Symbol List", text, _FLAGS):
         return None
     symbols = [Symbol(name, int(value, 16)) for name, value in _DASM.findall(text)]
     symbols.sort(key=lambda symbol: symbol.name[0].isdigit())  # locals are numbered: 1.loop

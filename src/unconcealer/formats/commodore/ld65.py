@@ -5,11 +5,11 @@ from collections import defaultdict
 
 from unconcealer.core.program import LineSpan, SourceLine
 from unconcealer.core.symbols import Symbol
-from unconcealer.formats.commodore.symbol_file import Labels
+from unconcealer.formats.commodore.symbol_file import ADDRESSES, Labels, is_in_memory
 
 Record = dict[str, str]
 
-_FIELD = re.compile(r'(\w+)=(?:"([^"]*)"|([^,\s]*))')
+_FIELD = re.compile(r'\b(\w+)=(?:"([^"]*)"|([^,\s]*))')
 _ASSEMBLY_LINE, _C_LINE, _MACRO_LINE = "0", "1", "2"
 
 
@@ -64,10 +64,12 @@ class DebugFile:
                 start = int(self._records["seg"][span["seg"]]["start"], 0) + int(span["start"])
                 line = LineSpan(start, start + int(span["size"]), source)
                 by_kind[record.get("type", _ASSEMBLY_LINE)].append(line)
-        lines: list[LineSpan] = []
+        lines, taken = list[LineSpan](), bytearray(ADDRESSES)
         for kind in (_C_LINE, _ASSEMBLY_LINE, _MACRO_LINE):
-            taken = {address for line in lines for address in range(line.start, line.end)}
-            lines += [line for line in by_kind[kind] if line.start not in taken]
+            shown = [line for line in by_kind[kind] if is_in_memory(line) and not taken[line.start]]
+            for start, end, *_ in shown:
+                taken[start:end] = b"\1" * (end - start)
+            lines += shown
         return lines
 
     def _qualified(self, symbol: Record) -> str:

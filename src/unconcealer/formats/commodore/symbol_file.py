@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from unconcealer.core.program import LineSpan
 from unconcealer.core.symbols import Symbol
 
+ADDRESSES = 0x10000
+
 
 @dataclass
 class Labels:
@@ -17,3 +19,9 @@ class Labels:
     """No label reaches beyond the end of one."""
     knows_constants: bool = False
     """Otherwise `lives = 3` looks like a label in the zero page."""
+
+
+def is_in_memory(item: Symbol | LineSpan) -> bool:
+    if isinstance(item, Symbol):
+        return 0 <= item.address < ADDRESSES and item.size >= 0
+    return 0 <= item.start < item.end <= ADDRESSES

@@ -1,6 +1,5 @@
 """Lines, variables and unwinding rules from DWARF. Nothing is parsed until it is asked for."""
 
-import io
 import logging
 import re
 from bisect import bisect_right
@@ -8,7 +7,6 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
 from typing import TypeVar, cast
 
-from elftools.common.utils import struct_parse
 from elftools.dwarf.callframe import FDE, RegisterRule
 from elftools.dwarf.die import DIE
 from elftools.dwarf.dwarfinfo import DWARFInfo
@@ -18,6 +16,7 @@ from unconcealer.core.program import DebugInfo, Extent, LineSpan, Scope, SourceL
 from unconcealer.core.symbols import SymbolTable
 from unconcealer.formats.elf import entries, types
 from unconcealer.formats.elf.frames import frame_records
+from unconcealer.formats.elf.skimming import read_leb
 from unconcealer.formats.elf.unit import Unit
 
 _OP_ADDR, _OP_FBREG, _OP_CALL_FRAME_CFA = 0x03, 0x91, 0x9C
@@ -61,11 +60,11 @@ class Dwarf(DebugInfo):
 
     @_unknown_if_damaged
     def files(self) -> list[str]:
-        return sorted({file for unit in self._all_units() for file in unit.files.values()})
+        return sorted({file for unit in self._all_units() for file in unit.files})
 
     @_unknown_if_damaged
     def lines_of(self, file: str) -> list[LineSpan]:
-        units = (unit for unit in self._all_units() if file in unit.files.values())
+        units = (unit for unit in self._all_units() if file in unit.files)
         return [span for unit in units for span in unit.lines.lines_of(file)]
 
     @_unknown_if_damaged
@@ -77,8 +76,7 @@ class Dwarf(DebugInfo):
         for block in reversed(unit.blocks_at(address)):
             if block.tag != "DW_TAG_lexical_block":
                 scopes.append(Scope(self._function_name(block, address), source))
-                call = (entries.value(block, f"DW_AT_call_{part}") for part in ("file", "line"))
-                source = unit.source(*call)
+                source = unit.call_site(block)
         return scopes or [Scope(None, source)]
 
     def _function_name(self, block: DIE, address: int) -> str | None:
@@ -118,10 +116,10 @@ class Dwarf(DebugInfo):
         for variable in (*in_scope, *_descendants(blocks[0])):
             place = entries.value(variable, "DW_AT_location")
             if isinstance(place, list) and place[:1] == [_OP_FBREG]:
-                operand = io.BytesIO(bytes(place[1:]))
-                start = cfa + struct_parse(variable.cu.structs.Dwarf_sleb128(""), operand)
+                offset, end = read_leb(bytes(place), 1, is_signed=True)
                 name, type_ = entries.name(variable) or "a local", types.type_of(variable)
-                if not operand.read() and (path := [*types.extents(name, start, type_, address)]):
+                path = list(types.extents(name, cfa + offset, type_, address))
+                if path and end == len(place):
                     return path
         return []
 
@@ -179,6 +177,8 @@ class Dwarf(DebugInfo):
 
     @cached_property
     def _section(self) -> bytes:
+        for unit in self._info.iter_CUs():
+            entries.refuse_sibling_loops(unit)
         assert self._info.debug_info_sec
         self._info.debug_info_sec.stream.seek(0)
         return self._info.debug_info_sec.stream.read()

@@ -1,5 +1,9 @@
-"""Small readers for DWARF's debugging information entries (DIEs)."""
+"""Small readers for DWARF's debugging information entries (DIEs).
 
+Links are followed by recursion, so that a damaged one that leads in a circle raises.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 from elftools.dwarf.compileunit import CompileUnit
@@ -8,6 +12,20 @@ from elftools.dwarf.ranges import BaseAddressEntry
 
 _SCOPES = ("DW_TAG_namespace", "DW_TAG_class_type", "DW_TAG_structure_type", "DW_TAG_union_type")
 _ORIGINS = ("DW_AT_abstract_origin", "DW_AT_specification")
+
+
+def refuse_sibling_loops(unit: CompileUnit) -> None:
+    """pyelftools follows a link that leads backwards, also in searches of its own."""
+    unchecked = unit.iter_DIE_children
+
+    def children(die: DIE) -> Iterator[DIE]:
+        previous = die
+        for child in unchecked(die):
+            if child.offset <= previous.offset:
+                raise ValueError("an entry's sibling lies before it")
+            yield (previous := child)
+
+    unit.iter_DIE_children = children  # type: ignore[method-assign]
 
 
 def value(die: DIE, attribute: str) -> Any:
@@ -30,13 +48,17 @@ def name(die: DIE) -> str | None:
 
 def qualified_name(die: DIE) -> str | None:
     """With its C++ namespaces and classes."""
-    named = holder(die, "DW_AT_name")
-    while named and "DW_AT_specification" in named.attributes:
-        named = named.get_DIE_from_attribute("DW_AT_specification")
+    named = _declaration(holder(die, "DW_AT_name"))
     parts = [name(die)]
     while named and (named := named.get_parent()) and named.tag in _SCOPES:
         parts.append(name(named))
     return "::".join(filter(None, reversed(parts))) or None
+
+
+def _declaration(die: DIE | None) -> DIE | None:
+    if die and "DW_AT_specification" in die.attributes:
+        return _declaration(die.get_DIE_from_attribute("DW_AT_specification"))
+    return die
 
 
 def code_ranges(die: DIE) -> list[range]:

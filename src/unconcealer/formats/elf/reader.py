@@ -1,23 +1,21 @@
 """Reads firmware from an ELF file."""
 
-import io
-import struct
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from elftools.common.exceptions import ELFError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import ARMAttributesSection, SymbolTableSection
+from elftools.elf.sections import ARMAttributesSection
 
 from unconcealer.core.errors import InvalidArgument
+from unconcealer.core.files import MAX_FILE_SIZE
 from unconcealer.core.program import Program, Segment
 from unconcealer.core.symbols import Symbol, SymbolTable
+from unconcealer.formats.elf.container import DAMAGE, Elf
 from unconcealer.formats.elf.demangling import demangle, without_signature
 from unconcealer.formats.elf.dwarf import Dwarf
-
-MAGIC = b"\x7fELF"
+from unconcealer.formats.elf.symbols import FUNCTION, OBJECT, defined_symbols
 
 _ARCHITECTURES = {
     ("EM_ARM", 32): "cortex-m",
@@ -40,14 +38,14 @@ _REBUILD = "Build or copy it again."
 def read_elf(path: Path, data: bytes, needs_code: bool = True) -> Program:
     try:
         return _read(path, data, needs_code)
-    except (ELFError, struct.error, ValueError, OverflowError, AssertionError) as error:
+    except DAMAGE as error:
         raise InvalidArgument(
             f"{path} is a truncated or damaged ELF file ({error}).", _REBUILD
         ) from None
 
 
 def _read(path: Path, data: bytes, needs_code: bool) -> Program:
-    elf = ELFFile(io.BytesIO(data))
+    elf = Elf(data)
     architecture = _ARCHITECTURES.get((elf["e_machine"], elf.elfclass))
     if architecture is None or not elf.little_endian:
         processor = str(elf["e_machine"]).removeprefix("EM_").lower().replace("_", "-")
@@ -88,7 +86,10 @@ def _segments(elf: ELFFile) -> Iterator[Segment]:
         for section in elf.iter_sections()
         if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_type"] != "SHT_NOBITS"
     ]
-    for segment in elf.iter_segments("PT_LOAD"):
+    loaded = list(elf.iter_segments("PT_LOAD"))
+    if sum(min(segment["p_filesz"], elf.stream_len) for segment in loaded) > MAX_FILE_SIZE:
+        raise ValueError("its segments hold more than the limit of 256 MiB")
+    for segment in loaded:
         data = segment.data()
         if len(data) < segment["p_filesz"]:
             raise ValueError("it ends inside a segment")
@@ -110,27 +111,23 @@ def _read_only_sections(elf: ELFFile) -> Iterator[range]:
 
 def _symbols(elf: ELFFile, is_thumb: bool) -> list[Symbol]:
     """Strong global names first, since the first at an address is the one shown."""
-    table = elf.get_section_by_name(".symtab")
-    if not isinstance(table, SymbolTableSection):
-        return []
     code = {
         index: range(section["sh_addr"], section["sh_addr"] + section["sh_size"])
         for index, section in enumerate(elf.iter_sections())
         if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
     }
     ranked: list[tuple[bool, Symbol]] = []
-    for name, value, size, info, section in _symbol_entries(elf, table):
-        kind, binding = info & 0xF, info >> 4
-        if not name or name.startswith(("$", ".L")) or section == 0 or kind > 2:
+    for name, value, size, kind, section, is_weak in defined_symbols(elf):
+        if name.startswith(("$", ".L")):
             continue
-        if kind == 2:
+        if kind == FUNCTION:
             symbol = Symbol(name, value & ~is_thumb, size, "function")
-        elif kind == 1 or (size and section not in code):  # GCC leaves some statics untyped
+        elif kind == OBJECT or (size and section not in code):  # GCC leaves some statics untyped
             symbol = Symbol(name, value, size, "object")
         else:
             is_code = value in code.get(section, ())
             symbol = Symbol(name, value, size, "label" if is_code else "constant")
-        ranked.append((binding == 2, symbol))
+        ranked.append((is_weak, symbol))
     symbols = [symbol for _, symbol in sorted(ranked, key=lambda pair: pair[0])]
     return _with_sizes(symbols, [span.stop for span in code.values()])
 
@@ -143,21 +140,6 @@ def _demangled(symbols: list[Symbol]) -> SymbolTable:
             plain = symbols[index] = symbol._replace(name=without_signature(signature))
             aliases += [(symbol.name, plain), (signature, plain)]
     return SymbolTable(symbols, aliases)
-
-
-def _symbol_entries(
-    elf: ELFFile, table: SymbolTableSection
-) -> Iterator[tuple[str, int, int, int, int]]:
-    """Unpacked here, because pyelftools takes seconds over a large table."""
-    names = table.stringtable.data()
-    is_wide = elf.elfclass == 64
-    for entry in struct.iter_unpack("<IBBHQQ" if is_wide else "<IIIBBH", table.data()):
-        if is_wide:
-            start, info, _, section, value, size = entry
-        else:
-            start, value, size, info, _, section = entry
-        name = names[start : names.index(0, start)].decode(errors="replace")
-        yield name, value, size, info, section
 
 
 def _with_sizes(symbols: list[Symbol], section_ends: list[int]) -> list[Symbol]:

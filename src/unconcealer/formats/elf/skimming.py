@@ -20,6 +20,7 @@ _SIZES = {
     "string": _STRING,
     "data16": 16,
 }
+_WIDEST_NUMBER = 256  # bits
 _CODE = ("DW_AT_low_pc", "DW_AT_ranges")
 
 
@@ -34,11 +35,12 @@ class Outline(NamedTuple):
 def read_leb(data: bytes, at: int, is_signed: bool = False) -> tuple[int, int]:
     """A number of variable length, and the position after it."""
     value = shift = 0
-    while True:
+    while shift < _WIDEST_NUMBER:
         byte, at = data[at], at + 1
         value, shift = value | (byte & 0x7F) << shift, shift + 7
         if byte < 0x80:
             return value - (1 << shift if is_signed and byte & 0x40 else 0), at
+    raise ValueError("a number has no end")
 
 
 def outlines(unit: CompileUnit, data: bytes) -> list[Outline]:

@@ -7,6 +7,7 @@ from elftools.dwarf.die import DIE
 
 from unconcealer.core.program import Extent
 from unconcealer.formats.elf import entries
+from unconcealer.formats.elf.skimming import read_leb
 
 _TRANSPARENT = {
     "DW_TAG_typedef",
@@ -61,8 +62,8 @@ def extents(name: str, start: int, type_: DIE | None, address: int) -> Iterator[
 
 
 def members(type_: DIE | None) -> dict[str, Extent]:
-    while type_ and (type_.tag in _POINTERS or type_.tag == "DW_TAG_array_type"):
-        type_ = type_of(type_)
+    if type_ and type_.tag in (*_POINTERS, "DW_TAG_array_type"):
+        return members(type_of(type_))
     return {part.name: part for part in _parts("", 0, type_)} if type_ else {}
 
 
@@ -78,7 +79,7 @@ def _parts(path: str, offset: int, type_: DIE) -> Iterator[Extent]:
 def _offset_of(member: DIE) -> int | None:
     place = entries.value(member, "DW_AT_data_member_location")
     if isinstance(place, list) and place[:1] == [_OP_PLUS_UCONST]:  # as DWARF 2 says it
-        return sum((byte & 0x7F) << 7 * index for index, byte in enumerate(place[1:]))
+        return read_leb(bytes(place), 1)[0]
     return place if isinstance(place, int) else None
 
 

@@ -1,18 +1,15 @@
 """One compilation unit's lines and functions, each parsed at first need."""
 
-import posixpath
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
-from itertools import pairwise
 
 from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.die import DIE
-from elftools.dwarf.lineprogram import LineProgram
 
-from unconcealer.core.program import LineSpan, SourceLine
+from unconcealer.core.program import SourceLine
 from unconcealer.formats.elf import entries
-from unconcealer.formats.elf.line_program import sequences
+from unconcealer.formats.elf.line_program import LineProgram
 from unconcealer.formats.elf.skimming import Outline, outlines
 from unconcealer.formats.lines import LineTable
 
@@ -27,40 +24,25 @@ class Unit:
 
     @cached_property
     def _line_program(self) -> LineProgram | None:
-        return self._unit.dwarfinfo.line_program_for_CU(self._unit)
+        top = self._unit.get_top_DIE()
+        offset, root = (entries.value(top, f"DW_AT_{name}") for name in ("stmt_list", "comp_dir"))
+        return None if offset is None else LineProgram(self._unit.dwarfinfo, offset, root or b"")
 
-    @cached_property
-    def files(self) -> dict[int, str]:
-        """By the numbers that the unit uses, which start at 1 before DWARF 5."""
-        if not self._line_program:
-            return {}
-        header = self._line_program.header
-        first = 0 if header["version"] >= 5 else 1
-        root = _text(entries.value(self._unit.get_top_DIE(), "DW_AT_comp_dir") or b"")
-        folders = [""] * first + [_text(folder) for folder in header["include_directory"]]
-        return {
-            number: posixpath.normpath(
-                posixpath.join(root, folders[file.dir_index], _text(file.name))
-            )
-            for number, file in enumerate(header["file_entry"], first)
-        }
+    @property
+    def files(self) -> Collection[str]:
+        return self._line_program.files.values() if self._line_program else ()
 
     @cached_property
     def lines(self) -> LineTable:
-        return LineTable(
-            LineSpan(address, following[0], source, is_statement)
-            for rows in (sequences(self._line_program) if self._line_program else ())
-            if self._is_linked(rows[0][0])
-            for (address, file, line, is_statement), following in pairwise(rows)
-            if (source := self.source(file, line))
-        )
+        return LineTable(self._line_program.spans(self._is_linked) if self._line_program else ())
 
     def code_ranges(self) -> list[range]:
-        found = sequences(self._line_program) if self._line_program else ()
+        found = self._line_program.sequences() if self._line_program else ()
         return [range(rows[0][0], rows[-1][0]) for rows in found]
 
-    def source(self, file: int | None, line: int | None) -> SourceLine | None:
-        return SourceLine(self.files[file], line) if file in self.files and line else None
+    def call_site(self, inlined: DIE) -> SourceLine | None:
+        place = (entries.value(inlined, f"DW_AT_call_{part}") for part in ("file", "line"))
+        return self._line_program.source(*place) if self._line_program else None
 
     def blocks_at(self, address: int) -> list[DIE]:
         """The function at an address, then the blocks and inlined calls that hold it."""
@@ -104,7 +86,3 @@ class Unit:
     def _holds(self, function: DIE, address: int) -> bool:
         spans = entries.code_ranges(function)
         return any(address in span and self._is_linked(span.start) for span in spans)
-
-
-def _text(path: bytes) -> str:
-    return path.decode(errors="replace").replace("\\", "/")

@@ -3,6 +3,7 @@
 import struct
 
 from unconcealer.core.program import Program
+from unconcealer.formats.elf.container import MAGIC
 
 _MACHINES = {"cortex-m": 40, "riscv32": 243, "riscv64": 243, "xtensa": 94}
 _LOAD, _READ_WRITE_EXECUTE = 1, 7
@@ -13,7 +14,7 @@ def loadable_image(program: Program) -> bytes:
     is_wide = program.architecture == "riscv64"
     header = struct.Struct("<16sHHIQQQIHHHHHH" if is_wide else "<16sHHIIIIIHHHHHH")
     entry_size, count = 56 if is_wide else 32, len(program.segments)
-    identity = b"\x7fELF" + bytes([1 + is_wide, 1, 1])
+    identity = MAGIC + bytes([1 + is_wide, 1, 1])
     machine, entry = _MACHINES[program.architecture], program.entry or 0
     image = header.pack(
         identity, 2, machine, 1, entry, header.size, 0, 0, header.size, entry_size, count, 0, 0, 0
