@@ -13,7 +13,7 @@ from unconcealer.core.files import decode_text
 from unconcealer.core.program import Program, Segment
 
 _RECORD = re.compile(r"\s*(:[0-9a-f]{8}|S[0-9][0-9a-f]{6})", re.IGNORECASE)
-_FORMATS = {":": ("Intel HEX", r":00....01"), "S": ("S-record", r"S[5-9]")}
+_INTEL, _MOTOROLA = ("Intel HEX", r":00....01"), ("S-record", r"S[5-9]")
 # The ways in which a function saves `ra`, compressed or not.
 _SAVES_RA = {
     "riscv32": re.compile(rb"[\x06\x86][\xc0-\xdf]|[\x23\xa3][\x20-\x2f]\x11[\x00-\x07]"),
@@ -37,7 +37,7 @@ def is_records(data: bytes) -> bool:
 
 def read_records(path: Path, data: bytes, hints: Hints) -> Program:
     lines = [line.strip("\x1a\0 \t").upper() for line in decode_text(data).split("\n")]
-    kind, ending = _FORMATS[next(filter(None, lines))[0]]
+    kind, ending = _INTEL if "".join(lines).lstrip().startswith(":") else _MOTOROLA
     image = bincopy.BinFile()
     add = image.add_ihex if kind == "Intel HEX" else image.add_srec
     try:

@@ -3,16 +3,20 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.files import decode_text, read_file
 
-_LARGEST_ARRAY, _MOST_REGISTERS, _DEEPEST = 4096, 50_000, 16
+_LARGEST_ARRAY, _MOST_ITEMS, _DEEPEST = 4096, 50_000, 16
+_WIDEST = 64  # bits in a register
 _INHERITED = ("size", "access")
 _WRITE_ONLY = ("write-only", "writeonce")
+
+Item = TypeVar("Item")
 
 
 class Field(NamedTuple):
@@ -62,11 +66,12 @@ class Device:
         try:
             self._root = fromstring(text)
             self._parents = {child: parent for parent in self._root.iter() for child in parent}
-            self._peripherals = {
-                name: (element, offset)
+            peripherals = (
+                (name, (element, offset))
                 for element in self._root.findall("{*}peripherals/{*}peripheral")
                 for name, offset in self._instances(element)
-            }
+            )
+            self._peripherals = dict(_not_too_many(peripherals, "peripherals"))
         except (ParseError, ValueError) as error:
             raise self._invalid(str(error)) from None
         if not self._peripherals:
@@ -83,11 +88,9 @@ class Device:
         try:
             address = _number(self._text(element, "baseAddress")) + offset
             inherited = {key: self._text(self._root, key) for key in _INHERITED}
-            registers = []
-            for register in self._registers(element, "", address, inherited, 0):
-                registers.append(register)
-                if len(registers) > _MOST_REGISTERS:
-                    raise ValueError(f"it has over {_MOST_REGISTERS} registers")
+            registers = _not_too_many(self._registers(element, address, inherited, 0), "registers")
+            if any(not 0 <= register.address < 1 << 64 for register in registers):
+                raise ValueError("a register lies outside the address space")
         except ValueError as error:
             raise self._invalid(f"in {name}, {error}") from None
         registers.sort(key=lambda register: register.address)
@@ -99,7 +102,7 @@ class Device:
         )
 
     def _registers(
-        self, holder: Element, prefix: str, base: int, inherited: dict[str, str], depth: int
+        self, holder: Element, base: int, inherited: dict[str, str], depth: int
     ) -> Iterator[Register]:
         if depth > _DEEPEST:
             raise ValueError("clusters nest too deeply")
@@ -109,15 +112,17 @@ class Device:
             for element in self._children(holder, f"{within}{{*}}{kind}"):
                 start = base + _number(self._text(element, "addressOffset"))
                 if kind == "register":
-                    model = self._register(element, inherited)
+                    parts = [self._register(element, inherited)]
+                else:
+                    inner = self._registers(element, 0, inherited, depth + 1)
+                    parts = [
+                        r._replace(name=f".{r.name}") for r in _not_too_many(inner, "registers")
+                    ]
                 for name, offset in self._instances(element):
-                    if kind == "register":
-                        yield model._replace(name=prefix + name, address=start + offset)
-                    else:
-                        inner = f"{prefix}{name}."
-                        yield from self._registers(
-                            element, inner, start + offset, inherited, depth + 1
-                        )
+                    at = start + offset
+                    yield from (
+                        r._replace(name=name + r.name, address=at + r.address) for r in parts
+                    )
 
     def _register(self, element: Element, inherited: dict[str, str]) -> Register:
         access = self._text(element, "access") or inherited["access"]
@@ -137,12 +142,13 @@ class Device:
 
     def _fields(self, element: Element, access: str) -> Iterator[Field]:
         low, high = self._bits(element)
-        if not 0 <= low <= high < 64:
+        if not 0 <= low <= high < _WIDEST:
             return
         meanings = list(self._meanings(element, high - low + 1))
         is_readable = _is_readable(self._text(element, "access") or access)
-        for name, offset in self._instances(element):
-            yield Field(name, low + offset, high - low + 1, meanings, is_readable)
+        for name, offset in islice(self._instances(element), _WIDEST):
+            if 0 <= low + offset < _WIDEST:
+                yield Field(name, low + offset, high - low + 1, meanings, is_readable)
 
     def _bits(self, field: Element) -> tuple[int, int]:
         for element in self._lineage(field):
@@ -151,9 +157,8 @@ class Device:
             if low := _own_text(element, "lsb"):
                 return _number(low), _number(self._text(field, "msb"))
             if low := _own_text(element, "bitOffset"):
-                return _number(low), _number(low) + _number(
-                    self._text(field, "bitWidth") or "1"
-                ) - 1
+                width = _number(self._text(field, "bitWidth") or "1")
+                return _number(low), _number(low) + width - 1
         return -1, -1
 
     def _meanings(self, field: Element, width: int) -> Iterator[tuple[str, str]]:
@@ -229,6 +234,13 @@ class Device:
             element = self._parents[element]
             missing.discard(_own_text(element, "name"))
         return not missing
+
+
+def _not_too_many(items: Iterator[Item], what: str) -> list[Item]:
+    """Arrays multiply, so a short file can describe any number."""
+    if len(found := list(islice(items, _MOST_ITEMS + 1))) > _MOST_ITEMS:
+        raise ValueError(f"it has over {_MOST_ITEMS} {what}")
+    return found
 
 
 def _own_text(element: Element, tag: str) -> str:

@@ -17,6 +17,7 @@ _REGISTER_OFFSETS = {
 _PENDING = {"nmi": 0x01, "irq": 0x02}
 _ENCLOSED = "EARLIERSTATE"
 _LONG_ENOUGH = 8
+_CPU_STATE = 32  # bytes, at the least
 
 
 class UnreadableSnapshot(InvalidArgument):
@@ -70,7 +71,17 @@ class Snapshot:
 
     @property
     def _cpu(self) -> Module:
-        return self["MAIN6565802CPU" if self.machine == "SCPU64" else "MAINCPU"]
+        return self._whole("MAIN6565802CPU" if self.machine == "SCPU64" else "MAINCPU", _CPU_STATE)
+
+    def _whole(self, name: str, size: int) -> Module:
+        if len(self[name].body) < size:
+            raise UnreadableSnapshot(f"The snapshot's {name} is cut short.", "Save it again.")
+        return self[name]
+
+    @property
+    def _c64_memory(self) -> bytearray | None:
+        """The processor's port and the cartridge's lines, then RAM."""
+        return self._whole("C64MEM", 0x10004).body if self.machine in ("C64", "C64SC") else None
 
     @property
     def clock(self) -> int:
@@ -84,16 +95,11 @@ class Snapshot:
         return bytes(self[_ENCLOSED].body) if _ENCLOSED in self else None
 
     def c64_ram(self) -> bytes | None:
-        if self.machine not in ("C64", "C64SC"):
-            return None
-        ram = bytes(self["C64MEM"].body[4:0x10004])
-        if len(ram) < 0x10000:
-            raise UnreadableSnapshot("The snapshot's memory is cut short.", "Save it again.")
-        return ram
+        return bytes(memory[4:0x10004]) if (memory := self._c64_memory) else None
 
     def cartridge_lines(self) -> tuple[bool, bool]:
         """Whether a C64's EXROM and GAME are active."""
-        exrom, game = self["C64MEM"].body[2:4] if self.machine in ("C64", "C64SC") else (0, 0)
+        exrom, game = memory[2:4] if (memory := self._c64_memory) else (0, 0)
         return bool(exrom), bool(game)
 
     def set_register(self, name: str, value: int) -> None:

@@ -45,8 +45,7 @@ def read_medium(path: Path, data: bytes, name: str | None = None, index: int = 0
     if data.startswith(_CARTRIDGE) or suffix == ".crt":
         return _cartridge(path, data)
     if data.startswith(_TAPE) or suffix == ".t64":
-        files = _tape_files(path, data)
-        return _prg(path, files[_choose(path, [name for name, _ in files], name, index)][1])
+        return _prg(path, _tape_file(path, data, name, index))
     if suffix in _DISK_SUFFIXES or (is_disk(data) and suffix != ".bin"):
         disk = Disk(data, path.name)
         listed = [file for file in disk.files if index or file.type == "PRG"]
@@ -89,18 +88,15 @@ def _prg(path: Path, data: bytes) -> Medium:
     return Medium("file", segments, entry, is_basic=True)
 
 
-def _tape_files(path: Path, data: bytes) -> list[tuple[str, bytes]]:
+def _tape_file(path: Path, data: bytes, name: str | None, index: int) -> bytes:
     """Many tools wrote a wrong end address, so a file also ends where the next begins."""
     count = max(1, int.from_bytes(data[0x22:0x24], "little"))
     if not data.startswith(_TAPE) or len(data) < 0x40 + 32 * count:
         raise InvalidArgument(f"{path} is not a T64 image, or is cut short.")
     entries = [e for e in struct.iter_unpack("<BxHH2xI4x16s", data[0x40:][: 32 * count]) if e[0]]
-    files = []
-    for _, start, end, offset, name in entries:
-        limit = min(edge for edge in (*(e[3] for e in entries), 1 << 32) if edge > offset)
-        body = data[offset : min(limit, offset + (end - start & 0xFFFF))]
-        files.append((to_text(name), start.to_bytes(2, "little") + body))
-    return files
+    _, start, end, offset, _ = entries[_choose(path, [to_text(e[4]) for e in entries], name, index)]
+    limit = min((e[3] for e in entries if e[3] > offset), default=len(data))
+    return struct.pack("<H", start) + data[offset : min(limit, offset + (end - start & 0xFFFF))]
 
 
 def _cartridge(path: Path, data: bytes) -> Medium:
@@ -109,7 +105,7 @@ def _cartridge(path: Path, data: bytes) -> Medium:
     offset, segments = max(0x40, int.from_bytes(data[0x10:0x14])), []
     while offset + _CHIP.size <= len(data):
         magic, length, _, bank, address, size = _CHIP.unpack_from(data, offset)
-        rom = data[offset + _CHIP.size :][:size]
+        rom = data[offset + _CHIP.size : offset + _CHIP.size + size]
         if magic != b"CHIP" or len(rom) < size or address + size > 0x10000:
             raise damaged
         is_ultimax_half = address == 0xA000 and data[0x18:0x1A] == b"\1\0"
