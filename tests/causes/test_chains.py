@@ -50,6 +50,16 @@ def test_over_stdio_it_runs_to_the_crash_itself_and_leaves_the_session(tmp_path,
         assert debugger.halt()["location"] == start["location"]
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["loop_overrun", "recursion"])
+def test_a_board_that_lets_bad_addresses_through_gives_the_same_cause(debugger, tmp_path, name):
+    case = CASES[name]
+    debugger.start(case.build("lm3s", "-Og", tmp_path))
+    assert debugger.continue_execution(timeout=120)["reason"] in ("fault", "lockup")
+    cause = debugger.build_causal_chain()["root_cause"]
+    assert (cause["location"]["line"], cause["kind"]) == (case.guilty_line, case.kind)
+
+
 def test_the_chain_holds_across_breakpoints_and_steps(debugger, tmp_path):
     case = CASES["memcpy_overrun"]
     debugger.start(case.build("rv32", "-O0", tmp_path))

@@ -44,6 +44,16 @@ def test_an_overrun_is_traced_with_no_hints(tmp_path, name, platform):
     assert report["diagnosis"]["root_cause"]["location"]["line"] == case.guilty_line
 
 
+@pytest.mark.full
+def test_a_cause_in_a_library_shows_the_callers_of_the_guilty_line(tmp_path):
+    built = corpus.all_cases()["member_sprintf"].build("c64", "-O2", tmp_path)
+    cause = run_command("analyze", built.path).stdout.partition("cause (")[2]
+    assert "sprintf wrote" in cause
+    callers = [line for line in cause.splitlines() if "called from" in line]
+    assert callers
+    assert not [line for line in callers if "printf" in line]
+
+
 def test_a_healthy_program_is_said_to_be_so(build):
     program = build("counter.c", "rv32").path
     result = run_command("analyze", program, "--timeout", 0.3)

@@ -67,12 +67,8 @@ async def choose_landings(history: History, shared: Traps, most: int) -> Landing
 
 async def _beside_accesses(history: History, shared: Traps) -> list[Moment]:
     """Each accessing instruction gets a turn before any gets a second."""
-
-    async def nothing(machine: Machine, is_access: bool) -> None:
-        return None
-
     by_instruction: dict[int, list[Moment]] = defaultdict(list)
-    async with aclosing(history.encounters(shared, history.start, nothing)) as encounters:
+    async with aclosing(history.encounters(shared, history.start, look_at_nothing)) as encounters:
         count = 0
         async for hit, _ in encounters:
             by_instruction[hit.pc] += [hit.after, hit.moment]
@@ -80,3 +76,7 @@ async def _beside_accesses(history: History, shared: Traps) -> list[Moment]:
                 break
     turns = chain.from_iterable(zip_longest(*by_instruction.values()))
     return list(dict.fromkeys(moment for moment in turns if moment and moment < history.now))
+
+
+async def look_at_nothing(machine: Machine, is_access: bool) -> None:
+    """For a reader of encounters who wants only the hits."""

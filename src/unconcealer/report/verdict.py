@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from unconcealer.core.results import Diagnosis, Frame, Location, Stop
+from unconcealer.core.results import Diagnosis, Frame, Link, Location, Stop
 from unconcealer.formats.sources import Sources
 from unconcealer.report.wording import excerpt, headline, outcome, plain, when, where, within
 
@@ -49,7 +49,7 @@ class Page:
         if cause := diagnosis.root_cause:
             yield labelled(f"cause ({cause.kind})", "bold yellow", cause.event)
             yield from self.place(cause.location, within(cause), is_guilty=True)
-            yield from self.callers(cause.backtrace)
+            yield from self.callers(_from_place(cause))
         else:
             yield labelled("cause not found", "bold yellow", diagnosis.summary)
 
@@ -72,3 +72,10 @@ class Page:
         for line in (stop.console or "").splitlines()[-_CONSOLE_LINES:]:
             yield labelled("console", "bold", line)
         yield from map(note, dict.fromkeys([*(stop.notes or []), *notes]))
+
+
+def _from_place(link: Link) -> list[Frame]:
+    """Without the library's frames: the line that is shown called them, not they it."""
+    place = (link.location.address, link.location.function)
+    levels = (n for n, f in enumerate(link.backtrace) if (f.address, f.function) == place)
+    return link.backtrace[next(levels, 0) :]

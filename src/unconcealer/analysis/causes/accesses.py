@@ -31,10 +31,16 @@ async def explain_access(case: Case, crash: Point, fault: FaultState) -> Finding
     action = f"{case.function(step.pc)} {'wrote to' if is_store else 'read from'}"
     symptom = event_at(crash, f"{action} {case.hex(cell.address)}, which is {problem}")
     symptom.evidence = {"fault_type": fault.kind, "instruction": step.instruction.text}
-    is_in_frame = case.code.is_in_frame(step, cell)
+    # A frame pointer that is far from the stack is a bad pointer like any other.
+    is_near = abs(cell.address - step.registers["sp"]) < stacks.LARGEST_FRAME
+    is_in_frame = is_near and case.code.is_in_frame(step, cell)
     if is_in_frame and (
         verdict := await stacks.overflow(case, crash.moment, step.pc, cell.address)
     ):
+        # A stack is also out of place when a saved frame pointer was overwritten.
+        moved = await follow(case, crash, "sp", "address")
+        if moved.verdict and moved.verdict.kind == "out_of_bounds_write":
+            return conclude(case, symptom, moved, None)
         return Finding([symptom], verdict)
     trail = await _follow_address(case, crash, cell, kind) if cell.base else Trail()
     if not trail.verdict and not _leapt_elsewhere(case, crash, trail):

@@ -10,6 +10,7 @@ from unconcealer.core.dataflow import Cell
 from unconcealer.core.program import Extent
 
 _NEIGHBOURHOOD = 64  # bytes
+_LARGEST_ELEMENT = 1024
 _LINES_OF_A_POINTER = 20
 
 
@@ -30,11 +31,21 @@ class Access:
         """`victim` is the part of the access that matters."""
         address = max(victim.address, self._cell.address)
         lines = await self._case.lines_at(self._point, with_callers=self._pointer.varies)
-        named = self._array_named_in(lines[0], address) if lines else None
+        line = lines[0] if lines else ""
+        named = self._struct_named_in(line) or self._array_named_in(line, address)
         if named and self._is_within(named, address):
             return None
         overrun = named or await self._overrun_object(address, lines)
-        return self._verdict(overrun, address, victim.size) if overrun else None
+        if not overrun:
+            return None
+        return await self._verdict(self._nearest_like(overrun, address), address, victim.size)
+
+    def _nearest_like(self, member: Extent, address: int) -> Extent:
+        """An anchor lies in an enclosing array's first element, whichever one was meant."""
+        lowest = max(member.address + member.size - 1, address - _LARGEST_ELEMENT)
+        places = range(address, lowest, -1) if "[" in member.name else ()
+        parts = (part for place in places for part in self._objects_at(place))
+        return next((part for part in parts if _shape(part) == _shape(member)), member)
 
     def _objects_at(self, address: int) -> list[Extent]:
         if self._pointer.frame:
@@ -50,6 +61,15 @@ class Access:
     def _is_within(self, array: Extent, address: int) -> bool:
         """Also true of the same member in another element of an enclosing array."""
         return any(_shape(part) == _shape(array) for part in self._objects_at(address))
+
+    def _struct_named_in(self, line: str) -> Extent | None:
+        """The member whose address the line gives to `memset` or the like."""
+        name = hints.member_filled(line) if self._is_store else None
+        # Inlined, it has constant offsets, so that the anchor is the place that was hit.
+        reach = range(1 if self._pointer.varies else _NEIGHBOURHOOD) if name else ()
+        places = (anchor - step for anchor in self._pointer.anchors for step in reach)
+        parts = (part for at in places for part in self._objects_at(at) if part.address == at)
+        return next((p for p in parts if p.kind == "struct" and hints.identifier(p) == name), None)
 
     def _array_named_in(self, line: str, address: int) -> Extent | None:
         """The array that the source line accesses, if it is near."""
@@ -105,7 +125,7 @@ class Access:
         whole = next(
             (p for p in enclosing if p.kind != "array" and p.address == array.address), None
         )
-        if not whole or "str" in self._function:
+        if not whole or self._case.code.is_string_routine(self._function):
             return array
         carried = self._pointer.walk[-_LINES_OF_A_POINTER:]
         lines = [*lines, *(self._case.code.text_at(step.step.pc) or "" for step in carried)]
@@ -130,14 +150,13 @@ class Access:
         lines = (self._case.code.text(source._replace(line=number)) or "" for number in above)
         return [line for line in lines if hints.assigns(line, name)][:1]
 
-    def _verdict(self, overrun: Extent, address: int, size: int) -> Verdict:
+    async def _verdict(self, overrun: Extent, address: int, size: int) -> Verdict:
         case, cell, offset = self._case, self._cell, address - overrun.address
         name = overrun.name if " " in overrun.name else f"`{overrun.name}`"
         verb = "wrote" if self._is_store else "read"
         side = "past the end" if offset >= 0 else "before the start"
-        text = (
-            f"{self._function} {verb} {side} of {name} ({overrun.size} bytes), at offset {offset}"
-        )
+        doer = await case.doer(self._point)
+        text = f"{doer} {verb} {side} of {name} ({overrun.size} bytes), at offset {offset}"
         taken = self._pointer.frame[0] if self._pointer.frame else None
         if "`" in (hit := case.name(address, min(size, cell.size), taken)):
             text += f", which is {hit}"

@@ -13,9 +13,16 @@ from unconcealer.core.dataflow import Cell, Place
 from unconcealer.core.history import History, Moment
 from unconcealer.core.program import Extent, Scope
 from unconcealer.core.subject import Subject
-from unconcealer.core.target import Registers
+from unconcealer.core.target import Registers, Trap
 
 _FRAMES = 16
+_CORRUPTIONS = (
+    "out_of_bounds_write",
+    "stack_overflow",
+    "use_after_free",
+    "interrupt_clobber",
+    "heap_meets_stack",
+)
 
 NEAR_NULL = 0x400
 """Addresses below this are taken for a null pointer plus a member's offset."""
@@ -42,7 +49,7 @@ class Verdict(NamedTuple):
 
     @property
     def is_corruption(self) -> bool:
-        return self.kind in ("out_of_bounds_write", "stack_overflow", "use_after_free")
+        return self.kind in _CORRUPTIONS
 
 
 @dataclass
@@ -74,7 +81,7 @@ class Case:
         self.past = Past(subject, history, self.code)
         self.is_6502 = self.code.is_6502
         self.is_cortex_m = subject.architecture.name == "cortex-m"
-        self._stacks: dict[Moment, list[StackFrame]] = {}
+        self._stacks: dict[tuple[Moment, int | None], list[StackFrame]] = {}
         self.mask = (1 << 8 * subject.architecture.word_size) - 1
 
     def hex(self, value: int | None, size: int | None = None) -> str:
@@ -135,15 +142,35 @@ class Case:
 
     async def stack_at(self, moment: Moment, pc: int | None = None) -> list[StackFrame]:
         """The innermost frames. `pc` is the instruction that was about to run, where known."""
-        if moment not in self._stacks:
+        if (moment, pc) not in self._stacks:
             frames = await stack_of(self.subject, await self.history.visit(moment), _FRAMES)
-            self._stacks[moment] = await tail_calls.restore(
-                self.subject, self.code, self.past, moment, frames
-            )
-        stack = self._stacks[moment]
-        # The machine may be on the other side of an exception's entry, which takes no time.
-        stack = stack[next((i for i, frame in enumerate(stack) if frame.pc == pc), 0) :]
-        return stack if pc in (None, stack[0].pc) else [StackFrame({"pc": pc or 0}), *stack]
+            stack = await tail_calls.restore(self.subject, self.code, self.past, moment, frames)
+            # The machine may be on the other side of an exception's entry, which takes no time.
+            stack = stack[next((i for i, frame in enumerate(stack) if frame.pc == pc), 0) :]
+            stack = stack if pc in (None, stack[0].pc) else [StackFrame({"pc": pc or 0}), *stack]
+            self._stacks[moment, pc] = await self._with_lost_callers(moment, stack)
+        return self._stacks[moment, pc]
+
+    async def _with_lost_callers(self, moment: Moment, stack: list[StackFrame]) -> list[StackFrame]:
+        """A library routine may have overwritten its callers' frames. At its entry it had not."""
+        routine = self.code.function_at(stack[0].pc)
+        if self.is_6502 or not routine or routine.address == stack[0].pc or self.own_scopes(stack):
+            return stack
+        entry = await self.past.newest_hit(frozenset({Trap("execute", routine.address)}), moment)
+        return [stack[0], *(await self.stack_at(entry.moment, entry.pc))[1:]] if entry else stack
+
+    async def doer(self, point: Point) -> str:
+        """The function to name for a step: in a library, the one that the programmer knows."""
+        if self.own_scopes([StackFrame({"pc": point.step.pc})]):
+            return self.function(point.step.pc)
+        stack = await self.stack_at(point.moment, point.step.pc)
+        name = self.function(point.step.pc)
+        for site, scope in ((f.site, s) for f in stack for s in self.subject.scopes_at(f.site)):
+            if not self.code.is_library(site, scope):
+                is_helper = self.is_6502 and not name.startswith("_")  # cc65's run-time support
+                return (is_helper and scope.function) or name
+            name = scope.function or name
+        return self.function(point.step.pc)
 
     def own_scopes(self, stack: list[StackFrame]) -> list[tuple[int, Scope]]:
         """The programmer's own lines on a stack, innermost first, as far as an interrupt."""

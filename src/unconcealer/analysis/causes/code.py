@@ -63,6 +63,9 @@ class Code:
         """Whether it writes where and as much as its caller says, as `memcpy` does."""
         return bool(function and _BULK_ROUTINE.fullmatch(function))
 
+    def is_string_routine(self, function: str) -> bool:
+        return self.is_bulk_routine(function) and bool(re.search("st[rp]n?l?c", function))
+
     def is_library(self, address: int, scope: Scope) -> bool:
         """Whether this is code that the programmer would not change."""
         if self.is_bulk_routine(scope.function) or self.is_rom(address):

@@ -38,7 +38,7 @@ async def _search(case: Case, end: Point) -> Departure | None:
     """A wild run may pass through ROM, so the search starts from the program's own last step."""
     for windows in range(1, _WINDOWS + 1):
         points = [point async for point in case.past.before(end, windows)]
-        thread = _without_interrupts([*reversed(points), end])
+        thread = _without_interrupts(case, [*reversed(points), end])
         own = (
             index
             for index, point in reversed(list(enumerate(thread[:-1])))
@@ -59,7 +59,7 @@ def _ends_exception(step: Step) -> bool:
     return step.kind == "exit" or (step.kind == "instruction" and step.instruction.kind == "resume")
 
 
-def _without_interrupts(points: list[Point]) -> list[Point]:
+def _without_interrupts(case: Case, points: list[Point]) -> list[Point]:
     """Leaves out each handler that returned to the code that it had interrupted."""
     thread: list[Point] = []
     entries: list[int] = []
@@ -69,7 +69,9 @@ def _without_interrupts(points: list[Point]) -> list[Point]:
         thread.append(point)
         if _ends_exception(point.step) and entries:
             entry, resumed = entries.pop(), following.registers.get("pc")
-            if thread[entry].registers.get("pc", resumed) == resumed:
+            # After a branch, the trace does not show where the interrupt broke in.
+            broken = thread[entry].registers.get("pc")
+            if broken == resumed or (broken is None and case.code.is_instruction(resumed or 0)):
                 del thread[entry:]
     return [*thread, points[-1]]
 

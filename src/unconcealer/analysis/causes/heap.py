@@ -2,8 +2,10 @@
 
 import math
 import re
+from itertools import takewhile
 
 from unconcealer.analysis.causes.case import Case
+from unconcealer.core.architecture import StackFrame
 from unconcealer.core.history import Hit, Moment
 from unconcealer.core.program import Extent
 from unconcealer.core.target import Trap
@@ -29,6 +31,17 @@ def is_allocating(case: Case, pc: int) -> bool:
     return any(_ALLOCATOR.fullmatch(s.function or "") for s in case.subject.scopes_at(pc))
 
 
+def is_managing(case: Case, pc: int) -> bool:
+    names = (scope.function or "" for scope in case.subject.scopes_at(pc))
+    return any(_ALLOCATOR.fullmatch(name) or _RELEASER.fullmatch(name) for name in names)
+
+
+def is_housekeeping(case: Case, stack: list[StackFrame]) -> bool:
+    """Whether an allocator is at work: it keeps its books between blocks, and in free ones."""
+    frames = takewhile(lambda frame: frame is stack[0] or frame.is_calling, stack)
+    return any(is_managing(case, frame.site) for frame in frames)
+
+
 async def block_made(case: Case, address: int, moment: Moment) -> Extent | None:
     """The block that an allocator was about to return at this moment."""
     for call in await _allocations(case, moment, 1):
@@ -38,9 +51,17 @@ async def block_made(case: Case, address: int, moment: Moment) -> Extent | None:
     return None
 
 
-async def block_holding(case: Case, address: int, before: Moment) -> Extent | None:
+async def is_new(case: Case, address: int, since: Moment, before: Moment) -> bool:
+    """Whether an address was given out afresh in that time. `realloc` keeps what it held."""
+    block = None if case.globals_at(address) else await block_holding(case, address, before, since)
+    return block is not None and "realloc" not in block.name
+
+
+async def block_holding(
+    case: Case, address: int, before: Moment, since: Moment | None = None
+) -> Extent | None:
     """The newest allocation that covers an address."""
-    if not (calls := await _allocations(case, before, _MOST_CALLS)):
+    if not (calls := await _allocations(case, before, _MOST_CALLS, since)):
         return None
     returns = frozenset(Trap("execute", _return_address(call)) for call in calls)
     result = case.subject.architecture.argument_registers[0]
@@ -66,10 +87,12 @@ def _block_argument(case: Case, call: Hit) -> int:
     return second if is_pool else first
 
 
-async def _allocations(case: Case, before: Moment, most: int) -> list[Hit]:
+async def _allocations(
+    case: Case, before: Moment, most: int, since: Moment | None = None
+) -> list[Hit]:
     found = filter(None, map(case.subject.program.symbols.named, _SIZE_ARGUMENTS))
     traps = frozenset(Trap("execute", function.address) for function in found if not case.is_6502)
-    return await case.past.newest_hits(traps, before, most)
+    return await case.past.newest_hits(traps, before, most, since)
 
 
 def _block(case: Case, call: Hit, address: int) -> Extent:

@@ -17,7 +17,12 @@ _WRITTEN_ARRAYS = (
 )
 _READ_ARRAYS = (re.compile(rf"{_NAME}\s*\["), re.compile(rf"\bld[axy]{_INDEXED_LABEL}", re.I))
 _WRITTEN_MEMBER_ARRAY = re.compile(
-    rf"(?:\.|->){_NAME}{_SUBSCRIPTS}{_ASSIGNS}|(?:mem|str)\w*\s*\(\s*[\w\[\]]+(?:\.|->){_NAME}"
+    rf"(?:\.|->){_NAME}{_SUBSCRIPTS}{_ASSIGNS}"
+    rf"|(?:mem|str|printf)\w*\s*\(\s*[\w\[\]]+(?:\.|->){_NAME}"
+)
+_FILLED_MEMBER = re.compile(rf"mem\w*\s*\(\s*&(?:[\w\[\]]+(?:\.|->))+{_NAME}\s*,")
+_STORED_CONSTANT = re.compile(
+    r"[^=!<>]=\s*(?:\([^()]*\)\s*)*(0[xX][0-9a-fA-F]+|[1-9]\d*|[A-Z][A-Z_\d]+)[uUlL]*\s*[;,}]"
 )
 _STORED_NAME = re.compile(r"[^=]*=\s*(?:\([^()]*\)\s*)?\(*\s*([a-z_]\w*)\b(?!\s*\()")
 
@@ -29,6 +34,22 @@ def arrays_named(line: str, is_store: bool) -> set[str]:
 
 def writes_member_array(line: str) -> bool:
     return bool(_WRITTEN_MEMBER_ARRAY.search(line))
+
+
+def reads_plain_field(line: str) -> bool:
+    """Whether all that the line reads are variables and members, and no array's own elements."""
+    return bool(line) and not re.search(r"\](?!\s*(?:\.|->|\[))", line)
+
+
+def member_filled(line: str) -> str | None:
+    match = _FILLED_MEMBER.search(line)
+    return match[1] if match else None
+
+
+def stores_constant(line: str, value: int) -> bool:
+    """Whether the line assigns this number, or a macro that may stand for it."""
+    spellings = _STORED_CONSTANT.findall(line)
+    return any(text[0].isalpha() or int(text, 0) == value for text in spellings if text != "NULL")
 
 
 def assigns(line: str, name: str) -> bool:

@@ -27,5 +27,16 @@ async def judge(case: Case, store: Definition, load: Definition, read: Cell) -> 
     return None
 
 
+async def judge_pointer(case: Case, access: Definition) -> Verdict | None:
+    """Whether a store went astray because a handler had borrowed its pointer."""
+    for half in (place for place in reversed(access.cell.base) if isinstance(place, Cell)):
+        store = await case.past.store_before(access.point, half)
+        if isinstance(store, Definition) and (verdict := await judge(case, store, access, half)):
+            text = f"{await case.doer(access.point)} wrote to {case.name(access.cell.address)}"
+            stray = event_at(access.point, f"{text}, through {case.name(half.address)}")
+            return verdict._replace(support=(stray, *verdict.support))
+    return None
+
+
 async def _is_in_handler(case: Case, point: Point) -> bool:
     return any(frame.was_interrupted for frame in await case.stack_at(point.moment))

@@ -25,16 +25,20 @@ async def judge_store(
     if load and is_shared and (verdict := await _judge_stack(case, load.point, read)):
         return verdict
     pointer = await provenance_of(case, store.point, store.cell)
-    return (
-        await judge_access(case, store.point, store.cell, pointer, read, is_store=True)
-        or await _judge_victim(case, store, load, read, pointer)
-        or (await interference.judge(case, store, load, read) if load else None)
-    )
+    is_saved = load and case.code.is_in_frame(load.step, read)
+    if is_saved and (verdict := await _heap_in_stack(case, store, pointer)):
+        return verdict
+    verdict = await judge_access(case, store.point, store.cell, pointer, read, is_store=True)
+    if verdict := verdict or await _judge_victim(case, store, load, read, pointer):
+        return await interference.judge_pointer(case, store) or verdict
+    return await interference.judge(case, store, load, read) if load else None
 
 
 async def judge_access(
     case: Case, point: Point, cell: Cell, pointer: Provenance, victim: Cell, is_store: bool
 ) -> Verdict | None:
+    if pointer.allocation and heap.is_housekeeping(case, await case.stack_at(point.moment)):
+        return None
     return (
         await _use_after_free(case, point, pointer)
         or await stacks.dangling(case, point, pointer)
@@ -62,15 +66,19 @@ async def judge_loads(case: Case, hops: list[Definition]) -> Verdict | None:
     return None
 
 
-def is_leftover(case: Case, store: Definition, load: Definition, read: Cell) -> bool:
-    """Whether a local was read that its function never set, so that it held another's data."""
+async def is_leftover(case: Case, store: Definition, load: Definition, read: Cell) -> bool:
+    """Whether a local or a new block was read unset, so that it held another's data."""
     code, frame = case.code, case.code.frame_of(load.step)
+    if not code.is_in_frame(load.step, read):
+        is_managing = heap.is_managing(case, load.step.pc)
+        return not is_managing and await heap.is_new(
+            case, read.address, store.point.moment, load.point.moment
+        )
     if not frame or load.step.kind != "instruction" or read.address >= frame[1]:
         return False
     is_anothers = code.function_at(store.step.pc) != code.function_at(load.step.pc)
     return (
         (is_anothers or store.step.kind == "entry")
-        and code.is_in_frame(load.step, read)
         and _was_in_frame(case, store)
         and bool(case.subject.program.debug.locals_at(read.address, load.step.pc, frame[1]))
     )
@@ -106,14 +114,25 @@ async def _use_after_free(case: Case, use: Point, pointer: Provenance) -> Verdic
     release = await heap.release_of(case, block, made.point.moment, use.moment)
     if not release:
         return None
-    releaser = case.code.function_at(release.pc)
-    sites = [frame.site for frame in await case.stack_at(use.moment)]
-    if any(heap.is_allocating(case, at) or (releaser and releaser.covers(at)) for at in sites):
-        return None  # the allocator keeps its books in the blocks that are free
     user = case.function(use.step.pc)
     text = f"the block at {case.hex(block)} was freed here, but {user} used it afterwards"
     culprit = Event(release.moment, release.pc, text, {"block": case.hex(block)}, names_caller=True)
     return Verdict("use_after_free", culprit)
+
+
+async def _heap_in_stack(case: Case, store: Definition, pointer: Provenance) -> Verdict | None:
+    """Whether the allocator gave out the very stack that it was running on."""
+    made = pointer.allocation
+    if not made or made.flow.value is None:
+        return None
+    block = await heap.block_made(case, made.flow.value, made.point.moment)
+    if not block or not block.covers(store.cell.address):
+        return None
+    stack = await case.stack_at(made.point.moment, made.step.pc)
+    if not any(block.covers(frame.registers.get("sp", 0)) for frame in stack):
+        return None
+    text = f"the heap had grown into the stack: {block.name} overlaps the frames in use"
+    return Verdict("heap_meets_stack", event_at(made.point, text, block=case.hex(block.address)))
 
 
 async def _judge_victim(
@@ -124,7 +143,7 @@ async def _judge_victim(
     if victim is None:
         return None
     start = f" from {case.name(pointer.anchors[0])}" if pointer.anchors else ""
-    event = event_at(store.point, f"{case.function(store.step.pc)} wrote on{start} over {victim}")
+    event = event_at(store.point, f"{await case.doer(store.point)} wrote on{start} over {victim}")
     event.evidence = {
         "address": case.hex(store.cell.address),
         "value": case.hex(store.cell.value, store.cell.size),
@@ -143,7 +162,7 @@ async def _forbidden_place(
         if load.step.instruction.kind == "return" or load.flow.target in ("lr", "ra"):
             return "a return address on the stack" if pointer.frame or case.is_6502 else None
         return None
-    if "str" in function and case.code.is_bulk_routine(function) and read.size > 1:
+    if case.code.is_string_routine(function) and read.size > 1:
         return f"{name}, which is no string"
     is_typed = any(part.kind != "unknown" for part in case.globals_at(read.address))
     is_ahead = pointer.anchors and pointer.anchors[0] < read.address and not read.index_register
@@ -151,8 +170,8 @@ async def _forbidden_place(
         return None
     # In memory with no type, an array store has reached what is read with no index.
     writing = next(iter(await case.lines_at(store.point)), "")
-    is_member = hints.writes_member_array(writing) and "[" not in (
-        case.code.text_at(load.step.pc) or "["
+    is_member = hints.writes_member_array(writing) and hints.reads_plain_field(
+        next(iter(await case.lines_at(load.point)), "")
     )
     is_vector = case.is_6502 and load.flow.target == "pc" and "`" not in name
     return f"{name}, which is read as a field of its own" if is_member or is_vector else None

@@ -8,6 +8,7 @@ from unconcealer.analysis.causes.trail import Trail, follow
 from unconcealer.arch.cortex_m.exceptions import active_exception
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.dataflow import Cell, Flow, Instruction, Step
+from unconcealer.core.target import Trap
 
 _VERBS = {"call": "called", "return": "returned to", "resume": "returned to"}
 
@@ -30,6 +31,11 @@ async def explain_wild_run(case: Case, crash: Point, fault: FaultState) -> Findi
         return await configuration.protection(case, point, symptom, arrival.address)
     if not (jump := _jump_through_data(case, point.step, arrival.address)):
         is_direct = point.step.instruction.target == arrival.address
+        is_damaged = is_direct and case.code.changed_bytes(crash.step.instruction)
+        # Code that was included as bytes, such as a music player, is known by having run before.
+        entry = frozenset({Trap("execute", arrival.address)})
+        if is_damaged and await case.past.newest_hit(entry, point.moment):
+            return await _explain_overwritten_code(case, crash, crash.step.instruction, symptom)
         how = "jumps to" if is_direct else "runs on past its end, into"
         text = f"{case.function(point.step.pc)} {how} {case.hex(arrival.address)}, which is no code"
         return Finding([symptom], Verdict("runs_into_data", event_at(point, text)))

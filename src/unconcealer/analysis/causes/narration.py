@@ -66,11 +66,14 @@ async def _link(case: Case, event: Event, source_text: SourceText) -> Link:
         scope = case.subject.scope_of_stop(site)
     address = next((frame.pc for frame in stack if frame.site == site), site)
     text = source_text(scope.source) if scope.source else None
+    frames = describe(case.subject, stack)
+    location = case.subject.locate(address, scope)
+    depth = next((f.level for f in frames if f.address == location.address), 0)
     return Link(
         event=event.text,
         time=time,
-        location=case.subject.locate(address, scope),
-        backtrace=describe(case.subject, stack)[:_FRAMES],
+        location=location,
+        backtrace=frames[: depth + _FRAMES],
         evidence=event.evidence,
         task=task,
         source=text and text.strip()[:_LONGEST_SOURCE],

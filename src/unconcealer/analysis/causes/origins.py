@@ -1,6 +1,6 @@
 """Tells a trail as events. Where no step was illegal, the value's origin is the cause."""
 
-from unconcealer.analysis.causes import hints
+from unconcealer.analysis.causes import heap, hints
 from unconcealer.analysis.causes.case import Case, Event, Finding, Verdict, event_at, value_of
 from unconcealer.analysis.causes.past import Definition
 from unconcealer.analysis.causes.trail import Trail
@@ -16,6 +16,11 @@ def conclude(case: Case, symptom: Event, trail: Trail, kind: str | None) -> Find
     if trail.verdict:
         return Finding(events, trail.verdict)
     if origin := _origin(case, trail):
+        if trail.ending == "calculation" and heap.is_managing(case, origin.pc):
+            limit = f"The heap's records were damaged by a write that was not found: {origin.text}."
+            return Finding([*events, origin], limit=limit)
+        if kind in ("bad_pointer", "missing_thumb_bit") and trail.is_through_null:
+            kind = "null_pointer"
         if kind:
             return Finding(events, Verdict(kind, origin))
         return Finding([*events, origin], limit=f"No step was illegal in itself: {origin.text}.")
@@ -71,6 +76,8 @@ def _origin(case: Case, trail: Trail) -> Event | None:
 
 def _constant(case: Case, hops: list[Definition]) -> Event:
     hop = _first_use(case, hops)
+    if not _spells_out(case, hop) and _spells_out(case, hops[-1]):
+        hop = hops[-1]  # the optimiser has folded the copies between the two into one store
     pc, value = hop.step.pc, case.register_hex(hop.flow.value)
     text = f"the value {value} is a constant in {case.function(pc)}"
     if isinstance(cell := hop.flow.target, Cell):
@@ -85,6 +92,12 @@ def _constant(case: Case, hops: list[Definition]) -> Event:
     if not case.code.is_library(pc, scope):
         event.blamed = (pc, _assigning_line(case, hop, scope))
     return event
+
+
+def _spells_out(case: Case, hop: Definition) -> bool:
+    """Small constants are shared between lines, so their spelling proves nothing."""
+    value = hop.flow.value or 0
+    return value > 0xFF and hints.stores_constant(case.code.text_at(hop.step.pc) or "", value)
 
 
 def _first_use(case: Case, hops: list[Definition]) -> Definition:

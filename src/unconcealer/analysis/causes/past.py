@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from unconcealer.analysis.causes.code import Code
+from unconcealer.analysis.landings import look_at_nothing
 from unconcealer.arch.flow import instructions_of
 from unconcealer.core import progress
 from unconcealer.core.dataflow import Cell, Flow, Place, Step
@@ -20,6 +21,7 @@ from unconcealer.core.symbols import Symbol
 from unconcealer.core.target import Registers, Sample, Trace, Trap, Traps
 
 _WINDOWS_FOR_A_REGISTER = 6
+_LEAD_WINDOWS, _LEAD_STEPS = 4, 100
 _HITS_FOR_A_REGISTER = 4
 _HITS_TO_LEAVE_A_LOOP = 600
 
@@ -105,6 +107,11 @@ class Past:
         if not last and self._code.is_6502:
             trace.memory = await (await self.history.visit(moment)).read_memory(0, 0x10000)
         window = self._add_window(era, trace, moment)
+        # A stop just before the crash ends a trace, and would hide what led there.
+        async with aclosing(self.before(Point(window, len(window.steps)), _LEAD_WINDOWS)) as lead:
+            for _ in range(_LEAD_STEPS):
+                if not await anext(lead, None):
+                    break
         instructions = (i for i, step in enumerate(window.steps) if step.kind == "instruction")
         return Point(window, max(instructions))
 
@@ -144,6 +151,18 @@ class Past:
     ) -> Hit | None:
         async with aclosing(self._hits(traps, before, since, limit)) as hits:
             return await anext((hit async for hit in hits if accepts(hit)), None)
+
+    async def oldest_hit(
+        self, traps: Traps, before: Moment, accepts: Callable[[Hit], bool]
+    ) -> Hit | None:
+        since, count = self.epoch_start(before), 0
+        async with aclosing(self.history.encounters(traps, since, look_at_nothing)) as encounters:
+            async for hit, _ in encounters:
+                if hit.moment > before or (count := count + 1) > _HITS_TO_LEAVE_A_LOOP:
+                    break
+                if accepts(hit):
+                    return hit
+        return None
 
     async def newest_hits(
         self, traps: Traps, before: Moment, most: int, since: Moment | None = None

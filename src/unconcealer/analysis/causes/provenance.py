@@ -7,8 +7,10 @@ from unconcealer.analysis.causes import heap, pointers6502
 from unconcealer.analysis.causes.case import Case, value_of
 from unconcealer.analysis.causes.past import Definition, Loops, Point, assignment, known_before
 from unconcealer.core.dataflow import Cell, Flow, Place
+from unconcealer.core.target import Trap
 
 _LONGEST_WALK = 6000
+_LONG_COPY = 200  # steps
 _DEEPEST_INDEX = 6
 _FIXED_REGISTERS = ("gp", "tp")
 
@@ -65,6 +67,8 @@ async def _walk(case: Case, latest: Definition, found: Provenance) -> int | None
     loops = Loops(case.past, turns=2)
     for _ in range(_LONGEST_WALK):
         point, place = _pointer_input(case, latest, found)
+        if len(found.walk) == _LONG_COPY:
+            point, place = await _argument_behind(case, point, place)
         value = value_of(place, point.registers)
         if case.code.is_frame_register(point.step, place):
             frame = case.code.frame_of(point.step)
@@ -88,6 +92,27 @@ async def _walk(case: Case, latest: Definition, found: Provenance) -> int | None
             return None
         found.walk.append(latest)
     return None
+
+
+async def _argument_behind(case: Case, point: Point, place: Place) -> tuple[Point, Place]:
+    """Passes over the rest of a long `memcpy` or the like, to the pointer that it was given."""
+    routine, reached = case.code.function_at(point.step.pc), value_of(place, point.registers) or 0
+    if not routine or not case.code.is_bulk_routine(routine.name) or "printf" in routine.name:
+        return point, place
+    hit = await case.past.newest_hit(frozenset({Trap("execute", routine.address)}), point.moment)
+    if not hit or not (entry := await case.past.point_of(hit)):
+        return point, place
+    # Two pointers move in step, so only the way that this one is used tells them apart.
+    uses = (
+        isinstance(flow.target, Cell)
+        for earlier in known_before(point)
+        if routine.covers(earlier.step.pc)
+        for flow in earlier.step.flows
+        for cell in (flow.target, *flow.sources)
+        if isinstance(cell, Cell) and abs(cell.address - reached) < _LONG_COPY
+    )
+    destination, source = case.subject.architecture.argument_registers[:2]
+    return entry, destination if next(uses, True) else source
 
 
 def _pointer_input(case: Case, step: Definition, found: Provenance) -> tuple[Point, Place]:

@@ -1,7 +1,7 @@
 """Returns that a 6502 made from an unbalanced or wrapped stack."""
 
 from collections import Counter
-from itertools import islice
+from itertools import islice, pairwise
 
 from unconcealer.analysis.causes.case import Case, Event, Verdict, event_at
 from unconcealer.analysis.causes.past import Definition, Point, known_before
@@ -12,6 +12,8 @@ _STACK = 0x100
 _JSR = 0x20
 _DISPATCH_LENGTH = 4  # instructions from a jump table's first push to its RTS
 _SHALLOWEST_RECURSION = 8
+_LONGEST_EPILOGUE = 5  # instructions
+_RESTORES = {"txa": "tax", "tya": "tay"}
 
 
 async def judge_return(
@@ -22,26 +24,49 @@ async def judge_return(
         return None
     if verdict := await _wrap(case, load):
         return verdict
-    culprit = await _stolen_pull(case, load) or _wrong_push(case, store, load, read)
+    culprit = await _stolen_pull(case, load) or await _wrong_push(case, store, load, read)
     return Verdict("stack_imbalance", culprit) if culprit else None
 
 
-def _wrong_push(case: Case, store: Definition, load: Definition, read: Cell) -> Event | None:
+async def _wrong_push(case: Case, store: Definition, load: Definition, read: Cell) -> Event | None:
     if store.flow.operation == "link":
         is_same_kind = (store.step.kind == "entry") == (load.step.mnemonic == "rti")
         is_same_byte = (store.cell.displacement == -1) == (read == load.flow.sources[0])
         if is_same_kind and is_same_byte:
             return None
     returning = _name(case, load.point)
-    if store.step.kind == "entry" or case.code.is_rom(store.step.pc):
+    push = store.point
+    if store.step.kind == "entry" or store.flow.operation == "link":
+        # RTI takes three bytes, so one that was left over becomes its flags.
+        first = Cell(load.step.cells[0].address - (load.step.mnemonic == "rti"), 1)
+        top = await case.past.store_before(load.point, first)
+        if isinstance(top, Definition) and top.step.kind == "instruction":
+            push = top.point if top.step.mnemonic in ("pha", "php") else push
+    if push.step.kind == "entry" or case.code.is_rom(push.step.pc):
         return event_at(load.point, f"{returning} took for its address what an interrupt pushed")
-    if store.flow.operation == "link":
+    if push == store.point and store.flow.operation == "link":
         return event_at(load.point, f"{returning} found a call's return address out of place")
     recent = [p.step.mnemonic for p in islice(known_before(load.point), _DISPATCH_LENGTH)]
     if recent.count("pha") == 2 and recent[0] == "pha":  # two pushes make an RTS a jump
         return None
-    text = f"{_name(case, store.point)} pushed a byte that was never pulled"
-    return event_at(store.point, f"{text}, and {returning} took it for its address")
+    push = await _unrestored_save(case, load.point) or push
+    text = f"{_name(case, push)} pushed a byte that was never pulled"
+    return event_at(push, f"{text}, so {returning} took the wrong bytes for its address")
+
+
+async def _unrestored_save(case: Case, end: Point) -> Point | None:
+    """The oldest push is the one left over, but it may be X or Y whose pull is missing."""
+    steps = (point for point in known_before(end) if point.step.kind == "instruction")
+    ending = [*islice(steps, _LONGEST_EPILOGUE)][::-1]
+    for pull, following in pairwise([*ending, end]):
+        if pull.step.mnemonic != "pla":
+            continue
+        push = await case.past.store_before(pull, pull.step.cells[0])
+        if isinstance(push, Definition) and push.step.mnemonic == "pha":
+            saving = next(known_before(push.point), push.point).step.mnemonic
+            if saving in _RESTORES and following.step.mnemonic != _RESTORES[saving]:
+                return push.point
+    return None
 
 
 async def _stolen_pull(case: Case, load: Definition) -> Event | None:

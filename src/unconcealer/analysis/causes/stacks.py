@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 from unconcealer.analysis.backtrace import from_fault, stack_of
 from unconcealer.analysis.causes import heap
 from unconcealer.analysis.causes.case import Case, Event, Verdict, event_at
-from unconcealer.analysis.causes.past import Point
+from unconcealer.analysis.causes.past import Point, known_before
 from unconcealer.analysis.causes.provenance import Provenance
 from unconcealer.analysis.rtos import running_stack
 from unconcealer.arch.flow import instructions_of
@@ -18,7 +18,7 @@ from unconcealer.core.target import Machine, Trap
 _DEEPEST = 1500  # frames
 _SMALLEST_STACK = 96  # bytes, as are the rest
 _LARGEST_EXCEPTION_FRAME = 112
-_LARGEST_FRAME = 1 << 20
+LARGEST_FRAME = 1 << 20
 _FURTHEST_OVERSHOOT = 1 << 24
 _EDGE = 1024
 _WATERMARK = 20
@@ -34,7 +34,7 @@ async def overflow(case: Case, moment: Moment, pc: int, address: int) -> Verdict
     frames = await _own_stack(case, moment)
     top = _top(frames[-1]) - 1
     limit, whose = await _limit(case, top, moment)
-    if address >= limit:
+    if address >= limit and not case.code.is_constant(address):
         victim = None if whose else await heap.block_holding(case, address, moment)
         if not victim:
             return None
@@ -45,6 +45,15 @@ async def overflow(case: Case, moment: Moment, pc: int, address: int) -> Verdict
     return _blame(case, moment, pc, frames, extent)
 
 
+async def left_memory(case: Case, crash: Point) -> Verdict | None:
+    """Whether the stack had just been below RAM, where some boards lose pushes with no fault."""
+    for point in () if case.is_6502 else known_before(crash):
+        sp = point.registers["sp"]
+        if _edge_above(case, sp) and not case.is_memory(sp) and not case.is_memory(sp - 1):
+            return await _overflow_of_memory(case, point.moment, point.step.pc, sp)
+    return None
+
+
 async def task_overflow(case: Case, moment: Moment, machine: Machine) -> Verdict | None:
     """For an overflow that an RTOS has noticed: the push that last reached the stack's end."""
     if (stack := await running_stack(case.subject, machine)) is None:
@@ -52,7 +61,7 @@ async def task_overflow(case: Case, moment: Moment, machine: Machine) -> Verdict
     end = stack.start + _WATERMARK
     traps = frozenset({Trap("write", stack.start - _EDGE, _EDGE + _WATERMARK)})
     push = await case.past.newest_hit(
-        traps, moment, lambda hit: 0 <= end - hit.result["sp"] < _LARGEST_FRAME
+        traps, moment, lambda hit: 0 <= end - hit.result["sp"] < LARGEST_FRAME
     )
     return await past_task_stack(case, push.moment, push.pc) if push else None
 
@@ -60,7 +69,7 @@ async def task_overflow(case: Case, moment: Moment, machine: Machine) -> Verdict
 async def past_task_stack(case: Case, moment: Moment, pc: int) -> Verdict:
     """The push may be the kernel's, saving a task whose stack was already too deep."""
     frames = from_fault(await stack_of(case.subject, await case.history.visit(moment), _DEEPEST))
-    sane = takewhile(lambda f: 0 <= _top(f) - f.registers["sp"] < _LARGEST_FRAME, frames)
+    sane = takewhile(lambda f: 0 <= _top(f) - f.registers["sp"] < LARGEST_FRAME, frames)
     return _blame(case, moment, pc, list(sane) or frames, "past the end of the task's stack")
 
 
@@ -103,7 +112,8 @@ async def dangling(case: Case, use: Point, pointer: Provenance) -> Verdict | Non
     # The line to change is the one that let the address out of the function.
     inside = takewhile(lambda step: owner.covers(step.step.pc), reversed(pointer.walk))
     escape = [taken, *(step.point for step in inside)][-1]
-    local = case.name(pointer.anchors[0], point=taken)
+    variable = case.objects_at(pointer.anchors[0], taken)[:1]
+    local = f"`{variable[0].name}`" if variable else "a local"
     culprit = event_at(escape, f"{owner.name} gave away the address of {local}, which ends with it")
     returned = Event(left.moment, left.pc, f"{owner.name} returned, freeing its frame for reuse")
     return Verdict("dangling_pointer", culprit, (returned,))
@@ -111,16 +121,27 @@ async def dangling(case: Case, use: Point, pointer: Provenance) -> Verdict | Non
 
 async def _overflow_of_memory(case: Case, moment: Moment, pc: int, address: int) -> Verdict | None:
     """What was pushed beyond RAM is lost, so the stack is read where it crossed the edge."""
-    starts = [region.start for region in case.subject.board.memory if region.kind == "ram"]
-    edge = min((at for at in starts if 0 < at - address < _FURTHEST_OVERSHOOT), default=None)
-    if edge is None:
+    if (edge := _edge_above(case, address)) is None:
         return None
-    traps = frozenset({Trap("write", edge, _EDGE)})
-    if push := await case.past.newest_hit(
-        traps, moment, lambda hit: 0 <= hit.result["sp"] - edge <= _EDGE
-    ):
-        moment, pc = push.moment, push.pc
+    lowest = max(0, address - _EDGE)
+    lost = await case.past.oldest_hit(
+        frozenset({Trap("write", lowest, edge - lowest)}), moment, lambda h: h.result["sp"] < edge
+    )
+    if lost:
+        moment, pc = lost.moment, lost.pc
+    end = await case.past.point_at(moment)
+    for point in known_before(end) if end else ():
+        is_inside = point.registers["sp"] >= edge
+        if not is_inside or point.step.cells:
+            moment, pc = point.moment, point.registers["pc"]
+        if is_inside:
+            break
     return _blame(case, moment, pc, await _own_stack(case, moment), "out of RAM")
+
+
+def _edge_above(case: Case, address: int) -> int | None:
+    starts = (region.start for region in case.subject.board.memory if region.kind == "ram")
+    return min((at for at in starts if 0 < at - address < _FURTHEST_OVERSHOOT), default=None)
 
 
 async def _own_stack(case: Case, moment: Moment) -> list[StackFrame]:
@@ -129,7 +150,7 @@ async def _own_stack(case: Case, moment: Moment) -> list[StackFrame]:
     for count, (inner, outer) in enumerate(pairwise(frames), 1):
         gap = outer.registers["sp"] - _top(inner)
         # Unwinding can also go astray, in the assembly that starts a task.
-        is_sane = 0 <= _top(outer) - outer.registers["sp"] < _LARGEST_FRAME
+        is_sane = 0 <= _top(outer) - outer.registers["sp"] < LARGEST_FRAME
         if not 0 <= gap <= _LARGEST_EXCEPTION_FRAME or not is_sane:
             return frames[:count]
     return frames

@@ -23,6 +23,9 @@ async def explain_fault(case: Case, crash: Point, fault: FaultState) -> Finding:
         finding = await jumps.explain_wild_run(case, crash, fault)
     else:
         finding = await _explain_instruction(case, crash, fault)
+    is_overrun = finding.verdict and finding.verdict.kind == "out_of_bounds_write"
+    if not is_overrun and (verdict := await stacks.left_memory(case, crash)):
+        return Finding(finding.events[:1], verdict)
     if finding.verdict and finding.verdict.is_corruption:
         return finding
     return await jumps.explain_odd_transfer(case, crash, finding.events[0]) or finding
@@ -35,6 +38,8 @@ async def _explain_instruction(case: Case, crash: Point, fault: FaultState) -> F
         crash = call
     step, function = crash.step, case.function(crash.step.pc)
     text = f"{function} faulted on `{step.instruction.text}`"
+    if fault.is_frame_lost:
+        text = "the core could not push an exception's frame on the stack"
     symptom = event_at(crash, text, fault_type=fault.kind)
     if step.mnemonic == "svc":
         return await configuration.blocked_system_call(case, crash, symptom)

@@ -17,7 +17,7 @@ from unconcealer.analysis.causes.provenance import pointer_among
 from unconcealer.core.dataflow import Cell, Flow, Place
 from unconcealer.core.history import Intervention
 
-Concern = Literal["address", "alignment", "zero", "value", "setting"]
+Concern = Literal["address", "alignment", "zero", "value", "setting", "pointer", "excess"]
 """What is wrong with the value, which decides the input to follow through a calculation."""
 
 Ending = Literal["constant", "calculation", "unset", "initial", "device", "outside", "lost"]
@@ -26,6 +26,7 @@ _MOST_HOPS = 400
 _MOST_STORES = 40
 _SIDE_STORES = 4
 _SIDE_TRAILS = 4
+_STEERING_TRAILS = 6
 _LARGEST_OFFSET = 0x10000
 
 
@@ -38,6 +39,8 @@ class Trail:
     intervention: Intervention | None = None
     branches: list[tuple[Definition, Place]] = field(default_factory=list)
     """The inputs that were not followed."""
+    is_through_null: bool = False
+    """Whether the value was read through a null pointer, which the board let pass."""
 
 
 async def follow(case: Case, start: Definition | Point, place: Place, concern: Concern) -> Trail:
@@ -46,18 +49,70 @@ async def follow(case: Case, start: Definition | Point, place: Place, concern: C
     A `Definition` is the step that read `place`.
     """
     main = await _Follower(case, concern, _MOST_STORES).run(start, place)
-    main.verdict = main.verdict or await judging.judge_loads(case, main.hops)
+    if main.verdict:
+        stores = [hop for hop in main.hops[-1:] if _is_lone_overrun(case, main.verdict, hop)]
+        return await _misdirection(case, main, stores) or main
+    main.verdict = await judging.judge_loads(case, main.hops)
+    if not main.verdict and (side := await _side_trail(case, main)):
+        return side
+    if main.verdict and main.verdict.kind != "out_of_bounds_read":
+        return main
+    return await _misdirection(case, main, main.hops) or main
+
+
+async def _side_trail(case: Case, main: Trail) -> Trail | None:
+    """A trail to an illegal step, by one of the inputs that the main one passed by."""
     pending = [(main, *branch) for branch in main.branches]
+    # Where a good pointer went into a calculation, suspect the other input first.
+    pending.sort(key=lambda b: case.is_pointer(value_of(b[2], b[1].point.registers) or 0))
     for _ in range(_SIDE_TRAILS):
-        if main.verdict or not pending:
+        if not pending:
             break
-        parent, fork, source = pending.pop(0)
-        side = await _Follower(case, "value", _SIDE_STORES).run(fork, source)
-        side.hops[:0] = [hop for hop in parent.hops if hop.point.moment > fork.point.moment]
+        side = await _branch_off(case, *pending.pop(0), "excess")
         if side.verdict:
             return side
         pending += [(side, *branch) for branch in side.branches]
-    return main
+    return None
+
+
+async def _misdirection(case: Case, main: Trail, hops: list[Definition]) -> Trail | None:
+    """Whether one of these accesses went where it did because its pointer or index was damaged."""
+    steering = {
+        (hop.step.pc, number): (hop, place)
+        for hop in reversed(hops)
+        for cell in (hop.flow.target, *hop.flow.sources[:1])
+        if isinstance(cell, Cell) and not case.code.is_in_frame(hop.step, cell)
+        for number, place in enumerate((*cell.base, cell.index_register))
+        if place
+    }
+    pending = [(main, *branch) for branch in steering.values()]
+    for _ in range(_STEERING_TRAILS):
+        if not pending:
+            break
+        side = await _branch_off(case, *pending.pop(0), "pointer")
+        if side.verdict and side.verdict.is_corruption:
+            return side
+        pending += [(side, *branch) for branch in side.branches]
+    return None
+
+
+def _is_lone_overrun(case: Case, verdict: Verdict, store: Definition) -> bool:
+    """A loop that walks out of its array has no damaged index to look for."""
+    if verdict.kind != "out_of_bounds_write" or not isinstance(store.flow.target, Cell):
+        return False
+    turns = (p.step for p in known_before(store.point) if p.step.pc == store.step.pc)
+    walks = any(cell.address != store.cell.address for step in turns for cell in step.cells[-1:])
+    return not walks and not case.code.is_library(
+        store.step.pc, case.subject.scopes_at(store.step.pc)[0]
+    )
+
+
+async def _branch_off(
+    case: Case, parent: Trail, fork: Definition, source: Place, concern: Concern
+) -> Trail:
+    side = await _Follower(case, concern, _SIDE_STORES).run(fork, source)
+    side.hops[:0] = [hop for hop in parent.hops if hop.point.moment > fork.point.moment]
+    return side
 
 
 class _Follower:
@@ -66,7 +121,7 @@ class _Follower:
         self._concern = concern
         self._stores_left = stores
         self._trail = Trail()
-        self._loops = Loops(case.past, turns=1 if concern == "value" else 3)
+        self._loops = Loops(case.past, turns=1 if concern in ("value", "pointer", "excess") else 3)
         self._first_line: object = None
 
     async def run(self, start: Definition | Point, place: Place | None) -> Trail:
@@ -104,7 +159,7 @@ class _Follower:
                     return None
             elif self._is_stray(point, cell):
                 # The board let a bad read through, so the pointer is what matters.
-                self._concern = "address"
+                self._concern, trail.is_through_null = "address", cell.address < NEAR_NULL
                 return await case.past.definition(point, cell.base[0])
         if load and case.code.is_constant(cell.address):
             trail.ending = "constant"
@@ -131,7 +186,7 @@ class _Follower:
             trail.verdict = await stacks.unseen_push(case, point, cell)
             return None
         trail.verdict = await judging.judge_store(case, found, load, cell)
-        if not trail.verdict and load and judging.is_leftover(case, found, load, cell):
+        if not trail.verdict and load and await judging.is_leftover(case, found, load, cell):
             trail.ending = "unset"
             return None
         return found
@@ -176,6 +231,10 @@ class _Follower:
             zeros = [source for source in inputs if not values[source]]
             is_sum = flow.operation in ("add", "subtract") and len(zeros) < len(inputs)
             return zeros[0] if zeros and not is_sum else None
+        if self._concern == "pointer":
+            return pointer_among(case, point, flow._replace(sources=tuple(inputs)))
+        if self._concern == "excess":
+            return max(inputs, key=lambda source: abs(case.signed(values[source])))
         if self._concern == "alignment":
             pointer = pointer_among(case, point, flow._replace(sources=tuple(inputs)))
             return pointer if values[pointer] & 3 else None
@@ -192,7 +251,7 @@ class _Follower:
 def _bad_part_of_address(case: Case, flow: Flow, values: dict[Place, int]) -> Place | None:
     if any(map(case.is_pointer, values.values())):
         return None  # a good pointer went in, and a bad one came out
-    if flow.operation == "mask":
+    if flow.operation == "mask" or not (flow.value or any(values.values())):
         return next(iter(values))
     unscaled = [source for source in values if flow.scale == 1 or source != flow.sources[-1]]
     if flow.operation != "add" or not unscaled or abs(flow.constant) >= _LARGEST_OFFSET:
