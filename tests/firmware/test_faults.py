@@ -1,5 +1,7 @@
 """Every kind of fault, provoked by real firmware."""
 
+import subprocess
+
 import pytest
 
 from support.client import number
@@ -71,7 +73,6 @@ def test_a_fault_is_reported_at_its_line(
         ("FETCH", "rv32", "instruction_access_fault", "provoke"),
         ("STATE", "m3", "invalid_state", "provoke_architecture"),
         ("RETURN", "m3", "invalid_pc", "provoke_architecture"),
-        ("VECTOR", "stm32", "vector_table_fault", "provoke_architecture"),
     ],
 )
 def test_a_bad_jump_shows_where_it_came_from(debugger, provoke, scenario, platform, kind, caller):
@@ -80,6 +81,15 @@ def test_a_bad_jump_shows_where_it_came_from(debugger, provoke, scenario, platfo
     crash = debugger.analyze_crash()
     assert caller in [frame.get("function") for frame in crash["backtrace"][:2]]
     assert kind in crash["summary"]
+
+
+def test_a_vector_that_cannot_be_read_is_a_fault_of_its_own(debugger, provoke):
+    provoke("VECTOR", "stm32")
+    is_old_qemu = b"version 7." in subprocess.check_output(["qemu-system-arm", "--version"])
+    debugger.write_memory(address="end_of_ram", data="00000320" if is_old_qemu else "00000220")
+    assert debugger.continue_execution(timeout=60)["fault"]["fault_type"] == "vector_table_fault"
+    frames = debugger.analyze_crash()["backtrace"]
+    assert "provoke_architecture" in [frame.get("function") for frame in frames[:2]]
 
 
 @pytest.mark.parametrize("platform", ["m3", "rv32"])

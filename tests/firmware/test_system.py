@@ -106,3 +106,14 @@ def test_flash_can_be_patched(build, debugger, platform):
     debugger.start(build("counter.c", platform))
     debugger.write_memory(address="count", data="12345678")
     assert debugger.read_memory(address="count", length=4)["data"] == "12345678"
+
+
+@pytest.mark.parametrize("platform", ["rv32", "sifive_e"])
+def test_stops_do_not_wreck_a_timer_that_is_switched_off(build, debugger, platform):
+    debugger.start(build("firmware/parked.c", platform))
+    debugger.continue_execution(until="parked", timeout=60)
+    debugger.step(instruction=True, count=3)
+    assert debugger.continue_execution(until="ticked", timeout=10)["reason"] == "breakpoint"
+    debugger.step_out()
+    assert debugger.integer("ticks") < 10
+    assert 0 < debugger.integer("now") < 100_000_000

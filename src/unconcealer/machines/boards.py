@@ -93,6 +93,7 @@ BOARDS = (
             Region("rom", 0x08000000, MIB),
             Region("rom", 0, MIB),
             Region("ram", 0x20000000, 192 * KIB),
+            Region("ram", 0x10000000, 64 * KIB),  # from QEMU 8 on, instead of the last 64 KiB above
         ),
         boot=(0x08000000, 0),
         uart=Uart(0x40011004, enable=(0x4001100C, 0x2004)),

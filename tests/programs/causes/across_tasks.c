@@ -6,7 +6,8 @@
 uintptr_t stack[256];
 uint32_t status;
 
-NOINLINE volatile uint32_t *status_register(void)
+/* Without noipa, GCC 14 copies the constant into the caller, and leaves no trace of this line. */
+__attribute__((noipa)) volatile uint32_t *status_register(void)
 {
     return (uint32_t *)0xf0002000; /* GUILTY FIX: s/\(uint32_t \*\)\w+/&status/ */
 }

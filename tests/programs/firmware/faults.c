@@ -18,6 +18,7 @@ enum {
 #endif
 
 volatile uint32_t scenario, zero, sink;
+volatile uintptr_t end_of_ram;
 uint64_t task_stack[128] __attribute__((aligned(256)));
 uintptr_t table[1024] __attribute__((aligned(4096)));
 
@@ -173,7 +174,7 @@ NOINLINE void provoke_architecture(void)
     case PROTECTED: protect(table); load((void *)table); break;
     case OVERFLOW: if (__ARM_ARCH < 8) protect(task_stack); run_task(); break;
     case VECTOR: /* the table's second half lies past the end of netduinoplus2's RAM */
-        move_vectors((void *)0x2002FF80, moved_handler);
+        move_vectors((void *)(end_of_ram - 0x80), moved_handler);
         REG(0xE000E100) = 1 << 20;
         REG(0xE000E200) = 1 << 20;
         wait_ticks(9);

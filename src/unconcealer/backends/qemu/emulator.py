@@ -7,6 +7,7 @@ from pathlib import Path
 
 from unconcealer.backends.link import PATIENCE
 from unconcealer.backends.process import Workshop, find_program
+from unconcealer.backends.qemu import pacer
 from unconcealer.backends.qemu.lx106 import Lx106Registers
 from unconcealer.backends.qemu.scratch import QemuScratch, Tapes
 from unconcealer.backends.qemu.target import QemuTarget, Setup
@@ -50,6 +51,7 @@ class Qemu:
             *(() if subject.board.has_fixed_cpu else ("-cpu", subject.cpu)),
             *("-kernel", image.name, "-S", "-nic", "none", "-display", "none", "-monitor", "none"),
             *("-action", "reboot=shutdown,shutdown=pause"),
+            *(() if subject.board.timer_compare is None else pacer.OPTIONS),
         ]
         self._is_riscv = system.startswith("riscv")
         self._setup = Setup(workshop, command, subject.board, subject.architecture, self._is_riscv)

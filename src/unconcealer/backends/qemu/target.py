@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from unconcealer.backends.link import first_of
 from unconcealer.backends.process import Workshop
+from unconcealer.backends.qemu import pacer
 from unconcealer.backends.qemu.instance import Instance
 from unconcealer.backends.qemu.memory import Memory
 from unconcealer.backends.qemu.registers import RegisterFile
@@ -332,6 +333,7 @@ class QemuTarget:
         """
         if (address := self._setup.board.timer_compare) is None:
             return
+        await pacer.restart(self.instance.qmp)
         stub = self.instance.stub
         await stub.ask("Qqemu.PhyMemMode:1")
         with contextlib.suppress(MemoryFault):

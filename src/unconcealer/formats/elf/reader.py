@@ -64,7 +64,7 @@ def _read(path: Path, data: bytes, needs_code: bool) -> Program:
         path=path,
         architecture=architecture,
         segments=segments,
-        entry=elf["e_entry"] & ~is_thumb,
+        entry=elf["e_entry"] & ~int(is_thumb),
         cpu=_arm_cpu(elf),
         read_only=list(_read_only_sections(elf)),
         symbols=symbols,
@@ -121,7 +121,7 @@ def _symbols(elf: ELFFile, is_thumb: bool) -> list[Symbol]:
         if name.startswith(("$", ".L")):
             continue
         if kind == FUNCTION:
-            symbol = Symbol(name, value & ~is_thumb, size, "function")
+            symbol = Symbol(name, value & ~int(is_thumb), size, "function")
         elif kind == OBJECT or (size and section not in code):  # GCC leaves some statics untyped
             symbol = Symbol(name, value, size, "object")
         else:
