@@ -101,6 +101,25 @@ def test_a_disk_loads_intact_despite_input(vice, tmp_path, kind, free):
     vice.failure("disk.list", unit=9)
 
 
+@pytest.mark.full
+def test_looking_at_the_serial_port_does_not_disturb_a_load(vice, tmp_path):
+    disk, data = tmp_path / "a.d64", bytes(range(256)) * 4
+    (tmp_path / "data").write_bytes(b"\0\xc0" + data)
+    command = ["c1541", "-format", "test,01", "d64", disk, "-write", tmp_path / "data", "data"]
+    subprocess.run(command, check=True, capture_output=True)
+    vice("start")
+    vice("disk.attach", unit=8, path=str(disk))
+    vice("keyboard.type", text='LOAD"DATA",8,1\nPRINT "DONE"\n')
+    assert vice.shows("LOADING")
+    vice("cycles.stopwatch", action="reset")
+    vice("execution.run")
+    while vice("cycles.stopwatch", action="read")["cycles"] < 3_000_000:
+        page = vice.peek("$DD00", 256)
+        assert (page[0] & 3, page[2], page[0xF2]) == (3, 0x3F, 0x3F)
+    assert vice.shows("\nDONE")
+    assert bytes(vice.peek("$C000", len(data))) == data
+
+
 def test_every_medium_starts(vice, build, tmp_path):
     prg = build("commodore/hardware.s", "c64").path
     disk, tape, cartridge = (tmp_path / name for name in ("a.d64", "a.t64", "a.crt"))

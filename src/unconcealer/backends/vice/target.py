@@ -6,11 +6,12 @@ import os
 import struct
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, Interpreter
 from unconcealer.backends.link import first_of
-from unconcealer.backends.vice import controls
+from unconcealer.backends.vice import controls, serial_bus
 from unconcealer.backends.vice.checkpoints import Checkpoints
 from unconcealer.backends.vice.equipment import Equipment
 from unconcealer.backends.vice.history import History, samples_of
@@ -42,7 +43,6 @@ _RESET_VECTOR = 0xFFFC
 _LONGEST_FRAME = 41_000  # cycles
 _LONGEST_TRANSFER = 300_000_000
 _RESET_CYCLES, _Z80_BOOT_CYCLES = 64, 1_000_000
-_KERNAL, _SERIAL_PORT, _LONGEST_BUS_PAUSE = 0xE000, b"\x00\xdd", 3000
 
 
 class ViceTarget:
@@ -96,6 +96,16 @@ class ViceTarget:
         await self._checkpoints.arm(NO_TRAPS)
 
     async def read_memory(self, address: int, length: int, bank: int | None = None) -> bytes:
+        read, span = partial(self._peek, bank), range(address, address + length)
+        if (
+            serial_bus.ports_in(span)
+            and await self.is_using_disk()
+            and await serial_bus.shows_cia(read, partial(self._peek, self.bank("io")))
+        ):
+            return await serial_bus.read_around_ports(read, span, await self._snapshot())
+        return await read(address, length)
+
+    async def _peek(self, bank: int | None, address: int, length: int) -> bytes:
         span = self._span(address, length, bank)
         return (await self.monitor.request(Command.MEMORY_GET, span))[2:] if length else b""
 
@@ -136,14 +146,8 @@ class ViceTarget:
         await self._load(snapshot)
 
     async def is_using_disk(self) -> bool:
-        """Loading a snapshot would then corrupt the transfer, which no snapshot holds."""
-        if not self.equipment.has_virtual_disk:
-            return False
-        now = await self.time()
-        return any(
-            entry.pc >= _KERNAL and entry.code[1:] == _SERIAL_PORT
-            for entry in await self.history.since(now - _LONGEST_BUS_PAUSE, now)
-        )
+        has_disk = self.equipment.has_virtual_disk
+        return has_disk and await serial_bus.is_busy(self.history, await self.time())
 
     async def time(self) -> int:
         if self._known_time is None:
