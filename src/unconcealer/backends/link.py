@@ -41,6 +41,12 @@ class Link(asyncio.Protocol):
         if self._transport and self.is_open:
             self._transport.write(data)
 
+    def rest(self, seconds: float) -> None:
+        """Lets data gather unread."""
+        if self._transport:
+            self._transport.pause_reading()
+            asyncio.get_running_loop().call_later(seconds, self._transport.resume_reading)
+
     def close(self) -> None:
         if self._transport:
             self._transport.abort()

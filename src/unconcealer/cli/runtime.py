@@ -1,6 +1,7 @@
 """Runs a command's work with logging set up, and leaves no emulator behind however it ends."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -24,11 +25,12 @@ def run(settings: Settings, work: Callable[[Workbench], Awaitable[T]]) -> T:
                 asyncio.get_running_loop().add_signal_handler(number, _end, workbench, number)
             return await work(workbench)
 
+    gc.freeze()  # or each collection during a trace would walk through all the tools' schemas
     return asyncio.run(main())
 
 
 def _end(workbench: Workbench, number: int) -> None:
-    """At once: a thread that is reading stdin cannot be cancelled."""
+    """At once: a thread that is waiting at a prompt cannot be cancelled."""
     workbench.kill()
     if sys.stderr.isatty():
         print("\x1b[?25h", file=sys.stderr)  # a spinner may have hidden the cursor

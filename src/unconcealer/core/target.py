@@ -165,7 +165,7 @@ class Emulator(Protocol):
     version: str
     notes: list[str]
     slice_seconds: float
-    """How long to run between snapshots: this bounds the cost of a seek."""
+    """How long to run between snapshots, at least: this bounds the cost of a seek."""
     trace_span: int
     """How much time one trace should cover."""
 

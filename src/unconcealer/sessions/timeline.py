@@ -14,6 +14,8 @@ from unconcealer.sessions.journal import Change, Entry, SingleStep
 HISTORY_LIMIT = 512 << 20
 
 _ENTRIES_PER_SNAPSHOT = 100
+_SAVES_PER_SLICE = 15  # so that on a slow host, too, snapshots take a small share of a run
+_LONGEST_SLICE = 2.0  # seconds
 _ENTRY_SIZE = 700  # bytes, roughly
 
 
@@ -33,6 +35,7 @@ class Timeline:
         self._entries_since_snapshot = 0
         self._seconds_since_snapshot = 0.0
         self._snapshots_since_trim = 0
+        self._slice_seconds = emulator.slice_seconds
 
     def continued_on(self, copy: Target, state: bytes) -> "Timeline":
         """A timeline with the same past, for a copy of the machine that is in `state`."""
@@ -44,7 +47,7 @@ class Timeline:
     async def run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
         """Runs one slice at most."""
         snapshot, began = await self._snapshot_if_due(), time.monotonic()
-        alarm = asyncio.get_running_loop().call_later(self.emulator.slice_seconds, interrupt.set)
+        alarm = asyncio.get_running_loop().call_later(self._slice_seconds, interrupt.set)
         try:
             halt = await self.target.run(traps, interrupt)
         finally:
@@ -139,10 +142,13 @@ class Timeline:
             not self.entries
             or not self.entries[-1].is_repeatable
             or self._entries_since_snapshot >= _ENTRIES_PER_SNAPSHOT
-            or self._seconds_since_snapshot >= self.emulator.slice_seconds
+            or self._seconds_since_snapshot >= self._slice_seconds
         )
         if is_due and not self._known_state:
+            began = time.monotonic()
             self._known_state = await self.target.save()
+            fitting = min(_SAVES_PER_SLICE * (time.monotonic() - began), _LONGEST_SLICE)
+            self._slice_seconds = max(self.emulator.slice_seconds, fitting)
         return self._known_state
 
     def _add(self, action: Run | SingleStep | Change, end: Moment, snapshot: bytes | None) -> None:

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 _STOPWATCH = re.compile(rb"Stopwatch: +(\d+)\s+" + wire.PROMPT.pattern)
 _UNREAD_TEXT_LIMIT = 4096
+_LONG_STREAM, _GATHERING_SECONDS = 50_000, 0.002
 _PATIENCE_ON_LEAVING = 3.0
 
 
@@ -32,6 +33,7 @@ class Monitor:
         self._printed = bytearray()
         self._awaited: tuple[re.Pattern[bytes], asyncio.Future[bytes | None]] | None = None
         self._on_lines: Callable[[str], None] | None = None
+        self._streamed = 0
         self.hits: list[int] = []
         """The checkpoints that were hit since the last `move`."""
         self.is_jammed = False
@@ -97,7 +99,7 @@ class Monitor:
     async def stream(self, line: str, on_lines: Callable[[str], None]) -> None:
         """As `command`, for a long answer: whole lines are read while VICE prints the next."""
         await self.request(Command.PING)
-        self._on_lines = on_lines
+        self._on_lines, self._streamed = on_lines, 0
         try:
             await self._ask(line, wire.PROMPT)
         finally:
@@ -158,6 +160,9 @@ class Monitor:
         if self._on_lines and (whole := self._printed.rfind(b"\n") + 1):
             self._on_lines(self._printed[:whole].decode("latin-1"))
             del self._printed[:whole]
+            self._streamed += whole
+            if self._streamed > _LONG_STREAM:  # VICE prints faster if it need not wake us each line
+                self._text.rest(_GATHERING_SECONDS)
         if not self._awaited:
             del self._printed[:-_UNREAD_TEXT_LIMIT]
         elif self._awaited[0].search(self._printed[-100:]):
