@@ -9,10 +9,11 @@ CASES = corpus.all_cases()
 
 
 def builds():
-    """One build of each case in the quick run, taking platforms and levels in turn."""
+    """The quick run has one build of every third case, taking platforms and levels in turn."""
     for turn, (name, case) in enumerate(CASES.items()):
         for index, (platform, level) in enumerate(case.builds):
-            marks = () if index == turn % len(case.builds) else pytest.mark.full
+            is_quick = turn % 3 == 0 and index == turn // 3 % len(case.builds)
+            marks = () if is_quick else pytest.mark.full
             yield pytest.param(case, platform, level, marks=marks, id=f"{name}-{platform}{level}")
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from support import corpus
+from support.selection import quick_among
 
 
 def patch(debugger, address, new):
@@ -25,6 +26,7 @@ def race(debugger, build, platform, deposits=1, delay=0):
     return built, question | {"check": check, "patches": fix}
 
 
+@pytest.mark.parametrize("platform", quick_among(["m3", "rv32", "c64"], "m3", "c64"))
 def test_the_control_loses_an_update_and_the_real_fix_does_not(debugger, build, platform):
     built, question = race(debugger, build, platform)
     result = debugger.validate_fix_hypothesis(**question)
@@ -35,7 +37,7 @@ def test_the_control_loses_an_update_and_the_real_fix_does_not(debugger, build, 
     assert "every one of" in result["varied"]
 
 
-@pytest.mark.parametrize("board", ["m3", "rv32"])
+@pytest.mark.parametrize("board", quick_among(["m3", "rv32"], "rv32"))
 def test_a_patch_that_does_nothing_is_not_a_fix_even_in_a_long_stretch(debugger, build, board):
     _, question = race(debugger, build, board, deposits=3, delay=9000)
     idle = {"patches": patch(debugger, "spare", "07000000"), "test_iterations": 10}

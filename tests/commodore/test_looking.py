@@ -10,6 +10,7 @@ from PIL import Image
 
 from support import client
 from support.commodore import Vice
+from support.selection import quick_among
 from unconcealer.core.settings import Settings
 from unconcealer.machines.commodore import MODELS
 
@@ -72,8 +73,9 @@ def _picture(vice, tool, **arguments):
     )
 
 
-@pytest.mark.parametrize(("kind", "free"), [("d64", 664), ("d71", 1328), ("d81", 3160)])
-def test_a_disk_loads_intact_despite_input(vice, tmp_path, kind, free):
+@pytest.mark.parametrize("kind", quick_among(["d64", "d71", "d81"], "d64"))
+def test_a_disk_loads_intact_despite_input(vice, tmp_path, kind):
+    free = {"d64": 664, "d71": 1328, "d81": 3160}[kind]
     disk, data = tmp_path / f'my "disk".{kind}', bytes(range(256)) * 4
     (tmp_path / "data").write_bytes(b"\0\xc0" + data)
     command = ["c1541", "-format", "test,01", kind, disk, "-write", tmp_path / "data", "data"]
@@ -169,7 +171,7 @@ def rom(kib, machine):
     return image
 
 
-@pytest.mark.parametrize("machine", ROM_KIB)
+@pytest.mark.parametrize("machine", quick_among(ROM_KIB, "c128", "vic20"))
 def test_other_machines_run_on_generated_roms(tmp_path, machine):
     with client.in_process(Settings(rom_dir=tmp_path, snapshot_dir=tmp_path)) as debugger:
         vice, model = Vice(debugger), MODELS[machine]
@@ -219,7 +221,7 @@ def test_a_basic_program_runs_from_a_disk_that_a_snapshot_keeps(vice, tmp_path):
     assert vice("disk.list", unit=8)["files"][0]["name"] == "HI"
 
 
-@pytest.mark.parametrize("machine", ["x64", "c64dtv", "c128"])
+@pytest.mark.parametrize("machine", quick_among(["x64", "c64dtv", "c128"], "x64"))
 def test_the_c64s_relatives_take_its_input(tmp_path, machine):
     for role, kib in ROM_KIB[machine].items():
         (tmp_path / role).write_bytes(rom(kib, machine))

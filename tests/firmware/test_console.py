@@ -3,12 +3,12 @@
 import pytest
 
 from support.client import number
+from support.selection import quick_among
 
-PORTS = ["m3", "lm3s", "m0", "stm32", "rv32", "sifive_e"]
-OTHERS = [pytest.param(name, marks=pytest.mark.full) for name in ("m33", "rv64", "sifive_u")]
+PORTS = ["m3", "lm3s", "m0", "m33", "stm32", "rv32", "rv64", "sifive_e", "sifive_u"]
 
 
-@pytest.mark.parametrize("platform", PORTS + OTHERS)
+@pytest.mark.parametrize("platform", quick_among(PORTS, "m3", "m0", "rv32"))
 def test_input_longer_than_any_fifo_arrives_whole(build, debugger, platform):
     debugger.start(build("firmware/echo.c", platform))
     line = "".join(f"{n:x}" for n in range(48))

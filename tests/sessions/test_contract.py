@@ -4,16 +4,15 @@ import pytest
 
 from support.building import PLATFORMS
 from support.client import number
+from support.selection import quick_among
 
 GC = ("-Wl,-u,greeting",)
 QUICK = ("m3", "rv32", "c64")
-SLOW = [pytest.param(name, marks=pytest.mark.full) for name in PLATFORMS if name not in QUICK]
-with_replay = pytest.mark.parametrize(
-    "program", [*QUICK, *(slow for slow in SLOW if slow.values != ("sifive_u",))], indirect=True
-)
+REPLAYING = [name for name in dict.fromkeys([*QUICK, *PLATFORMS]) if name != "sifive_u"]
+with_replay = pytest.mark.parametrize("program", quick_among(REPLAYING, *QUICK), indirect=True)
 
 
-@pytest.fixture(params=[*QUICK, *SLOW])
+@pytest.fixture(params=quick_among([*REPLAYING, "sifive_u"], *QUICK))
 def program(request, build, debugger):
     is_c64 = request.param == "c64"
     built = build("counter.s", "c64") if is_c64 else build("counter.c", request.param, flags=GC)
