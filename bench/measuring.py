@@ -17,6 +17,12 @@ def median_ms(action, times=200):
     return statistics.median(spans)
 
 
+def in_turn(ours, baseline, rounds=7):
+    """The median of each, taken alternately, because a shared machine's speed drifts."""
+    pairs = [(ours(), baseline()) for _ in range(rounds)]
+    return [statistics.median(side) for side in zip(*pairs, strict=True)]
+
+
 def row(name, ours, baseline, unit="ms"):
     print(f"{name:58}{ours:10.2f}{baseline:10.2f} {unit:9}{ours / baseline:6.2f}x", flush=True)
 

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import median_ms, row, value
+from measuring import in_turn, median_ms, row, value
 
 from support.building import build
 from support.client import number
@@ -120,16 +120,15 @@ def firmware_rows(server, folder):
     row("step / GDB/MI's (at most 1)", step, gdb_step)
     row("continue / GDB/MI's (at most 1)", onward, gdb_onward)
     server.call("delete_breakpoint", number=1)
-    server.call("reset")
     handler = number(value(server, "read_memory", address="Default_Handler")["address"])
-    value(server, "continue_execution", timeout=3)
-    ran = value(server, "find_last_write", address="counter")["writes"][0]["time"] / 3
-    row(
-        "running freely / bare QEMU (at least 0.8)",
-        ran / 1e6,
-        bare_rate(built.path, folder, handler, 3) / 1e6,
-        "MIPS",
-    )
+
+    def our_rate():
+        server.call("reset")
+        value(server, "continue_execution", timeout=3)
+        return value(server, "find_last_write", address="counter")["writes"][0]["time"] / 3
+
+    ours, bare = in_turn(our_rate, lambda: bare_rate(built.path, folder, handler, 3), rounds=5)
+    row("running freely / bare QEMU (at least 0.8)", ours / 1e6, bare / 1e6, "MIPS")
     server.call("stop_session", name="bench")
 
 

@@ -10,7 +10,7 @@ import time
 from http.client import HTTPConnection
 from pathlib import Path
 
-from measuring import median_ms, row
+from measuring import in_turn, median_ms, row
 
 from support.building import build
 from support.commodore import free_port, serving
@@ -20,7 +20,7 @@ BARE_VICE = [
     *("x64sc", "-console", "-default", "-sounddev", "dummy", "-drive8type", "0", "-warp"),
     *(part for name in ROMS for part in (f"-{name}", f"/usr/share/open-roms/C64/{name}")),
 ]
-CYCLES, TRACED, SLICE = 60_000_000, 500_000, 50_000
+CYCLES, TRACED, SLICE = 25_000_000, 500_000, 50_000
 
 
 def caller(port):
@@ -103,10 +103,14 @@ def main(call, folder):
 
     call("vice.start")
     call("halt")
-    call("vice.cycles.stopwatch", action="reset")
-    took = median_ms(lambda: call("continue_execution", timeout=3), 1) / 1000
-    rate = call("vice.cycles.stopwatch", action="read")["cycles"] / took
-    row("running freely / bare warp (at least 0.9)", rate / 1e6, bare_rate(quiet) / 1e6, "MHz")
+
+    def our_rate():
+        call("vice.cycles.stopwatch", action="reset")
+        took = median_ms(lambda: call("continue_execution", timeout=3), 1) / 1000
+        return call("vice.cycles.stopwatch", action="read")["cycles"] / took
+
+    ours, bare = in_turn(our_rate, lambda: bare_rate(quiet))
+    row("running freely / bare warp (at least 0.9)", ours / 1e6, bare / 1e6, "MHz")
 
     trace = call("vice.trace.start", output_file=str(folder / "trace"), max_instructions=10**7)
     took = median_ms(lambda: call("continue_execution", timeout=4), 1) / 1000

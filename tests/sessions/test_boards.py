@@ -9,7 +9,7 @@ from support.selection import quick_among
 from unconcealer.core.settings import Settings
 
 
-@pytest.mark.parametrize("platform", quick_among(PLATFORMS, "m0", "m33", "rv64", "sifive_e", "c64"))
+@pytest.mark.parametrize("platform", quick_among(PLATFORMS, "m0", "m33", "rv64", "sifive_e"))
 def test_break_inspect_watch_save_and_run_on_in_a_new_server(build, tmp_path, platform):
     program, settings = build("counter.c", platform), Settings(snapshot_dir=tmp_path)
     with client.in_process(settings) as debugger:
