@@ -1,7 +1,6 @@
 """Interrupts that call the kernel although its critical sections cannot keep them out."""
 
 from collections import deque
-from typing import NamedTuple
 
 from unconcealer.analysis.backtrace import stack_of
 from unconcealer.analysis.rtos import kernel_of
@@ -13,20 +12,11 @@ from unconcealer.core.processor import Source
 from unconcealer.core.subject import Subject
 from unconcealer.core.target import Machine
 
-_PRIORITY_BYTES = 0xE000E400
 _MOST_FUNCTIONS, _DEEPEST_HANDLER = 150, 16
 
 
-class UrgentCall(NamedTuple):
-    interrupt: str
-    priority: int
-    ceiling: int
-    priority_address: int
-    warning: str
-
-
-async def urgent_callers(subject: Subject, machine: Machine) -> list[UrgentCall]:
-    """The enabled interrupts whose handlers can reach the kernel by direct calls, or are in it."""
+async def priority_warnings(subject: Subject, machine: Machine) -> list[str]:
+    """For the enabled interrupts whose handlers reach the kernel by direct calls, or are in it."""
     kernel = kernel_of(subject)
     if not kernel or subject.architecture.name != "cortex-m":
         return []
@@ -38,31 +28,16 @@ async def urgent_callers(subject: Subject, machine: Machine) -> list[UrgentCall]
             continue
         call = await _call_under_way(subject, machine, kernel) if source.number == active else None
         if call := call or _reachable_call(subject, kernel, source):
-            found.append(_urgent_call(kernel, source, ceiling, call))
+            found.append(_warning(kernel, source, ceiling, call))
     return found
 
 
-async def urgent_caller(subject: Subject, machine: Machine) -> UrgentCall | None:
-    """The interrupt that is being handled, if it is too urgent and is inside the kernel now."""
-    kernel = kernel_of(subject)
-    if not kernel or subject.architecture.name != "cortex-m":
-        return None
-    irq = active_exception(await machine.read_registers()) - FIRST_IRQ
-    if irq < 0 or not await _call_under_way(subject, machine, kernel):
-        return None
-    calls = await urgent_callers(subject, machine)
-    return next((call for call in calls if call.priority_address == _PRIORITY_BYTES + irq), None)
-
-
-def _urgent_call(kernel: Kernel, source: Source, ceiling: int, call: str) -> UrgentCall:
-    priority = source.priority or 0
-    warning = (
-        f"{source.name} ({source.handler}) calls {call} at priority {priority:#04x}, which is more "
-        f"urgent than {kernel.name}'s syscall priority, {ceiling:#04x}. "
+def _warning(kernel: Kernel, source: Source, ceiling: int, call: str) -> str:
+    return (
+        f"{source.name} ({source.handler}) calls {call} at priority {source.priority or 0:#04x}, "
+        f"which is more urgent than {kernel.name}'s syscall priority, {ceiling:#04x}. "
         f"Give it a priority of {ceiling:#04x} or a greater number."
     )
-    address = _PRIORITY_BYTES + source.number - FIRST_IRQ
-    return UrgentCall(source.name, priority, ceiling, address, warning)
 
 
 async def _call_under_way(subject: Subject, machine: Machine, kernel: Kernel) -> str | None:

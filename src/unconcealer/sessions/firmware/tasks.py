@@ -4,7 +4,7 @@ import contextlib
 
 from unconcealer.analysis.rtos import current_task
 from unconcealer.analysis.rtos.kernel import Kernel
-from unconcealer.analysis.rtos.priorities import urgent_callers
+from unconcealer.analysis.rtos.priorities import priority_warnings
 from unconcealer.analysis.rtos.stacks import usages
 from unconcealer.arch import PROCESSORS
 from unconcealer.arch.flow import is_in_empty_loop
@@ -43,7 +43,7 @@ class KernelSentinel:
         subject, target = self._driver.subject, self._driver.timeline.target
         stop.task = await current_task(subject, target)
         if stop.is_crash or stop.reason == "timeout":
-            warnings = [call.warning for call in await urgent_callers(subject, target)]
+            warnings = await priority_warnings(subject, target)
             stop.notes = [*(stop.notes or ()), *warnings, *await self._overflows()] or None
 
     async def _overflows(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Faults, exception frames, interrupts and memory protection."""
 
-from unconcealer.analysis.rtos.priorities import urgent_callers
+from unconcealer.analysis.rtos.priorities import priority_warnings
 from unconcealer.core.errors import InvalidArgument, WrongState
 from unconcealer.core.firmware import firmware
 from unconcealer.core.processor import Controller, ExceptionFrame, Protection, Source
@@ -83,7 +83,5 @@ async def priorities_of(session: FirmwareSession) -> Priorities:
 
 async def _controller_of(session: FirmwareSession) -> Controller:
     controller = await session.processor.controller(firmware(session.target), session.subject)
-    controller.warnings += [
-        c.warning for c in await urgent_callers(session.subject, session.target)
-    ]
+    controller.warnings += await priority_warnings(session.subject, session.target)
     return controller
