@@ -59,6 +59,13 @@ def test_a_backtrace_crosses_the_context_switch(debugger, program):
     assert functions(debugger, task="sensor") == ["vTaskWait", "wait_for_sample", "sensor"]
 
 
+def test_a_backtrace_leaves_an_assembly_handler_from_a_label_inside_it(debugger, build):
+    debugger.start(build("firmware/tasks.c", "rv32"))
+    debugger.continue_execution(until="wait_for_sample")
+    debugger.continue_execution(until="on_ecall")
+    assert functions(debugger) == ["on_ecall", "vTaskWait", "wait_for_sample", "sensor"]
+
+
 def test_an_overflow_and_an_assertion_that_spins(debugger, program):
     debugger.continue_execution(until="main")
     debugger.write_memory(address="scenario", data="01")

@@ -12,6 +12,7 @@ from unconcealer.core.program import Program, UnwindRule
 from unconcealer.core.target import Machine, read_integer
 
 _LONGEST_PROLOGUE = 64  # instructions
+_LONGEST_HANDLER = 200
 _SECOND_PUSH = 10  # bytes: v6-M saves its high registers through `lr`, in a push of their own
 _LONGEST_FUNCTION = 4096  # bytes
 
@@ -26,10 +27,10 @@ class Unwinder:
     """Finds the instruction that opens a frame, in code that has no symbols."""
 
     async def leave(
-        self, machine: Machine, program: Program, frame: StackFrame
+        self, machine: Machine, program: Program, frame: StackFrame, rule: UnwindRule | None = None
     ) -> tuple[int | None, dict[str, int] | None]:
         """The frame's CFA, and the registers after its return. Either may be unknown."""
-        rule = program.debug.unwind_rule(frame.site)
+        rule = rule or program.debug.unwind_rule(frame.site)
         # The records of a naked function say nothing of what its assembly pushes.
         if not rule or (frame.is_calling and not rule.saved and not rule.is_outermost):
             rule = self._rule_from_code(program, frame)
@@ -56,6 +57,24 @@ class Unwinder:
         # Code that was copied to RAM is not where the file loads it.
         symbol = program.symbols.at(address - 1)
         return bool(symbol and symbol.kind == "function" and not program.loaded(address - 1, 1))
+
+    def rule_reached(self, program: Program, entry: int, pc: int) -> UnwindRule | None:
+        """For assembly that its labels cut into several symbols: follows its branches to `pc`."""
+        pending, seen = [(entry, self._empty_rule)], set[int]()
+        while pending and len(seen) < _LONGEST_HANDLER:
+            address, rule = pending.pop()
+            if address == pc:
+                return rule
+            if address in seen or not (code := program.loaded(address, 4)):
+                continue
+            seen.add(address)
+            decoded = self.decode(code, address)
+            instruction, after = decoded.instruction, self._rule_after(decoded, rule)
+            if after and instruction.kind != "call" and instruction.target is not None:
+                pending.append((instruction.target, after))
+            if after and instruction.kind not in ("jump", "return", "resume"):
+                pending.append((instruction.end, after))
+        return None
 
     def _guess_start(self, program: Program, frame: StackFrame) -> int:
         """The nearest prologue, unless the last call led to a later address: a leaf's start."""
@@ -86,18 +105,30 @@ class Unwinder:
         address = function.address if function and function.kind != "object" else frame.pc
         if not function and not program.symbols:
             address = self._guess_start(program, frame)
-        depth, saved = 0, dict[int, int]()
+        rule = self._empty_rule
         for _ in range(_LONGEST_PROLOGUE):
             if address >= frame.pc or not (code := program.loaded(address, 4)):
                 break
             decoded = self.decode(code, address)
-            after = predict(decoded, "sp", {"sp": depth})
-            if after is None or after > depth:
+            if not (after := self._rule_after(decoded, rule)):
                 break
-            stores = (e for e in decoded.effects if isinstance(e, Transfer) and not e.is_load)
-            for effect in stores:
-                if effect.base == "sp" and effect.register in self.dwarf_names:
-                    number = self.dwarf_names.index(effect.register)
-                    saved.setdefault(number, depth + effect.displacement)
-            depth, address = after, decoded.instruction.end
-        return UnwindRule(self.dwarf_names.index("sp"), -depth, saved)
+            rule, address = after, decoded.instruction.end
+        return rule
+
+    @property
+    def _empty_rule(self) -> UnwindRule:
+        return UnwindRule(self.dwarf_names.index("sp"), 0, {})
+
+    def _rule_after(self, decoded: Decoded, rule: UnwindRule) -> UnwindRule | None:
+        """None if the instruction gives stack back, or changes to another."""
+        depth = -rule.cfa_offset
+        after = predict(decoded, "sp", {"sp": depth})
+        if after is None or after > depth:
+            return None
+        stores = (e for e in decoded.effects if isinstance(e, Transfer) and not e.is_load)
+        saved = {
+            self.dwarf_names.index(store.register): depth + store.displacement
+            for store in stores
+            if store.base == "sp" and store.register in self.dwarf_names
+        }
+        return UnwindRule(rule.cfa_register, -after, {**saved, **rule.saved})

@@ -42,6 +42,7 @@ long *const xISRStackTop = interrupt_stack + 64;
 
 __asm__(".text; .align 2; .globl freertos_risc_v_trap_handler; freertos_risc_v_trap_handler:"
         "addi sp, sp, -32; sw ra, 8(sp); sw s0, 12(sp); sw s1, 16(sp); sw t0, 20(sp);"
+        "csrr t0, mcause; bgez t0, on_ecall; 1: j 1b; on_ecall:"
         "csrr t0, mepc; addi t0, t0, 4; sw t0, 0(sp); lw t0, pxCurrentTCB; sw sp, 0(t0);"
         "lw sp, xISRStackTop; call vTaskSwitchContext;"
         "lw t0, pxCurrentTCB; lw sp, 0(t0); lw t0, 0(sp); csrw mepc, t0;"

@@ -185,7 +185,9 @@ def _blame(case: Case, moment: Moment, pc: int, frames: list[StackFrame], extent
         own = {site for site, _ in case.own_scopes(frames)}
         sizes = {f.site: _top(f) - f.registers["sp"] for f in frames if f.site in own or not own}
         site = max(sizes, key=sizes.__getitem__)
-        cause = f"{case.function(site)} has a frame of {sizes[site]} bytes"
+        is_known = 0 < sizes[site] < _FURTHEST_OVERSHOOT  # the overflow may have spoilt the frame
+        need = f"has a frame of {sizes[site]} bytes" if is_known else "was running"
+        cause = f"{case.function(site)} {need}"
     evidence = {"sp": case.hex(frames[0].registers["sp"])}
     event = Event(moment, pc, f"{cause}, and the stack grew {extent}", evidence)
     event.blamed = (site, case.subject.scopes_at(site)[0])

@@ -11,7 +11,7 @@ from unconcealer.arch.semantics import Decoded
 from unconcealer.arch.unwinding import Unwinder
 from unconcealer.core.architecture import Architecture, FaultState, StackFrame
 from unconcealer.core.dataflow import Flow, Instruction, Step
-from unconcealer.core.program import Program
+from unconcealer.core.program import Program, UnwindRule
 from unconcealer.core.target import NO_TRAPS, Halt, Machine, Registers, Trace, Traps
 
 _ALIASES = {f"x{number}": name for number, name in enumerate(decoder.REGISTERS)} | {"fp": "s0"}
@@ -80,9 +80,10 @@ class RiscV(Architecture):
         trap: Registers | None = await trap_registers(machine)
         frame: StackFrame | None = StackFrame(await machine.read_registers())
         while frame:
-            cfa, caller = await self._unwinder.leave(machine, program, frame)
+            rule = self._rule_in_handler(program, frame, trap) if trap else None
+            cfa, caller = await self._unwinder.leave(machine, program, frame, rule)
             yield replace(frame, cfa=cfa)
-            if caller and trap and self._is_handler(program, frame, trap):
+            if caller and trap and (rule or self._is_handler(program, frame, trap)):
                 frame, trap = StackFrame(caller | {"pc": trap["epc"]}, was_interrupted=True), None
             elif caller and self._unwinder.follows_call(program, caller["pc"]):
                 frame = StackFrame(caller, is_calling=True)
@@ -94,11 +95,21 @@ class RiscV(Architecture):
             else:
                 frame = None
 
+    def _trap_entry(self, trap: Registers) -> int:
+        is_vectored = trap["tvec"] & 1 and trap["cause"] >> 8 * self.word_size - 1
+        return (trap["tvec"] & ~3) + (4 * (trap["cause"] & 0xFF) if is_vectored else 0)
+
+    def _rule_in_handler(
+        self, program: Program, frame: StackFrame, trap: Registers
+    ) -> UnwindRule | None:
+        """None unless the frame is in a trap handler that is written in assembly."""
+        if not trap["is_open"] or program.debug.unwind_rule(frame.site):
+            return None
+        return self._unwinder.rule_reached(program, self._trap_entry(trap), frame.pc)
+
     def _is_handler(self, program: Program, frame: StackFrame, trap: Registers) -> bool:
         """Whether the frame's function is where the trap vector leads."""
-        entry = trap["tvec"] & ~3
-        if trap["tvec"] & 1 and trap["cause"] >> 8 * self.word_size - 1:
-            entry += 4 * (trap["cause"] & 0xFF)
+        entry = self._trap_entry(trap)
         if frame.site == entry:
             return _has_trapped(trap)
         first = self.decode(program.loaded(entry, 4) or b"", entry)
