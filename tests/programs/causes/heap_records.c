@@ -9,7 +9,7 @@ volatile int count = 24;
 NOINLINE void acquire(uint16_t *out, int n)
 {
     for (int i = 0; i < n; i++)
-        out[i] = 0x7100 + i; /* GUILTY */
+        out[i] = 0xF100 + i; /* GUILTY */
 }
 
 int main(void)
