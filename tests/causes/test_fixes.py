@@ -56,6 +56,7 @@ def test_a_fault_that_no_trial_shows_is_not_reproduced(debugger, build):
     assert result["control"] == {"trials": 3, "failures": 0}
 
 
+@pytest.mark.full
 def test_after_a_crash_the_patch_goes_in_at_main(debugger, tmp_path):
     debugger.start(corpus.all_cases()["loop_overrun"].build("m3", "-Og", tmp_path))
     assert debugger.continue_execution()["reason"] == "fault"

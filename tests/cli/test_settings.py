@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from support import client
+from support.selection import quick_among
 
 
-@pytest.fixture(params=["flag", "variable"])
+@pytest.fixture(params=quick_among(["flag", "variable"], "variable"))
 def given(request):
     """The options and the environment that set one setting."""
 

@@ -195,6 +195,7 @@ def test_other_machines_run_on_generated_roms(tmp_path, machine):
             assert "has no VIC-II" in vice.failure("sprite.get")
 
 
+@pytest.mark.full
 def test_a_drive_has_its_own_stopwatch(tmp_path):
     for role, kib in {**ROM_KIB["x64"], "dos1541": 16}.items():
         (tmp_path / role).write_bytes(rom(kib, "c64"))
