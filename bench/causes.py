@@ -13,6 +13,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from support.corpus import CORPUS, cases
+from unconcealer.backends.gdb.client import Gdb, find_gdb
+from unconcealer.backends.gdb.window import View, Window
+from unconcealer.backends.process import Workshop
 from unconcealer.core.errors import DebuggerError
 from unconcealer.core.settings import Settings
 from unconcealer.sessions.workbench import Workbench
@@ -26,7 +29,28 @@ class Outcome:
     verdict: str
     detail: str = ""
     seconds: float = 0.0
-    is_in_backtrace: bool = False
+    is_in_backtrace: bool | None = None
+    """None where GDB does not know the processor."""
+
+
+async def lines_in_gdbs_backtrace(session, built):
+    """GDB is also started from each interrupted frame, as it cannot leave a RISC-V trap."""
+    workshop, window, lines = Workshop(), Window(session.subject), set()
+    gdb = Gdb(find_gdb(session.subject.program.architecture, None), workshop)
+    try:
+        symbols = workshop.new_file("elf")
+        symbols.write_bytes(built.path.read_bytes())
+        window.view = View(session.target, await session.target.read_registers())
+        await gdb.connect(symbols, window)
+        for start in (frame for frame in await session.stack(200) if not frame.is_calling):
+            window.view = View(session.target, start.registers)
+            await gdb.command("maintenance flush register-cache")
+            listing = await gdb.command("backtrace 200")
+            lines.update(map(int, re.findall(rf"\b{re.escape(built.source.name)}:(\d+)", listing)))
+        return lines
+    finally:
+        gdb.close()
+        workshop.close()
 
 
 async def judge(case, built, corrected):
@@ -35,7 +59,9 @@ async def judge(case, built, corrected):
         stop = await call(workbench, "continue_execution", {"timeout": 0.3 if corrected else 10})
         if not stop.is_crash:
             return Outcome("no crash", stop.reason)
-        frames = (await call(workbench, "backtrace", {"max_frames": 200})).frames
+        is_shown = None
+        if built.machine != "c64":
+            is_shown = case.guilty_line in await lines_in_gdbs_backtrace(workbench.get(), built)
         began = time.perf_counter()
         diagnosis = await call(workbench, "build_causal_chain", {})
         seconds = time.perf_counter() - began
@@ -47,7 +73,7 @@ async def judge(case, built, corrected):
     verdict = "unknown" if not cause else "right" if is_guilty(cause.location) else "wrong"
     is_expected = verdict == "right" and cause.kind == case.kind
     detail = "" if is_expected else f"{cause and cause.kind}: {diagnosis.summary}"
-    return Outcome(verdict, detail, seconds, any(map(is_guilty, frames)))
+    return Outcome(verdict, detail, seconds, is_shown)
 
 
 def score(name, folder, patterns, corrected):
@@ -72,9 +98,10 @@ def score(name, folder, patterns, corrected):
         counts = ", ".join(
             f"{n} {v}" for v, n in Counter(o.verdict for o in outcomes).most_common()
         )
+        shown = [o.is_in_backtrace for o in outcomes if o.is_in_backtrace is not None]
         print(
-            f"== {name}: {len(outcomes)} builds: {counts}; the backtrace shows the line in "
-            f"{sum(o.is_in_backtrace for o in outcomes)}; "
+            f"== {name}: {len(outcomes)} builds: {counts}; "
+            f"GDB's backtrace shows the line in {sum(shown)} of {len(shown)}; "
             f"median {statistics.median(o.seconds for o in outcomes):.1f} s"
         )
 
