@@ -5,11 +5,12 @@ import random
 
 import pytest
 
+from support.selection import quick_among
 from unconcealer.core.settings import Settings
 from unconcealer.sessions.workbench import Workbench
 from unconcealer.tools import dispatcher
 
-SEEDS = [1, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 9))]
+SEEDS = quick_among(range(1, 9), 1)
 
 
 def random_calls(chance, platform):

@@ -11,6 +11,7 @@ from PIL import Image
 
 from support.client import run_command
 from support.demos import SCORES, THERMOSTAT
+from support.selection import quick_among
 from unconcealer.core.program import Program, Segment
 from unconcealer.formats.elf.writer import loadable_image
 
@@ -46,7 +47,7 @@ def in_chromium(path):
 
 
 @pytest.mark.parametrize(
-    "viewer", ["parser", "markdown", pytest.param("chromium", marks=pytest.mark.full)]
+    "viewer", quick_among(["parser", "markdown", "chromium"], "parser", "markdown")
 )
 def test_a_programs_text_stays_text(build, tmp_path, viewer):
     program = tmp_path / "<img src=y>_[a](b).elf"

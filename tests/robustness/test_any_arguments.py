@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support import client
+from support.selection import quick_among
 from unconcealer.core.settings import Settings
 from unconcealer.tools.catalogue import TOOLS
 
@@ -65,7 +66,7 @@ def draw(chance, name, schema):
     return schema.get("minimum", 0) + chance.choice([-1, 0, 0, 1, 2, 8])
 
 
-@pytest.mark.parametrize("rounds", [1, pytest.param(6, marks=pytest.mark.full)])
+@pytest.mark.parametrize("rounds", quick_among([1, 6], 1))
 @pytest.mark.parametrize("platform", ["m3", "c64"])
 def test_no_arguments_break_a_tool(debugger, build, tmp_path, platform, rounds):
     chance, bugs = random.Random(rounds), []

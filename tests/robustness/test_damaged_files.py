@@ -13,6 +13,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from robustness.samples import READERS, make_samples, snapshot, tape
 
+from support.selection import quick_among
 from unconcealer.core.errors import DebuggerError
 from unconcealer.core.program import Program, Segment
 from unconcealer.formats.elf.writer import loadable_image
@@ -61,7 +62,7 @@ def damaged(chance, original, places):
     return bytes(data)
 
 
-@pytest.mark.parametrize("rounds", [40, pytest.param(1000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("rounds", quick_among([40, 1000], 40))
 @pytest.mark.parametrize("name", READERS)
 def test_a_damaged_file_is_read_or_refused(samples, use, name, rounds):
     chance, original = random.Random(name), samples[name]

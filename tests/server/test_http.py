@@ -12,6 +12,7 @@ import pytest
 
 from support import client
 from support.commodore import free_port, serving, wait_for_port
+from support.selection import quick_among
 
 PING = {"jsonrpc": "2.0", "method": "vice.ping", "params": {}, "id": 1}
 LIST = {"method": "tools/list", "id": 1}
@@ -120,7 +121,7 @@ def test_an_idle_connection_is_closed(server):
         assert idle.recv(1) == b""
 
 
-@pytest.fixture(params=["no window", pytest.param("window", marks=pytest.mark.full)])
+@pytest.fixture(params=quick_among(["no window", "window"], "no window"))
 def display(request):
     if request.param == "no window":
         yield {}
