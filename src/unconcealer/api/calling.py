@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
@@ -9,9 +10,9 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Caller:
-    async def call(self, tool: str, /, **arguments: object) -> Any:
-        raise NotImplementedError
+class Caller(ABC):
+    @abstractmethod
+    async def call(self, tool: str, /, **arguments: object) -> Any: ...
 
     async def _forward(self, tool: str, returned: type[R], variables: dict[str, Any]) -> R:
         """`variables` are the locals of a method whose parameters are the tool's."""

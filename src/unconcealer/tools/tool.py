@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,8 +38,8 @@ class Picture(NamedTuple):
 class Bulky(Done):
     """A result that programs get whole, and that a model gets in a form that it can take."""
 
-    def for_model(self) -> tuple[Result, Picture | None]:
-        raise NotImplementedError
+    @abstractmethod
+    def for_model(self) -> tuple[Result, Picture | None]: ...
 
 
 class ModelReply(NamedTuple):
