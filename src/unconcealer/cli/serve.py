@@ -1,8 +1,6 @@
 """The commands that serve the tools."""
 
 import dataclasses
-import secrets
-import socket
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +12,8 @@ from unconcealer.cli.options import with_settings
 from unconcealer.core.settings import Settings
 
 if TYPE_CHECKING:
+    import socket
+
     from unconcealer.sessions.workbench import Workbench
 
 Host = Annotated[str, typer.Option(help="Where to listen. Beyond loopback, a token is needed.")]
@@ -114,8 +114,10 @@ def vice(
     run(settings, work)
 
 
-def _listen(settings: Settings, host: str, port: int) -> tuple[Settings, socket.socket]:
+def _listen(settings: Settings, host: str, port: int) -> tuple[Settings, "socket.socket"]:
     """Where other computers can call, there is always a token and a workspace."""
+    import secrets
+
     from unconcealer.server.access import is_loopback
     from unconcealer.server.http import listen
 
