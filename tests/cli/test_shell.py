@@ -32,6 +32,13 @@ def test_short_names_and_tools_from_a_pipe(build):
     assert "Did you mean step" in result.stderr
 
 
+def test_a_value_is_shown_to_the_depth_that_is_asked_for(build):
+    built = build("firmware/variables.c", "m3")
+    script = "b scale\nc 60\nevaluate point depth=1"
+    result = run_command("shell", built.path, "--machine", built.machine, input=script)
+    assert re.search(r"^point = .*\n  x = 3\n  y = ", result.stdout, re.MULTILINE), result.stdout
+
+
 @pytest.mark.full
 def test_a_commodore_from_a_pipe():
     script = "c 60\nwhy\nrun 60\nscreen\nl end_level\nvice.memory.fill $C000 $C001 $AB,1\nx/2 $C000"

@@ -17,7 +17,7 @@ from unconcealer.report.wording import plain, plain_lines, when, where, within
 from unconcealer.tools.causes.writes import Writes
 from unconcealer.tools.session.breakpoints import BreakpointSet
 from unconcealer.tools.session.console import Console
-from unconcealer.tools.session.looking import Backtrace, Evaluated, Listing, Memory
+from unconcealer.tools.session.looking import Backtrace, Evaluated, Listing, Memory, TypedValue
 from unconcealer.tools.session.reloading import Reloaded
 from unconcealer.tools.session.sessions import Started
 from unconcealer.tools.session.source import Excerpt
@@ -64,7 +64,7 @@ def render(result: Result, sources: Sources) -> Iterator[Text]:
         case BreakpointSet():
             yield labelled(f"breakpoint {result.number}", "bold", where(result.location))
         case Evaluated():
-            yield Text.assemble((plain(result.expression), "cyan"), " = ", plain(result.value))
+            yield from _value(result.expression, result)
         case Console():
             yield Text(plain_lines(result.text).removesuffix("\n"))
             yield from tables.outline({"found": result.found, "truncated": result.truncated})
@@ -97,6 +97,13 @@ def _listing(result: Result) -> Iterator[Text]:
             return
     if getattr(result, "truncated", None):
         yield note("There is more than is shown.")
+
+
+def _value(name: str, value: Evaluated | TypedValue, indent: str = "") -> Iterator[Text]:
+    yield Text.assemble(indent, (plain(name), "cyan"), " = ", plain(value.value))
+    parts = value.members or {f"[{n}]": part for n, part in enumerate(value.elements or ())}
+    for label, part in parts.items():
+        yield from _value(label, part, indent + "  ")
 
 
 def _stop(stop: Stop, page: Page) -> Iterator[Text]:
