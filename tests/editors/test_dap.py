@@ -81,6 +81,8 @@ def test_memory_registers_and_instructions(editor, build):
     frame = editor.move("configurationDone")[1]
     pc = frame["instructionPointerReference"]
     assert editor.under(editor.scope(frame, "Registers"))["pc"]["value"] == pc
+    caller = editor.stackTrace(threadId=1)["stackFrames"][1]
+    assert editor.under(editor.scope(caller, "Registers of the top frame"))["pc"]["value"] == pc
     assert editor.under(editor.scope(frame, "Peripherals"), "RCC", "CR")["HSION"]["value"][0] == "1"
 
     origin = editor.under(editor.scope(frame, "Locals"))["point"]["memoryReference"]

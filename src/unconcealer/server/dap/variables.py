@@ -34,7 +34,8 @@ class Variables:
         frame, session = self._debuggee.frame(arguments["frameId"]), self._debuggee.session
         listers: dict[str, Lister] = {"Locals": partial(self._locals, frame)}
         listers["Globals"] = self._globals
-        listers |= {"Registers": self._registers} if not frame.task else {}
+        if not frame.task:
+            listers["Registers of the top frame" if frame.level else "Registers"] = self._registers
         if isinstance(session, FirmwareSession) and session.device:
             listers["Peripherals"] = partial(self._peripherals, session.device.names)
         scopes = (
