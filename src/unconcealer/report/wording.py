@@ -55,7 +55,9 @@ def within(event: Stop | Link) -> str:
 def headline(stop: Stop, diagnosis: Diagnosis | None = None) -> str:
     if diagnosis and diagnosis.gap:
         return f"not emulated: {diagnosis.gap.register}"
-    if diagnosis and not stop.is_crash:
+    if not stop.is_crash:
+        if not diagnosis:
+            return "no crash"
         if not diagnosis.chain:
             return diagnosis.summary
         first = diagnosis.chain[0]

@@ -25,7 +25,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         callee, use = _outermost_return(run, path)
         if callee and callee.parent and not _is_tested(run, callee, path, use.step):
             facts = {"callee": Actor(origin.step), "user": Actor(use.step)}
-            used = Event("unchecked result", _step_in(run, callee.parent, use.step), facts)
+            used = Event("unchecked result", run.calls.leading_to(use.step, callee.parent), facts)
             call, returned = (
                 Event("unchecked call", callee.start, facts),
                 Event("null result", origin.step),
@@ -51,12 +51,6 @@ def _outermost_return(run: Run, path: list[Node]) -> tuple[Activation | None, No
 def _dereferences(run: Run, node: Node, user: Node) -> bool:
     target = run.flow.effect(node.definition).target
     return any(target in operand.base for operand in run.execution.semantics(user.step).operands)
-
-
-def _step_in(run: Run, caller: Activation, step: int) -> int:
-    """The caller's own step that led to a step."""
-    calls = (a.start for a in run.calls.at(step).thread() if a.parent is caller)
-    return next(calls, step)
 
 
 def _is_tested(run: Run, callee: Activation, path: list[Node], until: int) -> bool:

@@ -96,9 +96,8 @@ def _wiped_flag(inspection: Inspection, parted: Interleaving) -> Finding | None:
     looker, calls = run.calls.at(before), [*run.calls.at(clearing).thread()]
     if not is_wiped or looker not in calls or not _only_changes(inspection, after, clearing):
         return None
-    inner = calls[: calls.index(looker)]
     facts: Facts = {"victim": Memory(*found[:2]), "intruder": Actor(intruder)}
-    event = Event("wiped flag", inner[-1].start if inner else clearing, facts)
+    event = Event("wiped flag", run.calls.leading_to(clearing, looker), facts)
     others = [Event("looked at flags", before, facts), Event("overwritten", intruder, facts)]
     node = inspection.node_reading(found)
     return Finding(

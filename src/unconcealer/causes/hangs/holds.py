@@ -37,8 +37,7 @@ def kept_lock(conditions: Sequence[Condition], needs_release: bool = False) -> V
     facts: Facts = {"variable": Memory(*hold.access[:2])}
     calls = [*run.calls.at(hold.step).thread()]
     owner = next((call for call in calls if not _only_takes(run, call, episodes)), calls[-1])
-    inner = calls[: calls.index(owner)]
-    taken = Event("took lock", inner[-1].start if inner else hold.step, facts)
+    taken = Event("took lock", run.calls.leading_to(hold.step, owner), facts)
     waiting = [*run.calls.at(test).thread()]
     leaver, since = owner, taken.step
     if owner in waiting and episodes and (new := _new_steps(run, hold.step, owner.handler)):
@@ -46,8 +45,8 @@ def kept_lock(conditions: Sequence[Condition], needs_release: bool = False) -> V
     if leaver.has_returned:
         cause = Event("left holding", leaving_step(run, leaver, since - 1) or since, facts)
     else:
-        nested = waiting[: waiting.index(owner)] if owner in waiting else []
-        cause = Event("waits holding", nested[-1].start if nested else test, facts)
+        call = run.calls.leading_to(test, owner) if owner in waiting else test
+        cause = Event("waits holding", call, facts)
     wait, seeds = Event("wait", test, facts), hold.condition.nodes[:1]
     return stuck(wait, "deadlock", cause, seeds, support=[taken], rivals=[taken])
 

@@ -28,10 +28,8 @@ def masking(run: Run, line: InterruptLine, wait: Event) -> list[Event]:
         return [Event("never unmasked", enabling[-1].step if enabling else wait.step, wait.facts)]
     step = outside_wrappers(run, first)
     masked, masker = Event("masked", step, wait.facts), run.calls.at(step)
-    waiting = [*run.calls.at(wait.step).thread()]
-    if masker in waiting:
-        inner = [call.start for call in waiting[: waiting.index(masker)]]
-        return [Event("waits masked", inner[-1] if inner else wait.step, wait.facts), masked]
+    if masker in run.calls.at(wait.step).thread():
+        return [Event("waits masked", run.calls.leading_to(wait.step, masker), wait.facts), masked]
     if not (leaving := leaving_step(run, masker, step)):
         return [masked]
     left = Event("left masked", leaving, wait.facts)

@@ -71,6 +71,10 @@ class Calls:
         """A call is its caller's step, and a return its callee's."""
         return self._owners[bisect_right(self._changes, step) - 1]
 
+    def leading_to(self, step: int, outer: Activation) -> int:
+        """The call that `outer` made on the way to a step; the step itself, if it made none."""
+        return next((call.start for call in self.at(step).thread() if call.parent is outer), step)
+
     @property
     def roots(self) -> list[Activation]:
         return [owner for owner in dict.fromkeys(self._owners) if owner.kind == "root"]
