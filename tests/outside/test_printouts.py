@@ -59,6 +59,9 @@ CFSR = {cfsr:x}
     "LR/EXC_RETURN = 0xfffffff9\nstacked_lr = {lr:#x}\nstacked_pc = {pc:#x}\n",
     "one line": "HardFault! cfsr={cfsr:08x},pc={pc:08x},bfar={bfar:08x},lr={lr:08x}",
     "table": "| PC | {pc:#010x} |\n| LR | {lr:08x} |\nCFSR .... {cfsr:08x}\nBFAR ....: {bfar:x}\n",
+    "csv": "register,value\npc,{pc:#010x}\nlr,{lr:08x}\ncfsr,{cfsr:#x}\nbfar,{bfar:#x}\n",
+    "columns": "HardFault\nR0,LR,PC\n{r0:08x},{lr:08x},{pc:08x}\n"
+    "CFSR        BFAR\n{cfsr:#010x}  {bfar:#010x}\n",
     "spaces": "PC = 0x{pc:8x}\nLR = 0x{lr:8x}\nCFSR = 0x{cfsr:8x}\nBFAR = 0x{bfar:8x}\n",
     "place in the banner": "<error> hardfault: HARD FAULT at {pc:#010x}\n"
     "<error> hardfault:   R12: {r12:#010x}  LR:  {lr:#010x}  PSR: {xpsr:#010x}\n"
@@ -198,3 +201,11 @@ def test_a_kernels_panic_is_no_fault_of_the_cores(crash, decode):
     text = "r15/pc: {pc:#010x}\n>>> ZEPHYR FATAL ERROR 4: Kernel panic on CPU 0\n".format(**values)
     stop, _ = decode(built, text)
     assert (stop["reason"], "fault" in stop) == ("assertion", False)
+
+
+def test_the_programs_own_messages_add_no_status(crash, decode):
+    built, values, _ = crash("m3")
+    text = ARM["zephyr"].format(**values)
+    chatter = "radio: invalid state, imprecise clock\n", "boot: unaligned access to the log\n"
+    plain, noisy = (decode(built, log)[0]["fault"] for log in (text, text.join(chatter)))
+    assert noisy == plain

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PAIR = re.compile(
@@ -10,7 +11,7 @@ _PAIR = re.compile(
     # What may stand between a name and its value: `/ip`, `[R14]`, `(/32)`, `Address`.
     r"(?:/\w{1,10}|\s{0,8}[\[(][\w/ ]{1,20}[\])]|[\])]| (?:address|value|register|reg)\b){0,3}"
     r"(?P<quote>[\"']?)(?:\s{0,20}(?:\.{2,40}\s?)?(?P<sign>=>|->|[:=])\s{0,20}"
-    r"|\s{0,20}(?:\||\.{2,40})\s{0,20}|\s{1,20})(?P<opening>[\"'\[<]?)"
+    r"|\s{0,20}(?:[|,;]|\.{2,40})\s{0,20}|\s{1,20})(?P<opening>[\"'\[<]?)"
     r"(?P<prefix>0x {0,15})?(?P<digits>[0-9a-f]{1,16})h?(?![\w.]\w|\w)"
 )
 _WORD = r"(?:0x)?[0-9a-f]{8}(?:[0-9a-f]{8})?\b"
@@ -21,6 +22,7 @@ _BANNER = re.compile(r"(?:\b|hard|bus|usage|manage|secure)fault(?![a-z])|\bpanic
 _AFTERWORD = re.compile(r"caused by|occurred address|fatal error \d|during interrupt|-- |message:")
 _OTHER_THREAD = re.compile(r"stack size|entry(?:fn)?:")
 _PLACE_IN_BANNER = re.compile(rf"(hard ?fault) at (?={_WORD})")
+_CELL = re.compile(r"\w+")
 _REPEATABLE = ("sp", "lr", "msp", "psp")
 _LONGEST_LINE = 2000
 
@@ -46,8 +48,20 @@ class Printout:
 
 def read_printouts(text: str, names: Mapping[str, str]) -> list[Printout]:
     """Each that says where the core was. `names` gives the register for each spelling."""
-    text = _COLOUR.sub("", text).lower()
+    text = _with_columns_paired(_COLOUR.sub("", text).lower(), names)
     return _read(text, names) or _read(_PLACE_IN_BANNER.sub(r"\1\npc: ", text), names)
+
+
+def _with_columns_paired(text: str, names: Mapping[str, str]) -> str:
+    """A row of names over a row of values becomes a row of pairs."""
+    lines = text.split("\n")
+    cells = [_CELL.findall(line[:_LONGEST_LINE]) for line in lines]
+    for number, (above, below) in enumerate(pairwise(cells)):
+        heads = [*takewhile(names.__contains__, reversed(above))][::-1]
+        values = below[-len(heads) :]
+        if 1 < len(heads) <= len(below) and all(re.fullmatch(_WORD, value) for value in values):
+            lines[number + 1] = " ".join(map("{}={}".format, heads, values))
+    return "\n".join(lines)
 
 
 def _read(text: str, names: Mapping[str, str]) -> list[Printout]:

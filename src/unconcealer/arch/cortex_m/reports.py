@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from unconcealer.arch.cortex_m import faults
 from unconcealer.arch.cortex_m.exceptions import CORE_REGISTERS
@@ -33,6 +34,11 @@ _PHRASES = (
     (r"divi(de|sion) by zero", 25),
 )
 _STACKING = {"memory_protection_fault": (4, 3), "bus_fault": (12, 11)}  # in, and out
+_BITS_OF_CLASS: dict[str | None, int] = {
+    "memory_protection_fault": 0xFF,
+    "bus_fault": 0xFF00,
+    "usage_fault": 0xFFFF0000,
+}
 _CLASSES = (
     (r"fatal error \d+: stack overflow|stack\(\w+\) was overflow", "stack_overflow"),
     (r"mpu fault|mem(ory)?.?manage(ment)?.?fault", "memory_protection_fault"),
@@ -87,11 +93,13 @@ def _status_of_parts(system: Registers) -> int:
 
 
 def _status_in_words(lines: Sequence[str], system: Registers, named: str | None) -> int:
+    """The program's own messages may use the same words, so only those of the named fault count."""
     status = 0
-    for line in lines:
+    for line in dropwhile(lambda line: not re.search(r"fault(?![a-z])", line), lines):
         status |= next((1 << bit for words, bit in _PHRASES if re.search(words, line)), 0)
         if (failed := re.search(r"\b(un)?stacking error", line)) and named in _STACKING:
             status |= 1 << _STACKING[named][bool(failed[1])]
+    status &= _BITS_OF_CLASS.get(named, status)
     for name, (bit, valid) in _ADDRESSED.items():
         status |= (name in system and status >> bit & 1) << valid
     return status
