@@ -49,13 +49,15 @@ async def run_to_end(
     driver: Driver,
     timeout: float,
     until: Collection[int] = (),
-    is_done: Callable[[], bool] = lambda: False,
+    is_done: Callable[[], bool] | None = None,
 ) -> Stop:
     """An empty loop is the end, once handlers have had as long again to do their work."""
+    if until and not is_done:  # on RISC-V each needless halt would move the timer
+        return await driver.drive(run_on(until), timeout)
     has_rested = False
     for seconds in _slices(timeout, _FIRST_SLICE, _LONGEST_SLICE, growth=2):
         stop = await driver.drive(run_on(until), seconds)
-        if stop.reason != "timeout" or is_done():
+        if stop.reason != "timeout" or (is_done and is_done()):
             break
         if not until and is_in_empty_loop(driver.context, await driver.pc()):
             if has_rested or not await _may_be_interrupted(driver):

@@ -55,7 +55,7 @@ class Inquiry:
             copy.is_fresh = self.is_fresh and bool(self.until)
             yield copy
 
-    async def run_to_end(self, driver: Driver, is_done: Callable[[], bool] = lambda: False) -> Stop:
+    async def run_to_end(self, driver: Driver, is_done: Callable[[], bool] | None = None) -> Stop:
         return await run_to_end(driver, self.timeout, self.until, is_done)
 
     def noted(self, driver: Driver, answer: Answer) -> Answer:
