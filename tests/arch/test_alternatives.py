@@ -19,7 +19,12 @@ CHANGES = [
     ("cortex-m", "c840", {"asrs r0, r1", "lsls r0, r1"}),
     ("cortex-m", "b1fbf2f0", {"sdiv r0, r1, r2"}),
     ("cortex-m", "b1f90400", {"ldrh.w r0, [r1, #4]"}),
-    ("cortex-m", "c1f30700", {"sbfx r0, r1, #0, #8", "ubfx r0, r1, #0, #9", "ubfx r0, r1, #0, #7"}),
+    (
+        "cortex-m",
+        "c1f3c700",
+        {"sbfx r0, r1, #3, #8", "ubfx r0, r1, #3, #9", "ubfx r0, r1, #3, #7"}
+        | {"ubfx r0, r1, #2, #8", "ubfx r0, r1, #4, #8"},
+    ),
     ("cortex-m", "21fa02f0", {"asr.w r0, r1, r2", "lsl.w r0, r1, r2"}),
     ("cortex-m", "1ffa81f0", {"sxth.w r0, r1"}),
     (

@@ -16,8 +16,8 @@ UNSEEN = {"card_field_pauses-rv32", "valve_dwell_wrap", "panel_command_flag", "b
 # These races are so rare that the compiler's version decides whether they happen.
 UNSEEN |= {"pulse_ring_tail", "serial_backlog_peak-rv32", "virtual_port_upload"}
 MISPLACED = """
-    backlight_timer_armed banner_colours baud_fraction_carry calendar_shadow_bypass-rv32
-    card_stop_deadline cellar_climate clutch_friction counter_under_rom cursor_blink_hook
+    banner_colours baud_fraction_carry calendar_shadow_bypass-rv32
+    cellar_climate-rv32 clutch_friction counter_under_rom cursor_blink_hook
     disk_catalogue_blocks door_event_log-m3
     fieldbus_eeprom_sections frost_average gas_plate_target
     greenhouse_trim-rv32 high_score_drive inline_sprite_arguments keypad_glow_latch

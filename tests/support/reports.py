@@ -14,7 +14,10 @@ from support.corpus import corrected_copy
 HELD_OUT = PROGRAMS / "symptoms_held_out"
 """The weights are not fitted to these."""
 
-_HEADER = re.compile(r"\W+(?:hang|(\w+) == (-?\d+)) on ([\w ]+?)(?: at (-O\w))?:")
+MISTAKES = PROGRAMS / "mistakes"
+"""Textbook ones, after no report. One may be a `crash`."""
+
+_HEADER = re.compile(r"\W+(?:hang|crash|(\w+) == (-?\d+)) on ([\w ]+?)(?: at (-O\w))?:")
 
 
 @dataclass(frozen=True)

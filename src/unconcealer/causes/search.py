@@ -76,7 +76,7 @@ def first_violation(run: Run, findings: list[Finding], is_crash: bool) -> Findin
 
     def bears_on_failure(finding: Finding) -> bool:
         if not is_crash:
-            may_decide = finding.is_certain or finding.kind == "uninitialised"
+            may_decide = finding.is_certain or finding.kind in ("uninitialised", "lost_update")
             return finding.node is not None and finding.node.controls <= _DECISIONS * may_decide
         return finding.stands_alone or not finding.node or finding.node.controls <= _DECISIONS
 

@@ -64,6 +64,10 @@ _SENTENCES = {
     "read for update": "{function} had read {victim}, to change it",
     "looked at flags": "{function} had read {victim}, with that flag not yet set",
     "overwritten": "{function} stored in {victim} meanwhile, and that was lost",
+    "changed meanwhile": "{function} changed {victim} after that test",
+    "read again": "{function} read {victim} again, and used it with no new test",
+    "set unchecked": "{function} set {victim} with no new test",
+    "deadline": "{function} made the deadline {deadline} from {variable}",
     "used clobbered": "{function} went on to use {register}",
     "waits for mutex": "task {task} waits here for {mutex}, which {holder} holds",
     "took mutex": "task {holder} took {mutex} here",
@@ -123,6 +127,9 @@ _SENTENCES = {
     "unguarded update": "{function} reads and writes back {victim}, which {intruder} also writes, "
     "with interrupts let in",
     "wiped flag": "{function} clears a flag in {victim} that {intruder} has raised since it looked",
+    "stale test": "{function} tested {victim}, and {intruder} changed it before it had acted",
+    "across the wrap": "{function} compares {variable} with the deadline {deadline}, "
+    "when only one of them has wrapped round",
     "re-entered": "the handler calls a routine that the program was in, and changes its {victim}",
     "torn": "{function} {verb} part of {victim}, and a handler came before the rest",
     "torn rest": "{function} {verb} the rest of {victim}, after the handler",

@@ -79,6 +79,10 @@ def of(instruction: Instruction) -> Iterator[Alternative]:
         yield Alternative((_RETURN + _NOP)[: len(code)], "removal")
     elif name in ("ubfx", "sbfx"):
         yield from nudged(16, 5, "mask")
+        start = word >> 26 & 0x1C | word >> 22 & 3
+        for new in (new for new in (start - 1, start + 1) if 0 <= new < 32 - (word >> 16 & 31)):
+            moved = start ^ new
+            yield Alternative(changed(moved >> 2 << 28 | moved % 4 << 22), "mask")
     elif name in ("and", "ands", "tst") and is_plain:
         masks = (new for new in other_masks(word >> 16 & 0xFF) if new <= 0xFF)
         yield from (Alternative(changed(word & 0xFF0000 ^ new << 16), "mask") for new in masks)

@@ -31,7 +31,7 @@ _CHECKERS: tuple[Checker, ...] = (
     *(lifetimes.check, block_bounds.check, stacks.check, bounds.check, frames.check),
     *(races.check, clobbers.check, decisions.check, habits.unguarded_updates, habits.full_stacks),
 )
-_ONLY_IF_CERTAIN = ("lost update", "torn", "overrun")
+_ONLY_IF_CERTAIN = ("lost update", "wiped flag", "torn", "overrun")
 _PLAIN_ALLOCATION = 40  # steps
 
 

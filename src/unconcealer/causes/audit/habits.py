@@ -10,7 +10,6 @@ from unconcealer.causes.checkers.races import is_kernels, is_update
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.hangs.obstacles import last_device_store
 from unconcealer.causes.run import Run
-from unconcealer.causes.run.races import Races
 from unconcealer.causes.symptoms.settings import RecordedConfiguration
 
 _UPDATE, _GUARD = 12, 60  # steps: from a load to its store, and from a source's switching off
@@ -19,7 +18,7 @@ _MARGIN, _SMALLEST_STACK, _FURTHEST = 32, 96, 1 << 12  # bytes
 
 def unguarded_updates(inspection: Inspection) -> Iterator[Finding]:
     """The program updates, with interrupts let in, what a handler writes both before and after."""
-    run, races = inspection.run, Races(inspection.run)
+    run, races = inspection.run, inspection.races
     execution, table = run.execution, run.execution.rows
     in_handler = np.zeros(execution.last + 1, np.bool_)
     for handler in races.handlers:

@@ -14,6 +14,7 @@ from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.execution import MemoryAccess, Use
 from unconcealer.causes.run.heap import Block
 from unconcealer.causes.run.lines import Line
+from unconcealer.causes.run.races import Races
 from unconcealer.causes.symptoms.symptom import Failure, Symptom
 
 _ACCESSES_JUDGED = 160
@@ -73,6 +74,10 @@ class Inspection:
             if access and pointer and pointer.block:
                 found.append(HeapAccess(use, access, pointer.block.at(use.step), node))
         return found
+
+    @cached_property
+    def races(self) -> Races:
+        return Races(self.run)
 
     @cached_property
     def checking_lines(self) -> set[Line]:

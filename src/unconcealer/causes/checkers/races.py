@@ -10,7 +10,7 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import MemoryAccess, Use
-from unconcealer.causes.run.races import Cut, Interleaving, Races
+from unconcealer.causes.run.races import Cut, Interleaving
 from unconcealer.causes.trails import is_initialising
 
 _SLICE_SIZE = 60
@@ -20,11 +20,11 @@ _EXCLUSIVE = ("ldrex", "ldaex", "lr.")
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    races = Races(inspection.run)
-    for parted in races.interleavings():
+    races = inspection.races
+    for parted in races.interleavings:
         if all(is_kernels(inspection.run, step) for step in (parted.intruder, parted.after)):
             continue
-        finding = _lost_update(inspection, races, parted) or _wiped_flag(inspection, parted)
+        finding = _lost_update(inspection, parted) or _wiped_flag(inspection, parted)
         if finding := finding or _borrowed(inspection, parted):
             finding.times = parted.times
             yield finding
@@ -56,19 +56,21 @@ def is_update(inspection: Inspection, load: int, store: int) -> bool:
     return any(node.step == load for node in nodes)
 
 
-def _lost_update(inspection: Inspection, races: Races, parted: Interleaving) -> Finding | None:
+def _lost_update(inspection: Inspection, parted: Interleaving) -> Finding | None:
     """The value that is written back was made from the old one, or it resets a count."""
     run, (before, intruder, after, address, kinds, _) = inspection.run, parted
     loaded, lost = access_at(run, before, address, False), access_at(run, intruder, address, True)
     stored = access_at(run, after, address, True)
-    if kinds != (False, True) or not loaded or not lost or not stored or lost == loaded:
+    if kinds != (False, True) or not loaded or not lost or not stored:
         return None
+    if lost == loaded:
+        return _cleared_late(inspection, parted, lost) if lost.value and stored.value == 0 else None
     is_certain = is_update(inspection, before, after)
     if not is_certain:
         is_count = run.code.is_variable(address) and (lost.value or 0) > (loaded.value or 0) > 0
         if stored.value != 0 or not is_count or run.calls.at(after).start > before:
             return None
-        is_certain = (races.threads[before:after] == races.threads[before]).sum() <= _AT_ONCE
+        is_certain = inspection.races.own_steps(before, after) <= _AT_ONCE
     facts: Facts = {"victim": Memory(*stored[:2]), "intruder": Actor(intruder)}
     others = [Event("read for update", before, facts), Event("overwritten", intruder, facts)]
     event, node = Event("lost update", after, facts), inspection.node_reading(stored)
@@ -79,6 +81,20 @@ def _lost_update(inspection: Inspection, races: Races, parted: Interleaving) -> 
     return Finding(
         "lost_update", event, node, after, is_certain, False, others, others, needs_node=True
     )
+
+
+def _cleared_late(
+    inspection: Inspection, parted: Interleaving, flag: MemoryAccess
+) -> Finding | None:
+    """A flag that is cleared after its work, so that the next request goes with it."""
+    run, (before, intruder, after, *_) = inspection.run, parted
+    if not run.code.is_variable(flag.address) or not run.calls.at(intruder).handler:
+        return None
+    facts: Facts = {"victim": Memory(*flag[:2]), "intruder": Actor(intruder)}
+    event, others = Event("wiped flag", after, facts), [Event("overwritten", intruder, facts)]
+    site_of = run.execution.site_of
+    tests = (node for node in inspection.nodes if site_of[node.step] == site_of[before])
+    return Finding("lost_update", event, next(tests, None), after, support=others, needs_node=True)
 
 
 def _wiped_flag(inspection: Inspection, parted: Interleaving) -> Finding | None:
@@ -205,7 +221,7 @@ def _torn(inspection: Inspection, cut: Cut) -> Finding | None:
     whole = paths[0][-1 if is_one_value else 0]
     facts: Facts = {"victim": whole, "verb": "wrote" if is_store else "read"}
     event, other = Event("torn", before.step, facts), Event("torn rest", after.step, facts)
-    node = next(filter(None, nodes), None)
+    node = next(filter(None, nodes), None) or (None if is_store else inspection.node_reading(first))
     return Finding(
         "torn_access",
         event,

@@ -9,6 +9,7 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.heap import Block
+from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent, SourceLine
 
 _KINDS_KEPT = ("bad_pointer", "null_pointer", "divide_by_zero")
@@ -46,6 +47,8 @@ def unset_object(
         return None
     if run.heap.blocks and (block := run.heap.live_block_at(address, load.step)):
         return _unset_block(run, block, load, newest)
+    if inspection.failure.is_expected and not load.node.controls and run.code.globals_at(address):
+        return _left_out(run, load, newest)
     return _unset_local(run, load, newest) if may_be_local else None
 
 
@@ -116,6 +119,26 @@ def _unset_block(run: Run, block: Block, sliced: SlicedAccess, newest: int) -> L
         block = block.previous
     is_unset = newest <= block.allocation.end and not block.contract.clears
     return Lifetime(block, span, block.allocation.end) if is_unset else None
+
+
+def _left_out(run: Run, load: SlicedAccess, newest: int) -> Lifetime | None:
+    """A static is zero by rule. But one call set the members on both sides, and nothing this."""
+    execution, (address, size, value) = run.execution, load.access
+    whole = run.code.globals_at(address)[0]
+    span = range(whole.address, whole.address + whole.size)
+    if value != 0 or (newest >= 0 and not is_initialising(run, newest)):
+        return None
+    if len(execution.rows_at(range(address, address + size), newest + 1, execution.last, True)):
+        return None
+    sides = (at for at in (address - 1, address + size) if at in span)
+    steps = [s.step for at in sides for s in execution.last_stores(load.step, at, 1)]
+    if len(steps) != 2 or any(is_initialising(run, step) for step in steps):
+        return None
+    below, above = steps
+    is_one_call = run.calls.at(below) is run.calls.at(above)
+    is_by_name = execution.site_of[below] != execution.site_of[above]
+    since = run.calls.at(below).start
+    return Lifetime(whole, span, max(since, newest)) if is_one_call and is_by_name else None
 
 
 def _unset_local(run: Run, sliced: SlicedAccess, newest: int) -> Lifetime | None:

@@ -73,9 +73,10 @@ class Lines:
         return [placement._replace(line=line) for line in others if line != placement.line]
 
     def is_epilogue(self, line: Line | None) -> bool:
+        """Of a closing brace. A line with a test in it may return early, but is none."""
         usage = None if line is None else self.usages.get(line)
-        sites = (self._execution.sites[site] for site in (usage.sites if usage else ()))
-        return any(site.instruction.kind in ("return", "resume") for site in sites)
+        kinds = {self._execution.sites[s].instruction.kind for s in (usage.sites if usage else ())}
+        return bool(kinds & {"return", "resume"}) and "branch" not in kinds
 
     @cached_property
     def usages(self) -> dict[Line, Usage]:
@@ -110,7 +111,16 @@ class Lines:
             return scopes[0].source if scopes else None
         if span and self._is_early_constant(site, span):
             span = self._code.program.debug.line_near(span.end) or span
+        elif span and self._is_late_result(site, span):
+            span = self._code.program.debug.line_at(span.start - 1) or span
         return span.source if span else address
+
+    def _is_late_result(self, site: int, span: LineSpan) -> bool:
+        """GCC counts the last step in working out a function's result to its closing brace."""
+        code, effects = self._code, self._execution.sites[site].effects
+        is_result = any(e.target in code.arguments[:1] and e.operation != "copy" for e in effects)
+        is_brace = span.column == 1 and not span.is_statement
+        return is_result and is_brace and not code.is_entry_point(span.start)
 
     def _is_early_constant(self, site: int, span: LineSpan) -> bool:
         """LLVM counts the constants of a function's first statement to its opening brace."""

@@ -70,8 +70,16 @@ class Races:
         is_private[ENTRY] = True
         return np.flatnonzero(~is_private[self._execution.site[self._execution.rows.steps]])
 
-    def interleavings(self) -> Iterator[Interleaving]:
+    def own_steps(self, since: int, until: int) -> int:
+        """How many the thread of the first took."""
+        return int((self.threads[since:until] == self.threads[since]).sum())
+
+    @cached_property
+    def interleavings(self) -> list[Interleaving]:
         """For each pair of instructions, the last few."""
+        return [*self._interleavings()]
+
+    def _interleavings(self) -> Iterator[Interleaving]:
         if not self.handlers:
             return
         execution = self._execution

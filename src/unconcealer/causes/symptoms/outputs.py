@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Facts, Finding
 from unconcealer.causes.run import Run
-from unconcealer.causes.run.reach import Constants, Reach, reach
+from unconcealer.causes.run.diversions import Diversions
 from unconcealer.causes.symptoms.assertions import decided
 from unconcealer.causes.symptoms.symptom import Symptom, Text
 from unconcealer.core.record import Accesses
 
 _ENDINGS_TRIED = 400
-_SHORTEST_LITERAL, _MOST_FUNCTIONS, _CALLERS = 4, 600, 5
+_SHORTEST_LITERAL = 4
 
 
 def rows_of_text(table: Accesses, spellings: Sequence[bytes]) -> list[int]:
@@ -63,30 +63,16 @@ def never_printed(run: Run, graph: Graph, text: Text) -> Symptom:
     """From the code that refers to the text, to the test that turned away from it."""
     facts: Facts = {"text": text.shown}
     event = Event("not printed", run.execution.last, facts)
-    functions = _own_functions(run)
-    literals = {*_literals(run, text.spellings[0])}
-    users = [at for found in functions for value, at in found.arguments if value in literals]
-    for _ in range(_CALLERS):
-        if branches := [b for user in users if (b := run.control.diversion(user)) is not None]:
-            symptom = decided(run, graph, Symptom(event, "missing_output"), max(branches))
-            turned = Event("turned away", max(branches), facts)
-            test = next(iter(symptom.seeds), None)
-            symptom.findings.append(Finding("missing_output", turned, test, turned.step))
-            symptom.jump = turned
-            return symptom
-        entries = {function.address for at in users if (function := run.code.function_at(at))}
-        sites = (site.instruction for found in functions for site in found.instructions.values())
-        users = [call.address for call in sites if call.target in entries and call.kind == "call"]
-    return Symptom(event, None, limit=Event("no printer", event.step))
-
-
-def _own_functions(run: Run) -> list[Reach]:
-    code, registers = run.code, run.execution.record.registers
-    own = [
-        s for s in code.program.symbols if s.kind == "function" and not code.is_library(s.address)
-    ]
-    fixed: Constants = {register: registers[register] for register in code.model.fixed_registers}
-    return [reach(code, s.address, fixed, follows_calls=False) for s in own[:_MOST_FUNCTIONS]]
+    diversions = Diversions(run)
+    users = diversions.uses_of({*_literals(run, text.spellings[0])})
+    if not (branches := diversions.from_unreached(users)):
+        return Symptom(event, None, limit=Event("no printer", event.step))
+    symptom = decided(run, graph, Symptom(event, "missing_output"), max(branches))
+    turned = Event("turned away", max(branches), facts)
+    test = next(iter(symptom.seeds), None)
+    symptom.findings.append(Finding("missing_output", turned, test, turned.step))
+    symptom.jump = turned
+    return symptom
 
 
 def _literals(run: Run, text: bytes) -> Iterator[int]:

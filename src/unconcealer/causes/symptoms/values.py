@@ -1,14 +1,19 @@
 """A variable whose value the user doubts."""
 
+from collections.abc import Iterator
+
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Facts, Value
 from unconcealer.causes.run import Run
-from unconcealer.causes.run.execution import MemoryAccess
+from unconcealer.causes.run.diversions import Diversions
+from unconcealer.causes.run.execution import MemoryAccess, Use
 from unconcealer.causes.symptoms.jumps import trail_of_memory
 from unconcealer.causes.symptoms.symptom import Failure, Symptom
+from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
 
 LARGEST_VARIABLE = 256  # bytes
+_STORES_JUDGED, _SLICE_SIZE = 256, 30
 
 
 def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> Symptom:
@@ -33,4 +38,29 @@ def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> S
     parts = graph.producers(last, len(run.execution.semantics(last).operands) - 1)
     load = trail.nodes[1].load if len(trail.nodes) > 1 else None
     seeds = [trail.nodes[0].extended(part, "carrier", load) for part in parts[1:] if load]
+    if failure.is_wrong:
+        span = range(variable.address, variable.address + size)
+        tests = (run.flow.assignment(step, "pc") for step in _skips(run, graph, span))
+        seeds += [trail.nodes[0].extended(test, "control") for test in tests if test]
     return Symptom(event, kind, trails=[trail], seeds=seeds)
+
+
+def _skips(run: Run, graph: Graph, span: range) -> Iterator[int]:
+    """A value may be wrong for want of a store: the tests that went past one."""
+    execution, diversions = run.execution, Diversions(run)
+    rows = execution.rows_at(span, 0, execution.last, is_store=True)[-_STORES_JUDGED:]
+    steps = execution.rows.steps[rows].tolist()
+    newest = {execution.pc(step): step for step in steps if not is_initialising(run, step)}
+    store = execution.use_of(rows.item(-1)) if newest else None
+    since = store.step if store and not _builds_on(run, graph, store, span) else 0
+    unreached = [at for at in diversions.stores_to(span) if at not in newest]
+    repeats = (test for step in newest.values() for test in diversions.from_repeating(step))
+    return (test for test in (*diversions.from_unreached(unreached), *repeats) if test > since)
+
+
+def _builds_on(run: Run, graph: Graph, store: Use, span: range) -> bool:
+    """Whether a store's value was made from the variable's earlier one."""
+    seeds = [Node(run.flow.stored_by(store))]
+    nodes = graph.slice(seeds, _SLICE_SIZE, follows=lambda node: node.edge in ("copy", "input"))
+    loads = (run.execution.access(*node.load) for node in nodes if node.load)
+    return any(load and load.address in span for load in loads)

@@ -1,0 +1,73 @@
+"""The tests that turned a run away from some code."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from unconcealer.causes.run import Run
+from unconcealer.causes.run.execution import ENTRY
+from unconcealer.causes.run.reach import Constants, Reach, address_of, reach
+
+_MOST_FUNCTIONS, _CALLERS = 600, 5
+_DECISIONS, _TURNS = 4, 2
+
+
+class Diversions:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def uses_of(self, constants: set[int]) -> list[int]:
+        """The calls that are given one of those."""
+        return [
+            at for code in self._functions for value, at in code.arguments if value in constants
+        ]
+
+    def stores_to(self, span: range) -> list[int]:
+        """The instructions whose code alone shows that they store there."""
+        return [
+            at
+            for code in self._functions
+            if code.writes(span)
+            for at, site in code.instructions.items()
+            if any(o.is_store and address_of(o, code.constants[at]) in span for o in site.operands)
+        ]
+
+    def from_unreached(self, addresses: list[int]) -> list[int]:
+        """From instructions that never ran, or else from the calls of their functions."""
+        run = self._run
+        for _ in range(_CALLERS):
+            if branches := [b for at in addresses if (b := run.control.diversion(at)) is not None]:
+                return branches
+            entries = {
+                function.address for at in addresses if (function := run.code.function_at(at))
+            }
+            sites = (s.instruction for code in self._functions for s in code.instructions.values())
+            addresses = [i.address for i in sites if i.kind == "call" and i.target in entries]
+        return []
+
+    def from_repeating(self, step: int) -> Iterator[int]:
+        """The last few turns in which the tests that led to a step went the other way."""
+        execution = self._run.execution
+        for test in islice(self._tests_before(step), _DECISIONS):
+            turns = execution.instances(execution.site_of[test])
+            turns = turns[turns < execution.last]
+            ways = execution.site[turns + 1]
+            yield from turns[(ways != execution.site[test + 1]) & (ways != ENTRY)][
+                -_TURNS:
+            ].tolist()
+
+    def _tests_before(self, step: int) -> Iterator[int]:
+        execution, seen = self._run.execution, set[int]()
+        while (parent := self._run.control.parent(step)) and execution.site_of[parent] not in seen:
+            seen.add(execution.site_of[step := parent])
+            if execution.instruction(step).kind == "branch" and execution.successor(step):
+                yield step
+
+    @cached_property
+    def _functions(self) -> list[Reach]:
+        """The programmer's own."""
+        code, registers = self._run.code, self._run.execution.record.registers
+        starts = (s.address for s in code.program.symbols if s.kind == "function")
+        own = islice((start for start in starts if not code.is_library(start)), _MOST_FUNCTIONS)
+        fixed: Constants = {name: registers[name] for name in code.model.fixed_registers}
+        return [reach(code, start, fixed, follows_calls=False) for start in own]
