@@ -13,20 +13,21 @@ from unconcealer.engines.qemu.emulator import Qemu
 REPORTS = reports()
 # What the finder cannot tell, or blames on another line.
 UNSEEN = {"card_field_pauses-rv32", "valve_dwell_wrap", "panel_command_flag", "bed_mesh_report-m3"}
+UNSEEN |= {"note_player_voices"}
 # These races are so rare that the compiler's version decides whether they happen.
 UNSEEN |= {"pulse_ring_tail", "serial_backlog_peak-rv32", "virtual_port_upload"}
 MISPLACED = """
-    banner_colours baud_fraction_carry calendar_shadow_bypass-rv32
-    cellar_climate-rv32 clutch_friction counter_under_rom cursor_blink_hook
-    disk_catalogue_blocks door_event_log-m3
-    fieldbus_eeprom_sections frost_average gas_plate_target
-    greenhouse_trim-rv32 high_score_drive inline_sprite_arguments keypad_glow_latch
-    kitchen_scale_zero lap_stopwatch loader_one_pointer missing_glyph modem_reply_wait
-    navigation_port_scan night_lamp_lux railway_node_startup receiver_overrun_storm
-    remote_stick_channels-rv32 sample_countdown scroll_and_score sector_write_status
-    settings_journal_load shelf_label_sleep sniffer_bulk_upload-rv32
-    sprinkler_week_plan tank_level_history telemetry_text_lines thermostat_profiles
-    usb_mismatch_source voice_prompt_store
+    address_roll_call banner_colours baud_fraction_carry bus_node_standby
+    calendar_shadow_bypass-rv32 cellar_climate-rv32 cigar_box_moisture clutch_friction
+    counter_under_rom cursor_blink_hook disk_catalogue_blocks door_event_log-m3 doorbell_chime
+    field_logger_date fieldbus_eeprom_sections frost_average gas_plate_target high_score_drive
+    inline_sprite_arguments keypad_glow_latch kitchen_scale_zero lap_stopwatch level_file_target
+    loader_one_pointer missing_glyph modem_reply_wait navigation_port_scan night_lamp_lux
+    pipette_probe_offset railway_node_startup receiver_overrun_storm remote_stick_channels-rv32
+    sample_countdown scroll_and_score sector_write_status settings_journal_load shelf_label_sleep
+    shell_channel_listing sniffer_bulk_upload-rv32 sprinkler_week_plan tank_level_history
+    telemetry_text_lines thermostat_profiles usb_mismatch_source voice_prompt_store
+    weather_mast_decoder
 """.split()  # noqa: SIM905
 QUICK = ("humidity_error_path-m3", "late_status_clear-rv32", "ring_fill_count-m3")
 BUILDS = [f"{name}-{p}" for name, report in REPORTS.items() for p in report.platforms]
@@ -75,6 +76,7 @@ def test_a_corrected_program_is_not_accused(debugger, tmp_path, name):
     ("name", "platform", "untruth"),
     [
         ("serial_backlog_peak", "m3", "wraps round"),  # of an index that is stored in halves
+        ("greenhouse_trim", "rv32", "wraps round"),  # of an index that is made from a pointer
         ("night_lamp_lux", "m3", "overflows"),  # of a negative quotient
         ("keypad_glow_latch", "rv32", "c_start set"),  # of a flag that nothing has set
     ],

@@ -18,6 +18,7 @@ from unconcealer.causes.symptoms.symptom import Failure
 _SLICE_SIZE, _DATA_SLICE_SIZE = 3000, 8000
 _IN_A_ROW = 12  # steps
 _DECISIONS = 4
+_DECIDING = ("uninitialised", "lost_update", "torn_access")
 
 
 @dataclass
@@ -76,7 +77,7 @@ def first_violation(run: Run, findings: list[Finding], is_crash: bool) -> Findin
 
     def bears_on_failure(finding: Finding) -> bool:
         if not is_crash:
-            may_decide = finding.is_certain or finding.kind in ("uninitialised", "lost_update")
+            may_decide = finding.is_certain or finding.kind in _DECIDING
             return finding.node is not None and finding.node.controls <= _DECISIONS * may_decide
         return finding.stands_alone or not finding.node or finding.node.controls <= _DECISIONS
 

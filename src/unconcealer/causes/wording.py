@@ -133,6 +133,11 @@ _SENTENCES = {
     "re-entered": "the handler calls a routine that the program was in, and changes its {victim}",
     "torn": "{function} {verb} part of {victim}, and a handler came before the rest",
     "torn rest": "{function} {verb} the rest of {victim}, after the handler",
+    "mixed": "{function} read {victim}, and a handler changed it and {other} before that was read",
+    "mixed rest": "{function} read {other} after the handler, and joined it to the old {victim}",
+    "announced early": "{function} set {signal} before it had stored {victim}, "
+    "so {user} read the old value",
+    "stored late": "{function} stored {victim} only after {user} had read it",
     "clobbered by handler": "a handler changed {register} here, and did not restore it for {user}",
     "clobbered by callee": "{function} changed {register}, which it must keep for {user}",
     "wrapped": "{function} computed {whole}, which wraps round to {result} in {bits} bits",

@@ -15,6 +15,7 @@ from unconcealer.causes.checkers import (
     lifetimes,
     races,
     stacks,
+    tears,
 )
 from unconcealer.causes.checkers.inspection import Checker, Inspection, SlicedAccess
 from unconcealer.causes.checkers.races import is_kernels
@@ -29,7 +30,8 @@ from unconcealer.core.results import Defect
 
 _CHECKERS: tuple[Checker, ...] = (
     *(lifetimes.check, block_bounds.check, stacks.check, bounds.check, frames.check),
-    *(races.check, clobbers.check, decisions.check, habits.unguarded_updates, habits.full_stacks),
+    *(races.check, tears.check, clobbers.check, decisions.check),
+    *(habits.unguarded_updates, habits.full_stacks),
 )
 _ONLY_IF_CERTAIN = ("lost update", "wiped flag", "torn", "overrun")
 _PLAIN_ALLOCATION = 40  # steps

@@ -19,6 +19,7 @@ from unconcealer.causes.checkers import (
     stacks,
     stale_tests,
     sweeps,
+    tears,
     unset,
 )
 from unconcealer.causes.checkers.inspection import Checker
@@ -33,6 +34,7 @@ CHECKERS: tuple[Checker, ...] = (
     balance.check,
     sweeps.check,
     races.check,
+    tears.check,
     interrupts.check,
     stale_tests.check,
     clobbers.check,

@@ -92,6 +92,15 @@ class Inspection:
     def node_at(self, step: int) -> Node | None:
         return self._by_step.get(step)
 
+    @cached_property
+    def _by_site(self) -> dict[int, Node]:
+        nodes = sorted(self.nodes, key=lambda node: node.controls)
+        return {self.run.execution.site_of[node.step]: node for node in reversed(nodes)}
+
+    def node_like(self, step: int) -> Node | None:
+        """Of the same instruction, for a slice holds only a few of a loop's turns."""
+        return self._by_site.get(self.run.execution.site_of[step])
+
     def node_reading(self, memory: MemoryAccess, call: Activation | None = None) -> Node | None:
         """The nearest that loads these bytes, perhaps in a given call. A decision comes last."""
         found = (

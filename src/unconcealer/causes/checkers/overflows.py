@@ -120,6 +120,8 @@ def _narrowed(run: Run, node: Node) -> Event | None:
         )
     # A compiler may do narrow sums unsigned, and take one from a byte by adding 255.
     values = [run.flow.read(made.step, source) or 0 for source in maker.sources]
+    if any(map(run.code.is_ram, values)):  # a compiler may work an index out from a pointer
+        return None
     as_signed = [signed(v, cut.bits if v < 1 << cut.bits else bits) for v in values]
     exact = _exact(maker, as_signed, cut.bits if 0 < maker.constant < 1 << cut.bits else bits)
     is_negative = cut.is_signed is not False or maker.constant >= 1 << cut.bits - 1
@@ -140,7 +142,19 @@ def _is_split(run: Run, cut: _Cut, whole: int) -> bool:
     """Whether the rest of a value is stored too, just before or after."""
     execution, rows = run.execution, run.execution.rows_between(cut.step - _NEAR, cut.step + _NEAR)
     is_other = execution.rows.is_store[rows] & (execution.rows.steps[rows] != cut.step)
-    return (whole >> cut.bits) % (1 << cut.bits) in execution.rows.values[rows][is_other].tolist()
+    rest, values = (whole >> cut.bits) % (1 << cut.bits), execution.rows.values[rows][is_other]
+    own = execution.rows.addresses[rows][execution.rows.steps[rows] == cut.step].tolist()
+    others = zip(execution.rows.addresses[rows][is_other].tolist(), values.tolist(), strict=True)
+    # The part above it may have been masked.
+    is_above = any(at - cut.bits // 8 in own and not value & ~rest for at, value in others)
+    return rest in values.tolist() or (is_above and _shifts_rest(run, cut))
+
+
+def _shifts_rest(run: Run, cut: _Cut) -> bool:
+    """Whether a step nearby shifts a value down by the width of the cut."""
+    steps = range(max(cut.step - _NEAR, 0), min(cut.step + _NEAR, run.execution.last))
+    effects = (e for step in steps for e in run.execution.semantics(step).effects)
+    return any(len(e.sources) == 1 and result_of(e, [1 << cut.bits]) == 1 for e in effects)
 
 
 def _adds_negative(run: Run, total: Definition, depth: int = 2) -> bool:

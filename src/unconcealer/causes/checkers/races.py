@@ -1,4 +1,4 @@
-"""Updates that were lost, and values that were torn or borrowed, because a handler came between."""
+"""Updates that were lost, and values that were borrowed, because a handler came between."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,25 +10,22 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import MemoryAccess, Use
-from unconcealer.causes.run.races import Cut, Interleaving
+from unconcealer.causes.run.races import Interleaving
 from unconcealer.causes.trails import is_initialising
 
 _SLICE_SIZE = 60
-_AT_ONCE, _RETRY, _LEAD_UP = 12, 24, 64  # steps
-_WIDEST_NUMBER = 4  # bytes, of one that is kept as an array of them
+_AT_ONCE, _LEAD_UP = 12, 64  # steps
 _EXCLUSIVE = ("ldrex", "ldaex", "lr.")
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    races = inspection.races
-    for parted in races.interleavings:
+    for parted in inspection.races.interleavings:
         if all(is_kernels(inspection.run, step) for step in (parted.intruder, parted.after)):
             continue
         finding = _lost_update(inspection, parted) or _wiped_flag(inspection, parted)
         if finding := finding or _borrowed(inspection, parted):
             finding.times = parted.times
             yield finding
-    yield from filter(None, (_torn(inspection, cut) for cut in races.cuts()))
 
 
 def is_kernels(run: Run, step: int) -> bool:
@@ -92,9 +89,8 @@ def _cleared_late(
         return None
     facts: Facts = {"victim": Memory(*flag[:2]), "intruder": Actor(intruder)}
     event, others = Event("wiped flag", after, facts), [Event("overwritten", intruder, facts)]
-    site_of = run.execution.site_of
-    tests = (node for node in inspection.nodes if site_of[node.step] == site_of[before])
-    return Finding("lost_update", event, next(tests, None), after, support=others, needs_node=True)
+    node = inspection.node_like(before)
+    return Finding("lost_update", event, node, after, support=others, needs_node=True)
 
 
 def _wiped_flag(inspection: Inspection, parted: Interleaving) -> Finding | None:
@@ -192,52 +188,3 @@ def _node_after(inspection: Inspection, step: int) -> Node | None:
         if any(execution.pc(at) == execution.pc(step) for at in earlier):
             return node
     return None
-
-
-def _torn(inspection: Inspection, cut: Cut) -> Finding | None:
-    run, (before, handler, after) = inspection.run, cut
-    first, second = run.execution.access(*before), run.execution.access(*after)
-    if not first or not second or not run.code.is_variable(first.address):
-        return None
-    paths = [run.code.globals_at(access.address) for access in (first, second)]
-    arrays = (part for path in paths for part in path if part.kind == "array")
-    if not all(paths) or any(array.size > _WIDEST_NUMBER for array in arrays):
-        return None
-    is_one_value = paths[0][-1] == paths[1][-1] and paths[0][-1].size <= 8
-    is_store = run.execution.operand(before).is_store
-    nodes = [inspection.node_at(use.step) for use in (before, after)]
-    if is_store:
-        nodes = [inspection.node_reading(access, handler) for access in (first, second)]
-    elif not all(_was_changed(run, cut, access) for access in (first, second)):
-        return None
-    elif len(
-        run.execution.rows_at(
-            range(first.address, first.address + 1), handler.end + 1, after.step + _RETRY, False
-        )
-    ):
-        return None  # it reads the first part again, to see whether that has changed
-    if not is_one_value and not (all(nodes) and paths[0][0] == paths[1][0]):
-        return None
-    whole = paths[0][-1 if is_one_value else 0]
-    facts: Facts = {"victim": whole, "verb": "wrote" if is_store else "read"}
-    event, other = Event("torn", before.step, facts), Event("torn rest", after.step, facts)
-    node = next(filter(None, nodes), None) or (None if is_store else inspection.node_reading(first))
-    return Finding(
-        "torn_access",
-        event,
-        node,
-        after.step,
-        is_one_value,
-        support=[other],
-        rivals=[other],
-        needs_node=True,
-    )
-
-
-def _was_changed(run: Run, cut: Cut, access: MemoryAccess) -> bool:
-    execution = run.execution
-    old, new = (
-        execution.last_stores(at, *access[:2]) for at in (cut.handler.start, cut.handler.end)
-    )
-    values = [execution.access(*stores[0]) if stores else None for stores in (old, new)]
-    return old != new and values[0] != values[1]

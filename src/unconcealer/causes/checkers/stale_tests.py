@@ -84,11 +84,7 @@ def _untested_use(inspection: Inspection, parted: Interleaving) -> Node | None:
 def _consequence(inspection: Inspection, parted: Interleaving) -> Node | None:
     """The test itself, or a store that was made on the strength of it."""
     threads, (before, intruder, after, *_) = inspection.races.threads, parted
-    site_of = inspection.run.execution.site_of
-    nodes = (
-        node
-        for node in inspection.nodes
-        if site_of[node.step] == site_of[before]
-        or (node.load and intruder < node.step <= after and threads[node.step] == threads[before])
-    )
+    done = (node for node in inspection.nodes if node.load and intruder < node.step <= after)
+    own = (node for node in done if threads[node.step] == threads[before])
+    nodes = filter(None, (inspection.node_like(before), *own))
     return min(nodes, key=lambda node: node.controls, default=None)

@@ -21,6 +21,7 @@ _SLICE_SIZE, _TURNS_SLICED, _DEEPEST = 500, 3, 10
 _NEAR_SLICE_SIZE = 30
 _MOST_CELLS, _SPANS = 256, 5
 _LAGS = (55440, 5040, 840, 60, 12)  # turns: each has many divisors
+_BYTES_PERIOD = 1 << 8
 _EQUALITY = re.compile(r"(?i)(c\.)?c?b(eq|ne|n?z)")
 _UNSIGNED = re.compile(r"b(hi|hs|lo|ls|ltu|geu|gtu|leu)\b")
 _FAR = 1 << 20  # from zero, for a difference of two times
@@ -236,12 +237,12 @@ class Condition:
         turns = self.tail.turns(run.execution.site_of[counter.step])
         if len(turns) > 2 << run.code.model.register_bits:
             return True
-        if not (lag := next((lag for lag in _LAGS if lag < len(turns)), None)):
-            return False
+        lags = [*islice((lag for lag in _LAGS if lag < len(turns)), 1)]
+        lags += [_BYTES_PERIOD] * (len(turns) > 2 * _BYTES_PERIOD)
         sources = run.flow.effect(counter.definition).sources
-        steps = (turns.item(-1 - lag), turns.item(-1))
-        then, now = ([self.scene.read(run, step, source) for source in sources] for step in steps)
-        return None not in now and then == now
+        steps = (turns.item(-1 - lag) for lag in (0, *lags)) if lags else ()
+        values = [[self.scene.read(run, step, source) for source in sources] for step in steps]
+        return bool(values) and None not in values[0] and values[0] in values[1:]
 
     def _term(self, step: int, place: Place, depth: int) -> _Term | None:
         """None if anything but a narrow value varies."""

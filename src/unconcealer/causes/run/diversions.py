@@ -6,7 +6,7 @@ from itertools import islice
 
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import ENTRY
-from unconcealer.causes.run.reach import Constants, Reach, address_of, reach
+from unconcealer.causes.run.reach import Constants, Reach, reach
 
 _MOST_FUNCTIONS, _CALLERS = 600, 5
 _DECISIONS, _TURNS = 4, 2
@@ -27,9 +27,8 @@ class Diversions:
         return [
             at
             for code in self._functions
-            if code.writes(span)
-            for at, site in code.instructions.items()
-            if any(o.is_store and address_of(o, code.constants[at]) in span for o in site.operands)
+            for stored, at in zip(code.stores, code.storers, strict=True)
+            if stored.start < span.stop and span.start < stored.stop
         ]
 
     def from_unreached(self, addresses: list[int]) -> list[int]:

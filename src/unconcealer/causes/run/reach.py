@@ -20,6 +20,8 @@ class Reach:
     constants: dict[int, Constants] = field(default_factory=dict)
     """Before each instruction, on the first way that led to it."""
     stores: list[range] = field(default_factory=list)
+    storers: list[int] = field(default_factory=list)
+    """The instruction for each of those."""
     loads: list[range] = field(default_factory=list)
     arguments: list[tuple[int, int]] = field(default_factory=list)
     """The constants that are passed, each with its call's address."""
@@ -117,3 +119,4 @@ def _note_accesses(code: Code, site: Semantics, constants: Constants, found: Rea
             part = next(iter(code.globals_at(address)), part)
         spans = found.stores if operand.is_store else found.loads
         spans.append(range(part.address, part.address + part.size))
+        found.storers += [pc] * operand.is_store

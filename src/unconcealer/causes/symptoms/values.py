@@ -1,6 +1,7 @@
 """A variable whose value the user doubts."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Facts, Value
@@ -14,6 +15,7 @@ from unconcealer.core.program import Extent
 
 LARGEST_VARIABLE = 256  # bytes
 _STORES_JUDGED, _SLICE_SIZE = 256, 30
+_INPUTS_SLICED, _INPUTS_JUDGED = 300, 8
 
 
 def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> Symptom:
@@ -40,14 +42,40 @@ def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> S
     seeds = [trail.nodes[0].extended(part, "carrier", load) for part in parts[1:] if load]
     if failure.is_wrong:
         span = range(variable.address, variable.address + size)
-        tests = (run.flow.assignment(step, "pc") for step in _skips(run, graph, span))
-        seeds += [trail.nodes[0].extended(test, "control") for test in tests if test]
+        seeds += _skipping_tests(run, graph, trail.nodes[0], span)
     return Symptom(event, kind, trails=[trail], seeds=seeds)
 
 
-def _skips(run: Run, graph: Graph, span: range) -> Iterator[int]:
-    """A value may be wrong for want of a store: the tests that went past one."""
-    execution, diversions = run.execution, Diversions(run)
+def _skipping_tests(run: Run, graph: Graph, end: Node, span: range) -> Iterator[Node]:
+    """A value may be wrong for want of a store, to itself or to what it was made from."""
+    diversions = Diversions(run)
+    skips = [(end, step) for step in _skips(run, graph, diversions, span)]
+    for node, unset in islice(_unset_inputs(run, graph, end), _INPUTS_JUDGED):
+        steps = diversions.from_unreached(diversions.stores_to(unset))
+        skips += [(node, step) for step in steps if step < node.step]
+    for node, step in skips:
+        if test := run.flow.assignment(step, "pc"):
+            yield node.extended(test, "control")
+
+
+def _unset_inputs(run: Run, graph: Graph, end: Node) -> Iterator[tuple[Node, range]]:
+    """The loads of variables that were still as the program began, one for each instruction."""
+    execution = run.execution
+    for node in graph.slice([end], _INPUTS_SLICED, 1, _is_data)[1:]:
+        slots = (s for s in run.flow.effect(node.definition).sources if isinstance(s, int))
+        for address, size, _ in filter(None, (execution.access(node.step, s) for s in slots)):
+            stores = execution.last_stores(node.step, address, size)
+            if run.code.globals_at(address) and all(is_initialising(run, s.step) for s in stores):
+                yield node, range(address, address + size)
+
+
+def _is_data(node: Node) -> bool:
+    return node.edge in ("copy", "input")
+
+
+def _skips(run: Run, graph: Graph, diversions: Diversions, span: range) -> Iterator[int]:
+    """The tests that went past a store to a variable, when that could still have mattered."""
+    execution = run.execution
     rows = execution.rows_at(span, 0, execution.last, is_store=True)[-_STORES_JUDGED:]
     steps = execution.rows.steps[rows].tolist()
     newest = {execution.pc(step): step for step in steps if not is_initialising(run, step)}
@@ -61,6 +89,6 @@ def _skips(run: Run, graph: Graph, span: range) -> Iterator[int]:
 def _builds_on(run: Run, graph: Graph, store: Use, span: range) -> bool:
     """Whether a store's value was made from the variable's earlier one."""
     seeds = [Node(run.flow.stored_by(store))]
-    nodes = graph.slice(seeds, _SLICE_SIZE, follows=lambda node: node.edge in ("copy", "input"))
+    nodes = graph.slice(seeds, _SLICE_SIZE, follows=_is_data)
     loads = (run.execution.access(*node.load) for node in nodes if node.load)
     return any(load and load.address in span for load in loads)

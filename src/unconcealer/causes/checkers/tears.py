@@ -1,0 +1,133 @@
+"""Two accesses that belong together, with a handler between them that deals with both places."""
+
+from collections.abc import Iterator
+
+from unconcealer.causes.checkers.inspection import Inspection
+from unconcealer.causes.checkers.races import is_kernels
+from unconcealer.causes.dependences import Node
+from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
+from unconcealer.causes.run import Run
+from unconcealer.causes.run.dataflow import Definition
+from unconcealer.causes.run.execution import MemoryAccess
+from unconcealer.causes.run.races import Cut
+
+_SOON, _RETRY = 8, 24  # steps
+_SLICE_SIZE = 40
+_WIDEST_NUMBER = 4  # bytes, of one that is kept as an array of them
+
+
+def check(inspection: Inspection) -> Iterator[Finding]:
+    run = inspection.run
+    for cut in inspection.races.cuts():
+        first, second = run.execution.access(*cut.before), run.execution.access(*cut.after)
+        if not first or not second or not run.code.is_variable(first.address):
+            continue
+        if run.execution.operand(cut.before).is_store:
+            found = _torn(inspection, cut, first, second) or _early(inspection, cut, first, second)
+        elif _was_changed(run, cut, first, second) and not _is_read_again(run, cut, first):
+            found = _torn(inspection, cut, first, second) or _mixed(inspection, cut, first, second)
+        else:
+            continue
+        yield from filter(None, [found])
+
+
+def _was_changed(run: Run, cut: Cut, *accesses: MemoryAccess) -> bool:
+    execution = run.execution
+    for access in accesses:
+        times = (cut.handler.start, cut.handler.end)
+        old, new = (execution.last_stores(at, *access[:2]) for at in times)
+        values = [execution.access(*stores[0]) if stores else None for stores in (old, new)]
+        if old == new or values[0] == values[1]:
+            return False
+    return True
+
+
+def _is_read_again(run: Run, cut: Cut, first: MemoryAccess) -> bool:
+    """To see whether the first part has changed, and not merely in the next call."""
+    execution, span = run.execution, range(first.address, first.address + 1)
+    rows = execution.rows_at(span, cut.handler.end, cut.after.step + _RETRY, False)
+    return any(
+        execution.pc(step) != execution.pc(cut.before.step)
+        or run.calls.at(step) is run.calls.at(cut.before.step)
+        for step in execution.rows.steps[rows].tolist()
+    )
+
+
+def _torn(
+    inspection: Inspection, cut: Cut, first: MemoryAccess, second: MemoryAccess
+) -> Finding | None:
+    """Of two parts of one variable."""
+    run, (before, handler, after) = inspection.run, cut
+    paths = [run.code.globals_at(access.address) for access in (first, second)]
+    arrays = (part for path in paths for part in path if part.kind == "array")
+    if not all(paths) or any(array.size > _WIDEST_NUMBER for array in arrays):
+        return None
+    is_one_value = paths[0][-1] == paths[1][-1] and paths[0][-1].size <= 8
+    nodes = [inspection.node_at(use.step) for use in (before, after)]
+    if is_store := run.execution.operand(before).is_store:
+        nodes = [inspection.node_reading(access, handler) for access in (first, second)]
+    if not is_one_value and not (all(nodes) and paths[0][0] == paths[1][0]):
+        return None
+    whole = paths[0][-1 if is_one_value else 0]
+    facts: Facts = {"victim": whole, "verb": "wrote" if is_store else "read"}
+    node = next(filter(None, nodes), None if is_store else inspection.node_reading(first))
+    events = Event("torn", before.step, facts), Event("torn rest", after.step, facts)
+    return _finding(cut, *events, node, is_certain=is_one_value)
+
+
+def _mixed(
+    inspection: Inspection, cut: Cut, first: MemoryAccess, second: MemoryAccess
+) -> Finding | None:
+    """Of two variables that make one number, such as a clock's low and high parts."""
+    run, (before, _, after) = inspection.run, cut
+    if not (node := inspection.node_like(before.step)) or is_kernels(run, before.step):
+        return None
+    for step in range(after.step + 1, min(after.step + _SOON, run.execution.last)):
+        for number, effect in enumerate(run.execution.semantics(step).effects):
+            if effect.target in ("pc", "flags"):
+                continue
+            seeds = [Node(Definition(step, number))]
+            made = inspection.graph.slice(seeds, _SLICE_SIZE, follows=_is_in_registers)
+            if {before.step, after.step} <= {node.step for node in made}:
+                facts: Facts = {"victim": Memory(*first[:2]), "other": Memory(*second[:2])}
+                events = Event("mixed", before.step, facts), Event("mixed rest", after.step, facts)
+                return _finding(cut, *events, node)
+    return None
+
+
+def _early(
+    inspection: Inspection, cut: Cut, first: MemoryAccess, second: MemoryAccess
+) -> Finding | None:
+    """An index or a flag that sends the handler to data which is stored only afterwards."""
+    execution, (before, handler, after) = inspection.run.execution, cut
+    span = range(second.address, second.address + second.size)
+    rows = execution.rows_at(span, handler.start, handler.end, is_store=False)
+    if not len(rows) or execution.rows.values.item(rows[0]) == second.value:
+        return None
+    load = execution.rows.steps.item(rows[0])
+    if not (node := inspection.node_like(load)) or is_kernels(inspection.run, before.step):
+        return None
+    older = execution.held_at(before.step, first.address, first.size)
+    test = inspection.graph.decision(load)
+    if not test or not older or int.from_bytes(older, "little") == first.value:
+        return None
+    tested = inspection.graph.slice([Node(test)], _SLICE_SIZE, 1, lambda n: n.edge == "copy")
+    if all(source.step != before.step for source in tested):
+        return None
+    facts: Facts = {"signal": Memory(*first[:2]), "victim": Memory(*second[:2])}
+    facts["user"] = Actor(load)
+    events = Event("announced early", before.step, facts), Event("stored late", after.step, facts)
+    return _finding(cut, *events, node)
+
+
+def _is_in_registers(node: Node) -> bool:
+    return node.edge in ("copy", "input") and not node.load
+
+
+def _finding(
+    cut: Cut, first: Event, second: Event, node: Node | None, is_certain: bool = False
+) -> Finding:
+    step, others = cut.after.step, [second]
+    return Finding(
+        "torn_access", first, node, step, is_certain, False, others, others, needs_node=True
+    )
