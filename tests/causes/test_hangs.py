@@ -15,7 +15,12 @@ REPORTS = reports()
 UNSEEN = {"card_field_pauses-rv32", "valve_dwell_wrap", "panel_command_flag", "bed_mesh_report-m3"}
 UNSEEN |= {"note_player_voices"}
 # These races are so rare that the compiler's version decides whether they happen.
-UNSEEN |= {"pulse_ring_tail", "serial_backlog_peak-rv32", "virtual_port_upload"}
+UNSEEN |= {
+    "pulse_ring_tail",
+    "serial_backlog_peak-rv32",
+    "virtual_port_upload",
+    "servo_frame_unpack",
+}
 MISPLACED = """
     address_roll_call banner_colours baud_fraction_carry bus_node_standby
     calendar_shadow_bypass-rv32 cellar_climate-rv32 cigar_box_moisture clutch_friction

@@ -18,7 +18,7 @@ from unconcealer.causes.symptoms.symptom import Failure
 _SLICE_SIZE, _DATA_SLICE_SIZE = 3000, 8000
 _IN_A_ROW = 12  # steps
 _DECISIONS = 4
-_DECIDING = ("uninitialised", "lost_update", "torn_access")
+_DECIDING = ("uninitialised", "lost_update", "torn_access", "interrupt_race")
 
 
 @dataclass

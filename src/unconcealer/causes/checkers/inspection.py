@@ -98,8 +98,10 @@ class Inspection:
         return {self.run.execution.site_of[node.step]: node for node in reversed(nodes)}
 
     def node_like(self, step: int) -> Node | None:
-        """Of the same instruction, for a slice holds only a few of a loop's turns."""
-        return self._by_site.get(self.run.execution.site_of[step])
+        """For a value, any turn of the step's instruction will do: a slice holds only a few."""
+        is_value = self.failure.reason in ("value", "output")
+        other = self._by_site.get(self.run.execution.site_of[step]) if is_value else None
+        return self.node_at(step) or other
 
     def node_reading(self, memory: MemoryAccess, call: Activation | None = None) -> Node | None:
         """The nearest that loads these bytes, perhaps in a given call. A decision comes last."""

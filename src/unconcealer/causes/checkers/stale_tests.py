@@ -1,6 +1,7 @@
 """Code that tests a variable and acts on the answer, after a handler has made that untrue."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from unconcealer.arch.model import Place, result_of
 from unconcealer.causes.checkers.inspection import Inspection
@@ -10,7 +11,8 @@ from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.races import Interleaving
 
-_DECISIONS, _DEEPEST, _LONGEST_ACTION = 6, 6, 120
+_DECISIONS, _DEEPEST = 6, 6
+_SOON, _LONGEST_ACTION = 8, 120  # steps
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
@@ -24,22 +26,24 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             continue
         if is_kernels(run, before) or inspection.races.own_steps(before, after) > _LONGEST_ACTION:
             continue
-        for test in _tests(run, parted):
-            ways = {_is_taken(run, test, before, value) for value in (old.value, new.value)}
-            if ways == {False, True}:
-                facts: Facts = {"victim": Memory(*old[:2]), "intruder": Actor(intruder)}
-                acted = Event("set unchecked" if is_reset else "read again", after, facts)
-                yield Finding(
-                    "interrupt_race",
-                    Event("stale test", test, facts),
-                    (_consequence if is_reset else _untested_use)(inspection, parted),
-                    after,
-                    is_certain=True,
-                    support=[acted, Event("changed meanwhile", intruder, facts)],
-                    rivals=[acted],
-                    needs_node=True,
-                    times=times,
-                )
+        values = (old.value, new.value)
+        test = next((t for t in _tests(run, parted) if _depends(run, t, before, values)), None)
+        if test is None or (not is_reset and _is_tested(run, after, values)):
+            continue
+        facts: Facts = {"victim": Memory(*old[:2]), "intruder": Actor(intruder)}
+        acted = Event("set unchecked" if is_reset else "read again", after, facts)
+        node = (_consequence if is_reset else _use)(inspection, parted)
+        yield Finding(
+            "interrupt_race",
+            Event("stale test", test, facts),
+            node,
+            after,
+            is_certain=node is not None and before <= node.step <= after,
+            support=[acted, Event("changed meanwhile", intruder, facts)],
+            rivals=[acted],
+            needs_node=True,
+            times=times,
+        )
 
 
 def _tests(run: Run, parted: Interleaving) -> Iterator[int]:
@@ -52,9 +56,20 @@ def _tests(run: Run, parted: Interleaving) -> Iterator[int]:
             yield step
 
 
-def _is_taken(run: Run, test: int, load: int, loaded: int) -> bool | None:
-    """Of a branch, had an earlier load given this value."""
+def _is_tested(run: Run, load: int, values: tuple[int, int]) -> bool:
+    """To read a variable again for another test is to poll it."""
+    later = run.calls.own_steps(run.calls.at(load), load + 1, run.execution.last)
+    steps = [*islice(later, _SOON), *range(load + 1, min(load + _SOON, run.execution.last))]
+    branches = (step for step in steps if run.execution.instruction(step).kind == "branch")
+    return any(_depends(run, branch, load, values) for branch in branches)
 
+
+def _depends(run: Run, test: int, load: int, values: tuple[int, int]) -> bool:
+    """Whether a branch would go one way if a load gave one value, and not if it gave the other."""
+    return {_is_taken(run, test, load, value) for value in values} == {False, True}
+
+
+def _is_taken(run: Run, test: int, load: int, loaded: int) -> bool | None:
     def value(step: int, place: Place, depth: int) -> int | None:
         if step == load and isinstance(place, int):
             return loaded
@@ -73,8 +88,8 @@ def _is_taken(run: Run, test: int, load: int, loaded: int) -> bool | None:
     return run.code.model.is_taken(run.execution.instruction(test), *(part or 0 for part in given))
 
 
-def _untested_use(inspection: Inspection, parted: Interleaving) -> Node | None:
-    """To read it again for another test is to poll it."""
+def _use(inspection: Inspection, parted: Interleaving) -> Node | None:
+    """Of the value that failed the test, in this turn or another."""
     run = inspection.run
     site_of, again = run.execution.site_of, access_at(run, parted.after, parted.address, False)
     loads = (s for s in inspection.all_accesses if s.access == again and not s.node.controls)
