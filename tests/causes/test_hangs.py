@@ -9,6 +9,7 @@ from support.reports import reports
 from support.selection import quick_among
 from support.sessions import opened, synchronous
 from unconcealer.engines.qemu.emulator import Qemu
+from unconcealer.sessions.outcomes import state_of
 
 REPORTS = reports()
 # What the finder cannot tell, or blames on another line.
@@ -126,6 +127,20 @@ def test_a_healthy_program_is_working_or_idle(build, target, scenario):
     platform, level = target.split("-")
     built = build("firmware/healthy.c", platform, f"-{level}", (f"-DSCENARIO={scenario}",))
     assert settled_state(built) == ("working" if scenario in WORKING else "idle")
+
+
+@pytest.mark.full
+@synchronous
+async def test_a_short_count_is_working_wherever_it_is_halted(build):
+    built = build("firmware/healthy.c", "m3", "-Og", ("-DSCENARIO=SHORT_DELAYS",))
+    async with opened(built) as debugger:
+        while debugger.session.timeline.now.time < 500_000:
+            await debugger.call("continue_execution", timeout=0.05)
+        states = set()
+        for _ in range(50):
+            await debugger.call("step", instruction=True, count=3)
+            states.add(await state_of(debugger.session.driver))
+    assert states == {"working"}
 
 
 @pytest.mark.parametrize("platform", quick_among(["m3", "rv32"], "m3"))

@@ -16,7 +16,7 @@ from unconcealer.causes.hangs.verdict import IDLE, WORKING, Verdict, stuck
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.widths import narrowing
 
-_MOST_TESTS = 24
+_MOST_TESTS, _TURNS_SLICED = 24, 4
 _NEXT = 12  # steps to the next line
 _LARGEST_NODE = 4096  # bytes
 
@@ -215,10 +215,10 @@ def _wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
     run, execution, sites = tail.run, tail.run.execution, tail.sites_of(tail.steps)
     if run.code.model.register_bits <= 8:  # there every counter is narrow, and wraps by design
         return None
-    branches = (
-        tail.turns(s).item(-1) for s in sites if execution.sites[s].instruction.kind == "branch"
-    )
-    tests = [Node(test) for step in branches if (test := run.flow.assignment(step, "pc"))]
+    branches = (site for site in sites if execution.sites[site].instruction.kind == "branch")
+    # A loop's first turn tests only a constant.
+    turns = (step for site in branches for step in tail.turns(site)[-_TURNS_SLICED:].tolist())
+    tests = [Node(test) for step in turns if (test := run.flow.assignment(step, "pc"))]
     tested = {execution.site_of[node.step] for test in tests for node in graph.slice([test], 6)}
     for site in (site for site in sites if site not in tested):
         step, bits = tail.turns(site).item(-1), run.code.model.register_bits
@@ -226,7 +226,8 @@ def _wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
             found, width = run.flow.assignment(step, effect.target), narrowing(effect, bits)
             if found and width and len(tail.turns(site)) > 1 << width.bits:
                 nodes = graph.slice([Node(found)], 12)
-                if any(execution.site_of[node.step] == site for node in nodes[1:]):
+                earlier = next((n for n in nodes[1:] if execution.site_of[n.step] == site), None)
+                if earlier and all(execution.site_of[n.step] not in tested for n in earlier.path()):
                     cause = Event("too narrow", step, {"bits": width.bits})
                     return stuck(Event("loop", step), "narrow_counter", cause, nodes[:1])
     return None
