@@ -5,16 +5,17 @@ import pytest
 from support.sessions import opened, synchronous
 from unconcealer.core.errors import Timeout
 
+TAIL = 120_000  # instructions, which a timeout has recorded already to judge the state
+
 
 async def run_in_slices(debugger):
-    """On a busy host, the first few may end before the program has got to its loop."""
+    """Those before the tail. On a busy host, the first few may end before the program's loop."""
     await debugger.call("continue_execution", until="main")
-    timeline = debugger.session.timeline
-    while (
-        2 * sum(entry.start.time > 10_000 for entry in timeline.entries) < len(timeline.entries) + 4
-    ):
+    timeline, older = debugger.session.timeline, []
+    while 2 * sum(entry.start.time > 10_000 for entry in older) < len(older) + 4:
         await debugger.call("continue_execution", timeout=0.01)
-    return timeline.entries
+        older = [entry for entry in timeline.entries if entry.end.time < timeline.now.time - TAIL]
+    return older
 
 
 @pytest.mark.parametrize("platform", ["m3", "rv32"])
