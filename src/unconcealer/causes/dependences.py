@@ -47,6 +47,11 @@ class Node:
     def is_carrier(self) -> bool:
         return not self.cost
 
+    @property
+    def is_operand(self) -> bool:
+        """Whether its user copied its value, or calculated with it."""
+        return self.edge in ("copy", "input")
+
     def path(self) -> Iterator["Node"]:
         """Itself, and on to the failure."""
         node: Node | None = self

@@ -76,7 +76,7 @@ def _sums_on(inspection: Inspection, step: int, place: str | int, clock: int) ->
         return any((a := run.execution.access(node.step, s)) and a.address == clock for s in slots)
 
     def follows(node: Node) -> bool:
-        return node.edge in ("copy", "input") and not (node.user and reads_clock(node.user))
+        return node.is_operand and not (node.user and reads_clock(node.user))
 
     seeds = [Node(found) for found in inspection.graph.producers(step, place)]
     readings = [*filter(reads_clock, inspection.graph.slice(seeds, _SLICE_SIZE, follows=follows))]

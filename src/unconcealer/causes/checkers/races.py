@@ -47,9 +47,7 @@ def is_update(inspection: Inspection, load: int, store: int) -> bool:
         return False
     operands = enumerate(run.execution.semantics(store).operands)
     seeds = [Node(run.flow.stored_by(Use(store, n))) for n, o in operands if o.is_store]
-    nodes = inspection.graph.slice(
-        seeds, _SLICE_SIZE, follows=lambda node: node.edge in ("copy", "input")
-    )
+    nodes = inspection.graph.slice(seeds, _SLICE_SIZE, follows=lambda node: node.is_operand)
     return any(node.step == load for node in nodes)
 
 

@@ -121,7 +121,7 @@ def _early(
 
 
 def _is_in_registers(node: Node) -> bool:
-    return node.edge in ("copy", "input") and not node.load
+    return node.is_operand and not node.load
 
 
 def _finding(

@@ -112,7 +112,7 @@ class Condition:
         for node in self.nodes:
             site = run.execution.site_of[node.step]
             for earlier, later in zip(node.path(), islice(node.path(), 1, None), strict=False):
-                if earlier.edge not in ("copy", "input") or earlier.load:
+                if not earlier.is_operand or earlier.load:
                     break
                 if run.execution.site_of[later.step] == site:
                     found.setdefault(site, later)

@@ -61,16 +61,12 @@ def _skipping_tests(run: Run, graph: Graph, end: Node, span: range) -> Iterator[
 def _unset_inputs(run: Run, graph: Graph, end: Node) -> Iterator[tuple[Node, range]]:
     """The loads of variables that were still as the program began, one for each instruction."""
     execution = run.execution
-    for node in graph.slice([end], _INPUTS_SLICED, 1, _is_data)[1:]:
+    for node in graph.slice([end], _INPUTS_SLICED, 1, lambda node: node.is_operand)[1:]:
         slots = (s for s in run.flow.effect(node.definition).sources if isinstance(s, int))
         for address, size, _ in filter(None, (execution.access(node.step, s) for s in slots)):
             stores = execution.last_stores(node.step, address, size)
             if run.code.globals_at(address) and all(is_initialising(run, s.step) for s in stores):
                 yield node, range(address, address + size)
-
-
-def _is_data(node: Node) -> bool:
-    return node.edge in ("copy", "input")
 
 
 def _skips(run: Run, graph: Graph, diversions: Diversions, span: range) -> Iterator[int]:
@@ -89,6 +85,6 @@ def _skips(run: Run, graph: Graph, diversions: Diversions, span: range) -> Itera
 def _builds_on(run: Run, graph: Graph, store: Use, span: range) -> bool:
     """Whether a store's value was made from the variable's earlier one."""
     seeds = [Node(run.flow.stored_by(store))]
-    nodes = graph.slice(seeds, _SLICE_SIZE, follows=_is_data)
+    nodes = graph.slice(seeds, _SLICE_SIZE, follows=lambda node: node.is_operand)
     loads = (run.execution.access(*node.load) for node in nodes if node.load)
     return any(load and load.address in span for load in loads)
