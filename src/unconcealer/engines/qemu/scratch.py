@@ -20,7 +20,7 @@ from unconcealer.engines.qemu.target import QemuTarget, Setup
 
 Tapes = WeakKeyDictionary[Run, Path]
 
-_POLL_SECONDS = 0.002
+_POLL_SECONDS, _ANSWER_MILLISECONDS = 0.002, 10
 _ASLEEP_SECONDS, _STALL_SECONDS = 0.01, 5.0
 _CODE_CHUNK = 256
 
@@ -144,6 +144,7 @@ class QemuScratch(QemuTarget):
     async def _record(self, snapshot: bytes, run: Run, tape: Path) -> None:
         await self._load_tape(snapshot, "record", tape)
         await self.instance.monitor("log none")
+        await self._keep_responsive()
         storm_stops = self._setup.storm_stops if run.halt.fault_window else NO_TRAPS
         await self._prepare(run.traps | storm_stops)
         halt = await self._run_past(run.halt.time + run.halt.is_repeatable, run.traps)
@@ -155,6 +156,14 @@ class QemuScratch(QemuTarget):
                 f"The run could not be reproduced: it stopped at instruction {run.halt.time}, "
                 f"and its repetition at {halt.time}."
             )
+
+    async def _keep_responsive(self) -> None:
+        """While recording, QEMU answers only at a timer's deadline, which may be seconds away.
+
+        Announcing no network card is the one way to start a timer of the host's. No guest sees it.
+        """
+        periods = dict.fromkeys(("initial", "max", "step"), _ANSWER_MILLISECONDS)
+        await self.instance.execute("announce-self", **periods, rounds=1000, interfaces=["none"])
 
     async def _run_past(self, time: int, traps: Traps) -> Halt:
         """Until a trap, or until the count has passed `time` or stands still."""
