@@ -206,6 +206,6 @@ def test_a_kernels_panic_is_no_fault_of_the_cores(crash, decode):
 def test_the_programs_own_messages_add_no_status(crash, decode):
     built, values, _ = crash("m3")
     text = ARM["zephyr"].format(**values)
-    chatter = "radio: invalid state, imprecise clock\n", "boot: unaligned access to the log\n"
+    chatter = "radio: by default, invalid state\n", "boot: unaligned access to the log\n"
     plain, noisy = (decode(built, log)[0]["fault"] for log in (text, text.join(chatter)))
     assert noisy == plain

@@ -95,7 +95,7 @@ def _status_of_parts(system: Registers) -> int:
 def _status_in_words(lines: Sequence[str], system: Registers, named: str | None) -> int:
     """The program's own messages may use the same words, so only those of the named fault count."""
     status = 0
-    for line in dropwhile(lambda line: not re.search(r"fault(?![a-z])", line), lines):
+    for line in dropwhile(lambda line: not re.search(r"(?<!\bde)fault(?![a-z])", line), lines):
         status |= next((1 << bit for words, bit in _PHRASES if re.search(words, line)), 0)
         if (failed := re.search(r"\b(un)?stacking error", line)) and named in _STACKING:
             status |= 1 << _STACKING[named][bool(failed[1])]
