@@ -108,7 +108,7 @@ def _by_callees(inspection: Inspection) -> Iterator[Finding]:
             or effect.target not in run.code.model.preserved_registers
         ):
             continue
-        is_load = any(isinstance(source, int) for source in effect.sources)
+        is_load = bool(run.flow.loads(node.definition))
         is_callers = run.calls.at(node.user.step) in [*callee.thread()][1:]
         if is_callers and callee.has_returned and not (is_load and _is_pull(run, node.definition)):
             facts: Facts = {"register": str(effect.target), "user": Actor(node.user.step)}

@@ -72,8 +72,7 @@ def _sums_on(inspection: Inspection, step: int, place: str | int, clock: int) ->
     run = inspection.run
 
     def reads_clock(node: Node) -> bool:
-        slots = (s for s in run.flow.effect(node.definition).sources if isinstance(s, int))
-        return any((a := run.execution.access(node.step, s)) and a.address == clock for s in slots)
+        return any(access.address == clock for access in run.flow.loaded(node.definition))
 
     def follows(node: Node) -> bool:
         return node.is_operand and not (node.user and reads_clock(node.user))

@@ -75,7 +75,7 @@ def _unset_registers(inspection: Inspection) -> Iterator[Finding]:
         if not node.user or node.edge == "control" or not isinstance(register, str):
             continue
         writer, reader = run.calls.at(node.step), run.calls.at(step := node.user.step)
-        is_restored = any(isinstance(s, int) for s in run.flow.effect(node.definition).sources)
+        is_restored = bool(run.flow.loads(node.definition))
         if (
             writer is reader
             or reader.kind != "call"

@@ -64,8 +64,7 @@ class Condition:
         """One for each instruction, nearest first."""
         run, found = self.tail.run, dict[tuple[int, int], tuple[Use, MemoryAccess]]()
         for node in self.nodes:
-            slots = (s for s in run.flow.effect(node.definition).sources if isinstance(s, int))
-            for use in (Use(node.step, slot) for slot in slots):
+            for use in run.flow.loads(node.definition):
                 access, site = run.execution.access(*use), run.execution.site_of[use.step]
                 is_core = run.execution.is_entry(use.step) or use.step in run.execution.exits
                 if access and not is_core and run.execution.operand(use).size:

@@ -68,6 +68,14 @@ class Dataflow:
     def effect(self, definition: Definition) -> Effect:
         return self._execution.semantics(definition.step).effects[definition.number]
 
+    def loads(self, definition: Definition) -> list[Use]:
+        """The memory operands that it is made from."""
+        sources = self.effect(definition).sources
+        return [Use(definition.step, source) for source in sources if isinstance(source, int)]
+
+    def loaded(self, definition: Definition) -> list[MemoryAccess]:
+        return [*filter(None, (self._execution.access(*use) for use in self.loads(definition)))]
+
     def assignment(self, step: int, target: Place) -> Definition | None:
         has_one = any(effect.target == target for effect in self._execution.semantics(step).effects)
         return self._assignment(step, target) if has_one else None

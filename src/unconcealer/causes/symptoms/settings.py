@@ -128,5 +128,4 @@ def _only_sets(run: Run, routine: Activation) -> bool:
 
 
 def _is_load(run: Run, node: Node) -> bool:
-    slots = (s for s in run.flow.effect(node.definition).sources if isinstance(s, int))
-    return any(run.execution.operand(Use(node.step, slot)).base for slot in slots)
+    return any(run.execution.operand(use).base for use in run.flow.loads(node.definition))

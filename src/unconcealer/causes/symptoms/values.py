@@ -62,8 +62,7 @@ def _unset_inputs(run: Run, graph: Graph, end: Node) -> Iterator[tuple[Node, ran
     """The loads of variables that were still as the program began, one for each instruction."""
     execution = run.execution
     for node in graph.slice([end], _INPUTS_SLICED, 1, lambda node: node.is_operand)[1:]:
-        slots = (s for s in run.flow.effect(node.definition).sources if isinstance(s, int))
-        for address, size, _ in filter(None, (execution.access(node.step, s) for s in slots)):
+        for address, size, _ in run.flow.loaded(node.definition):
             stores = execution.last_stores(node.step, address, size)
             if run.code.globals_at(address) and all(is_initialising(run, s.step) for s in stores):
                 yield node, range(address, address + size)
