@@ -2,6 +2,7 @@
 
 import contextlib
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from unconcealer.arch.cortex_m import scs
@@ -73,7 +74,7 @@ class OutsideTarget:
         raise without_history(self.what)
 
 
-class OutsideEngine:
+class OutsideEngine(ABC):
     """Stands in a session where an emulator would."""
 
     what: str
@@ -87,8 +88,8 @@ class OutsideEngine:
         self.processes = ProcessGroup()
         """For the GDB that shows variables."""
 
-    async def start(self) -> Target:
-        raise NotImplementedError
+    @abstractmethod
+    async def start(self) -> Target: ...
 
     def scratch(self) -> Scratch:
         raise without_history(self.what)
@@ -105,7 +106,7 @@ class OutsideEngine:
     def stretch_of(self, trace: Trace, start: Moment) -> Stretch:
         raise without_history(self.what)
 
-    def ignore_faults(self, pc: int | None) -> None:
+    def ignore_faults(self, pc: int | None) -> None:  # noqa: B027
         """It makes no halts of its own for faults."""
 
     def close(self) -> None:

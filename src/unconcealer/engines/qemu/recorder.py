@@ -1,6 +1,7 @@
 """Records a motion by making it again, under the plugin."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from dataclasses import replace
 from pathlib import Path
@@ -28,9 +29,9 @@ _PAIR_OPCODES = (b"\xe8", b"\xe9")
 Piece = TypeVar("Piece", Stretch, Summary)
 
 
-class _Repetition(PluggedTarget, Generic[Piece]):
-    def _take(self, start: Moment) -> Piece:
-        raise NotImplementedError
+class _Repetition(PluggedTarget, ABC, Generic[Piece]):
+    @abstractmethod
+    def _take(self, start: Moment) -> Piece: ...
 
     async def record(
         self, motion: Run | SingleStep, since: Moment, until: Moment

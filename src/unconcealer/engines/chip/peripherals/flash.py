@@ -1,12 +1,14 @@
 """What every flash controller has in common. Erasing and programming take no time."""
 
+from abc import ABC, abstractmethod
+
 from unconcealer.engines.chip.peripherals.base import Peripheral
 
 
-class FlashController(Peripheral):
+class FlashController(Peripheral, ABC):
+    @abstractmethod
     def store(self, address: int, data: bytes) -> None:
         """The core has stored into flash."""
-        raise NotImplementedError
 
     def program(self, address: int, data: bytes) -> None:
         """It can only clear bits."""

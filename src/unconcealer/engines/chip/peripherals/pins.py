@@ -1,25 +1,27 @@
 """What every GPIO port has in common."""
 
+from abc import ABC, abstractmethod
+
 from unconcealer.engines.chip.peripherals.base import Peripheral
 from unconcealer.engines.chip.peripherals.nvic import members
 
 
-class Port(Peripheral):
+class Port(Peripheral, ABC):
     IS_QUIET = True
 
     def reset(self) -> None:
         self.number = self.machine.setup.register_map.port_number(self.unit.name)
         self.last = self.levels()
 
+    @abstractmethod
     def outputs(self) -> tuple[int, int]:
         """The pins that the chip drives, and their levels."""
-        raise NotImplementedError
 
-    def pulled_up(self) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def pulled_up(self) -> int: ...
 
-    def changed(self, pin: int, level: int) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def changed(self, pin: int, level: int) -> None: ...
 
     def levels(self) -> int:
         """A pin that nothing drives or pulls is low."""

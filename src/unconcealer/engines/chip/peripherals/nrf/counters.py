@@ -1,12 +1,13 @@
 """TIMER and RTC."""
 
+from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from unconcealer.engines.chip.peripherals.nrf.housekeeping import SLOW_HERTZ
 from unconcealer.engines.chip.peripherals.nrf.tasks import Nordic, nordic_layout
 
 
-class Counter(Nordic):
+class Counter(Nordic, ABC):
     """The count is worked out when it is needed."""
 
     def reset(self) -> None:
@@ -14,16 +15,16 @@ class Counter(Nordic):
         self.count = self.since = 0
         """`since` is the tick of the source at which it held `count`."""
 
+    @abstractmethod
     def source(self) -> tuple[int, int]:
         """Hertz, and what it is divided by."""
-        raise NotImplementedError
 
-    def modulus(self) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def modulus(self) -> int: ...
 
+    @abstractmethod
     def matches(self) -> dict[str, int]:
         """The events that can be raised, and at which counts."""
-        raise NotImplementedError
 
     def task_start(self) -> None:
         self.is_running = True

@@ -1,5 +1,6 @@
 """ADCs: their sequences, begun by software or by any timer's update."""
 
+from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from unconcealer.engines.chip.peripherals.base import bits, layout
@@ -10,7 +11,7 @@ from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 _CONVERSION_SECONDS = 20e-6
 
 
-class Adc(Clocked):
+class Adc(Clocked, ABC):
     STATUS: ClassVar[str]
     CONVERTED: ClassVar[int]
 
@@ -18,19 +19,19 @@ class Adc(Clocked):
         self.rank: int | None = None
         """Of the conversion under way."""
 
-    def sequence(self) -> list[int]:
-        raise NotImplementedError
+    @abstractmethod
+    def sequence(self) -> list[int]: ...
 
+    @abstractmethod
     def settings(self) -> tuple[int, int, int, int]:
         """Whether it is continuous, uses DMA, aligns left, and waits for a trigger."""
-        raise NotImplementedError
 
+    @abstractmethod
     def guard(self, channel: int, sample: int) -> None:
         """The first analog watchdog."""
-        raise NotImplementedError
 
-    def conclude(self, is_last: bool) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def conclude(self, is_last: bool) -> None: ...
 
     def trigger(self) -> None:
         if self.settings()[3] and self.rank is None:

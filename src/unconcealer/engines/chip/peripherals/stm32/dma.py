@@ -1,6 +1,7 @@
 """DMA controllers. A peripheral's request goes to whichever channel points at its register."""
 
 import contextlib
+from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from unconcealer.engines.chip.peripherals.base import BusError, Peripheral, bits, indexed, layout
@@ -55,7 +56,7 @@ def _channels(first: int, stride: int, count: int, names: str) -> dict[int, str]
     }
 
 
-class Dma(Clocked):
+class Dma(Clocked, ABC):
     COMPLETE: ClassVar[int]
     HALF: ClassVar[int]
     FAILED: ClassVar[int]
@@ -68,11 +69,11 @@ class Dma(Clocked):
         """Of each channel that has work, how many items it has moved."""
         self.origins: dict[int, tuple[int, int]] = {}
 
-    def plan(self, channel: int) -> _Plan:
-        raise NotImplementedError
+    @abstractmethod
+    def plan(self, channel: int) -> _Plan: ...
 
-    def enabled_flags(self, channel: int) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def enabled_flags(self, channel: int) -> int: ...
 
     def label(self, channel: int) -> str:
         kind = "channel" if self.FIRST_NUMBER else "stream"

@@ -1,5 +1,6 @@
 """Flash controllers."""
 
+from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from unconcealer.engines.chip.peripherals.base import BusError, bits, layout
@@ -10,15 +11,15 @@ _PROGRAM, _ERASE_PART, _ERASE_ALL = 1, 2, 4
 _KIB = 1024
 
 
-class Flash(FlashController):
+class Flash(FlashController, ABC):
     LOCK, START, DONE, DONE_INTERRUPT, OUT_OF_SEQUENCE = 1 << 31, 1 << 16, 1, 1 << 24, 1 << 7
 
     def reset(self) -> None:
         self.r["CR"] |= self.LOCK
 
+    @abstractmethod
     def part(self) -> tuple[int, int]:
         """The offset and size of the page or sector that is chosen."""
-        raise NotImplementedError
 
     def write(self, name: str, value: int) -> None:
         r = self.r

@@ -1,5 +1,6 @@
 """Clocks and power. Every oscillator is ready as soon as it is on."""
 
+from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from unconcealer.engines.chip.peripherals.base import Peripheral, bits, layout
@@ -14,7 +15,7 @@ Oscillator = tuple[str, int, int, int | None]
 """Its register; the bits for on and for ready; and the number of its interrupt flag."""
 
 
-class Rcc(Peripheral):
+class Rcc(Peripheral, ABC):
     OSCILLATORS: ClassVar[tuple[Oscillator, ...]] = (
         *(("CSR", 0, 1, 0), ("BDCR", 0, 1, 1), ("CR", 0, 1, 2), ("CR", 16, 17, 3)),
         *(("CR", 24, 25, 4), ("CR", 26, 27, 5), ("CR", 28, 29, 6)),
@@ -25,8 +26,8 @@ class Rcc(Peripheral):
     def reset(self) -> None:
         self.r["CSR"] |= _RESET_FLAGS[self.machine.reset_cause]
 
-    def system_hertz(self, source: int) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def system_hertz(self, source: int) -> int: ...
 
     def bus_divisor(self, address: int) -> int:
         code = bits(self.r["CFGR"], self.APB_AT[address in _SECOND_BUS], 3)
