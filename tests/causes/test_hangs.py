@@ -13,7 +13,7 @@ from unconcealer.sessions.outcomes import state_of
 
 REPORTS = reports()
 # What the finder cannot tell, or blames on another line.
-UNSEEN = {"card_field_pauses-rv32", "valve_dwell_wrap", "panel_command_flag", "bed_mesh_report-m3"}
+UNSEEN = {"card_field_pauses-rv32", "valve_dwell_wrap", "panel_command_flag"}
 UNSEEN |= {"note_player_voices"}
 # These races are so rare that the compiler's version decides whether they happen.
 UNSEEN |= {
@@ -25,19 +25,20 @@ UNSEEN |= {
 MISPLACED = """
     address_roll_call banner_colours baud_fraction_carry bus_node_standby
     calendar_shadow_bypass-rv32 cellar_climate-rv32 cigar_box_moisture clutch_friction
-    counter_under_rom cursor_blink_hook disk_catalogue_blocks door_event_log-m3 doorbell_chime
+    counter_under_rom cursor_blink_hook disk_catalogue_blocks door_event_log doorbell_chime
     field_logger_date fieldbus_eeprom_sections frost_average gas_plate_target high_score_drive
     inline_sprite_arguments keypad_glow_latch kitchen_scale_zero lap_stopwatch level_file_target
     loader_one_pointer missing_glyph modem_reply_wait navigation_port_scan night_lamp_lux
     pipette_probe_offset railway_node_startup receiver_overrun_storm remote_stick_channels-rv32
     sample_countdown scroll_and_score sector_write_status settings_journal_load shelf_label_sleep
-    shell_channel_listing sniffer_bulk_upload-rv32 sprinkler_week_plan tank_level_history
+    shell_channel_listing sniffer_bulk_upload-rv32 sprinkler_week_plan
     telemetry_text_lines thermostat_profiles usb_mismatch_source voice_prompt_store
     weather_mast_decoder
 """.split()  # noqa: SIM905
 QUICK = ("humidity_error_path-m3", "late_status_clear-rv32", "ring_fill_count-m3")
 BUILDS = [f"{name}-{p}" for name, report in REPORTS.items() for p in report.platforms]
 WORKING = ("COUNTDOWN", "HASHING", "RUNNING_FLAG", "FAR_LIMIT", "SHORT_DELAYS", "SLOW_STEPS")
+WORKING += ("BYTE_COUNTER", "FALLING_COUNTER", "SHORT_COUNTDOWNS")
 
 
 def is_among(build, names):
@@ -122,7 +123,7 @@ def settled_state(built):
 @pytest.mark.parametrize(
     "scenario", quick_among(scenarios_of("firmware/healthy.c"), "RECEIVING", "HASHING")
 )
-@pytest.mark.parametrize("target", quick_among(["m3-Og", "rv32-O2"], "m3-Og"))
+@pytest.mark.parametrize("target", quick_among(["m3-Og", "rv32-O2", "m3-O0"], "m3-Og"))
 def test_a_healthy_program_is_working_or_idle(build, target, scenario):
     platform, level = target.split("-")
     built = build("firmware/healthy.c", platform, f"-{level}", (f"-DSCENARIO={scenario}",))

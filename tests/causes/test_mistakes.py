@@ -8,12 +8,24 @@ from support.selection import quick_among
 PROGRAMS = reports(MISTAKES)
 REASONS = {
     "alarm_never_raised": "a copy gives the expected value",
+    "base_case_passed": "descend recursed",
     "blink_at_rollover": "only one of them has wrapped round",
+    "byte_index_in_frame": "fits in this counter's 8 bits",
+    "checksum_never_started": "of `sum`, which was never set",
     "claimed_twice": "claim tested `busy`, and on_tick changed it",
     "cleared_callback": "notify tested `callback`, and on_tick changed it",
+    "continue_before_step": "always goes this way",
+    "delay_in_handler": "debounce waits here in a handler",
     "drained_level": "excess tested `level`, and on_tick changed it",
+    "first_difference": "read before the start of `trace.levels`",
     "flag_cleared_late": "clears a flag in `ready` that on_tick has raised",
+    "length_below_header": "wrote past the end of `payload`",
     "member_left_out": "nothing has set the field at offset 8 of `port`",
+    "product_before_division": "computed 3460297500",
+    "short_total": "in 16 bits",
+    "signed_total": "in 16 bits",
+    "timer_armed_twice": "ring",
+    "unsigned_countdown": "counts down with no test",
 }
 BUILDS = [f"{name}-{p}" for name, program in PROGRAMS.items() for p in program.platforms]
 

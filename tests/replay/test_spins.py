@@ -3,13 +3,12 @@
 import pytest
 
 from support.sessions import opened, synchronous
+from unconcealer.causes.states import TAIL
 from unconcealer.core.errors import Timeout
-
-TAIL = 120_000  # instructions, which a timeout has recorded already to judge the state
 
 
 async def run_in_slices(debugger):
-    """Those before the tail. On a busy host, the first few may end before the program's loop."""
+    """Those that no timeout has recorded. On a busy host, the first few may precede the loop."""
     await debugger.call("continue_execution", until="main")
     timeline, older = debugger.session.timeline, []
     while 2 * sum(entry.start.time > 10_000 for entry in older) < len(older) + 4:

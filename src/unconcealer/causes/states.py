@@ -13,7 +13,7 @@ from unconcealer.causes.run.execution import Execution
 from unconcealer.core.history import History, Moment
 from unconcealer.core.target import Machine
 
-_TAIL, _LONG_TAIL = 120_000, 2_000_000  # instructions, or cycles
+TAIL, _LONG_TAIL = 120_000, 2_000_000  # instructions, or cycles
 _EARLIEST_ONSET, _GROWTH = 4, 4  # in tails
 
 
@@ -30,7 +30,7 @@ async def machine_at(history: History, moment: Moment) -> Machine:
 
 
 async def observe(code: Code, history: History, moment: Moment) -> Observation:
-    short, long = (min(tail, history.record_span) for tail in (_TAIL, _LONG_TAIL))
+    short, long = (min(tail, history.record_span) for tail in (TAIL, _LONG_TAIL))
     seen = await _observe(code, history, moment, short)
     if seen.verdict.wants == "turns" and moment.time - history.start.time > 2 * long > 4 * short:
         return await _observe(code, history, moment, long)
@@ -63,7 +63,7 @@ async def _observe(code: Code, history: History, moment: Moment, tail: int) -> O
 
 async def near_onset(code: Code, history: History, hang: Observation) -> Observation:
     """The same hang, soon after it began, so that little lies between its cause and the end."""
-    length = _EARLIEST_ONSET * min(_TAIL, history.record_span)
+    length = _EARLIEST_ONSET * min(TAIL, history.record_span)
     start = max([history.start, *(change.before for change in history.interventions())])
     while (time := start.time + length) < hang.moment.time:
         earlier = await observe(code, history, history.moment_at(time))

@@ -92,6 +92,9 @@ _SENTENCES = {
     "waits in handler": "{function} waits here in a handler, which {interrupt} cannot interrupt",
     "priority": "{function} gave {interrupt} its priority here",
     "disabled": "after this, the last write to its controls, {interrupt} is off",
+    "runaway": "{function} has written its way out of RAM, and goes on at {address}",
+    "untested countdown": "this loop counts down with no test: is its counter unsigned?",
+    "never set up": "{function} waits here, and nothing has yet enabled {interrupt}",
     "never enabled": "this set-up is not followed by any enabling of {interrupt}",
     "silenced": "{interrupt} has not come since this, the last write to a device",
     "negative limit": "{function} computed {whole}, which {user} takes as unsigned and waits for",
@@ -163,7 +166,7 @@ _SENTENCES = {
     "second free": "{function} freed the block at {block}, which had been freed already",
     "invalid free": "{function} freed {block}, where no block starts",
     "recursion": "{function} recursed {depth} calls deep" + _STACK,
-    "large frame": "{function} and the library that it calls take {bytes} bytes" + _STACK,
+    "large frame": "{function} takes {bytes} bytes, library calls included" + _STACK,
     "also deep": "{function} also had a large share of the stack that overflowed",
     "stolen pull": "{function} pulled a byte of the return address",
     "unpulled push": "{function} pushed a byte that was never pulled, "

@@ -51,6 +51,8 @@ class Extent(NamedTuple):
     size: int
     kind: Literal["array", "struct", "union", "pointer", "scalar", "unknown"]
     element_size: int = 0
+    is_signed: bool | None = None
+    """None unless it is known to be an integer."""
 
     def covers(self, address: int, size: int = 1) -> bool:
         return self.address <= address and address + size <= self.address + self.size
@@ -121,7 +123,7 @@ class DebugInfo:
 
     def is_signed_integer(self, address: int) -> bool | None:
         """Of the global at an address. None unless it is known to be an integer."""
-        return None
+        return next((whole.is_signed for whole in self.globals_at(address)), None)
 
     def has_lines_for_constants(self, pc: int) -> bool:
         """If not, an instruction that loads one has the line of whatever came before it."""

@@ -4,6 +4,7 @@
 enum {
     ENDED, TICKING, ASLEEP, LONG_DELAY, COUNTDOWN, POLLING, RECEIVING, PRESCALED, HALTED_ON_ERROR,
     HASHING, RUNNING_FLAG, SUPERLOOP, SCANNING, FAR_LIMIT, SHORT_DELAYS, SLOW_STEPS, SLOW_RETRIES,
+    BYTE_COUNTER, FALLING_COUNTER, SHORT_COUNTDOWNS,
 };
 
 volatile uint32_t seconds, has_input, is_running = 1, has_failed, sink;
@@ -92,6 +93,20 @@ int main(void)
         while (!seconds)
             wait_ticks(10);
         break;
+    case BYTE_COUNTER:
+        for (volatile uint8_t phase = 0;;) {
+            phase++;
+            sink = phase;
+        }
+    case FALLING_COUNTER:
+        for (int32_t position = 0;;) {
+            position--;
+            sink = position;
+        }
+    case SHORT_COUNTDOWNS:
+        for (;;)
+            for (int32_t left = 20; left >= 0; left--)
+                sink += left;
     case FAR_LIMIT:
         for (sink = 0; sink != 3000000000u; sink++)
             ;

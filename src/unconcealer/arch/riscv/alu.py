@@ -36,6 +36,7 @@ _RESULTS: dict[str, Callable[[int, int, int], int]] = {
     "sgtz": lambda a, b, bits: signed(a, bits) > 0,
     "sext.": lambda a, b, bits: a,
 }
+_EXACT = ("mul", "sub")  # their low bits are right without a cut, and the rest show an overflow
 
 
 def formula(
@@ -51,6 +52,8 @@ def formula(
     def apply(*values: int) -> int:
         given = iter(values)
         inputs = [0 if register == "zero" else next(given) for register in registers]
+        if name in _EXACT:
+            return result(inputs[0], inputs[1], bits)
         a, b, *_ = (value & (1 << bits) - 1 for value in (*inputs, *numbers, 0))
         return signed(result(a, b, bits), bits)
 

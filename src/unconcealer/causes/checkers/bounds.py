@@ -20,7 +20,7 @@ _TIGHT_LOOP = 8  # steps to a byte
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     run = inspection.run
-    for sliced in inspection.accesses:
+    for sliced in (*inspection.accesses, *_first_reads(inspection)):
         pointer = run.pointers.of_access(sliced.use)
         if not pointer or pointer.block or not pointer.varies:
             continue
@@ -57,6 +57,17 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             is_certain=sliced.is_store and not (judged.may_mean_struct or judged.clears_rest()),
             leads={"bound": steering(inspection, sliced.use)},
         )
+
+
+def _first_reads(inspection: Inspection) -> Iterator[SlicedAccess]:
+    """Of the loops that a wrong value was summed up in. The nearest accesses are their last."""
+    execution = inspection.run.execution
+    reads = (s for s in inspection.accesses if not s.is_store and not s.node.controls)
+    for sliced in {(execution.site_of[s.step], s.use.slot): s for s in reads}.values():
+        first = inspection.run.sweep(sliced.use)[0] if inspection.failure.is_wrong else sliced.use
+        access, node = execution.access(*first), inspection.node_at(first.step)
+        if first != sliced.use and access and node and not node.controls:
+            yield SlicedAccess(first, access, False, node, access)
 
 
 class _Judged:

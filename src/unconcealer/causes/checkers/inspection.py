@@ -1,5 +1,6 @@
 """What every checker is given: a run, how it failed, and the slice behind that."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -118,14 +119,15 @@ class Inspection:
         return list(self.accesses_of(self.nodes))
 
     def accesses_of(self, nodes: Iterable[Node]) -> Iterator[SlicedAccess]:
-        execution, turns = self.run.execution, dict[tuple[int, int], int]()
+        execution, turns = self.run.execution, Counter[tuple[int, int, int]]()
         for node in nodes:
             effect = self.run.flow.effect(node.definition)
             for slot in (effect.target, *effect.sources):
                 if isinstance(slot, int) and (access := execution.access(node.step, slot)):
-                    key = (execution.site_of[node.step], slot)
-                    turns[key] = turns.get(key, 0) + 1
-                    if turns[key] <= _TURNS_JUDGED or node.is_carrier:
+                    # The wrong value is followed to every place that it has been in.
+                    key = (execution.site_of[node.step], slot, access.address * node.is_carrier)
+                    turns[key] += 1
+                    if turns[key] <= _TURNS_JUDGED:
                         is_store = slot == effect.target
                         seen = execution.access(*node.load) if is_store and node.load else None
                         victim = _overlap(access, seen) if seen else access

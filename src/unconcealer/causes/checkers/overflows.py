@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from unconcealer.arch.model import Effect, Place, result_of
 from unconcealer.arch.semantics import signed
 from unconcealer.causes.checkers.inspection import Inspection
@@ -12,13 +14,14 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.dataflow import Definition
+from unconcealer.causes.run.execution import MemoryAccess
 from unconcealer.causes.run.widths import narrowing
 
 _ARITHMETIC = re.compile(r"(c\.)?(add|sub|rsb|neg|mul(?!h)|ml[as]|lsl|sll|[su]xta)")
 _PRODUCT = re.compile(r"mul(?!h)|ml[as]")
 _UNSIGNED = re.compile(r"(c\.)?(udiv|divu|remu|lsr|srl|umull|mulhu)")
 _LONGEST_TRAIL, _NEAR = 6, 12  # steps
-_TURNS_JUDGED = 64
+_TURNS_JUDGED, _LEAPS_JUDGED = 64, 2
 
 
 class _Cut(NamedTuple):
@@ -58,7 +61,13 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             kind = "truncation" if event.name == "truncated" else "wrap_around"
             yield Finding(kind, event, node, node.step)
     if failure.is_wrong:
-        yield from _in_other_turns(run, [node for node in inspection.nodes if node in inputs])
+        nodes = [node for node in inspection.nodes if node in inputs]
+        by_site = {run.execution.site_of[node.step]: node for node in reversed(nodes)}
+        for site, node in by_site.items():
+            if run.lines.of_site(site) is not None and (
+                event := _other_product(run, node) or _earlier_wrap(inspection, node)
+            ):
+                yield Finding("wrap_around", event, node, event.step)
 
 
 def _indexes_odd_array(run: Run, index: Node) -> bool:
@@ -68,16 +77,38 @@ def _indexes_odd_array(run: Run, index: Node) -> bool:
     return any(part.kind == "array" and part.size.bit_count() > 1 for part in parts)
 
 
-def _in_other_turns(run: Run, nodes: list[Node]) -> Iterator[Finding]:
+def _other_product(run: Run, node: Node) -> Event | None:
     """A product that overflowed may have lost a comparison, and so have no part in the value."""
     execution = run.execution
-    for site, node in {execution.site_of[node.step]: node for node in reversed(nodes)}.items():
-        is_product = _PRODUCT.match(execution.instruction(node.step).text)
-        if is_product and run.lines.of_site(site) is not None:
-            steps = execution.instances(site)[-_TURNS_JUDGED:].tolist()
-            turns = (replace(node, definition=node.definition._replace(step=s)) for s in steps)
-            if event := next(filter(None, (_overflowed(run, turn) for turn in turns)), None):
-                yield Finding("wrap_around", event, node, event.step)
+    if not _PRODUCT.match(execution.instruction(node.step).text):
+        return None
+    steps = execution.instances(execution.site_of[node.step])[-_TURNS_JUDGED:].tolist()
+    turns = (replace(node, definition=node.definition._replace(step=step)) for step in steps)
+    return next(filter(None, (_overflowed(run, turn) for turn in turns)), None)
+
+
+def _earlier_wrap(inspection: Inspection, store: Node) -> Event | None:
+    """A narrow sum in memory may have wrapped round further back than any slice reaches."""
+    run, execution = inspection.run, inspection.run.execution
+    slot = run.flow.effect(store.definition).target
+    access = execution.access(store.step, slot) if isinstance(slot, int) else None
+    if not access or access.size > 2:
+        return None
+    span = range(access.address, access.address + access.size)
+    rows = execution.rows_at(span, 0, store.step, is_store=True)
+    steps = execution.rows.steps[rows]
+    others = np.flatnonzero(execution.site[steps] != execution.site[store.step])
+    since = int(others.max(initial=-1)) + 1
+    values, half = execution.rows.values[rows[since:]].astype(np.int64), 1 << 8 * access.size - 1
+    leaps = (np.abs(np.diff(values)) > half) | (np.abs(np.diff(values ^ half)) > half)
+    for step in steps[since + 1 :][leaps][-_LEAPS_JUDGED:].tolist():
+        turn = Node(store.definition._replace(step=step))
+        nodes = inspection.graph.slice([turn], _NEAR, 1, lambda node: node.is_operand)
+        events = filter(None, (_narrowed(run, node) for node in nodes))
+        is_sum = any(read.address in span for n in nodes for read in run.flow.loaded(n.definition))
+        if is_sum and (event := next((e for e in events if e.name == "wrapped"), None)):
+            return event
+    return None
 
 
 def _cut_by(run: Run, step: int, effect: Effect) -> _Cut | None:
@@ -86,8 +117,7 @@ def _cut_by(run: Run, step: int, effect: Effect) -> _Cut | None:
         access = run.execution.access(step, effect.target)
         if not access or access.size > 2 or len(effect.sources) != 1:
             return None
-        is_signed = run.code.program.debug.is_signed_integer(access.address)
-        return _Cut(step, effect.sources[0], 8 * access.size, is_signed)
+        return _Cut(step, effect.sources[0], 8 * access.size, _is_signed(run, step, access))
     if not (width := narrowing(effect, bits)):
         return None
     if effect.operation != "compute":
@@ -96,6 +126,14 @@ def _cut_by(run: Run, step: int, effect: Effect) -> _Cut | None:
     if not shift or run.flow.effect(shift).scale != 1 << bits - width.bits:
         return None
     return _Cut(shift.step, run.flow.effect(shift).sources[0], *width)
+
+
+def _is_signed(run: Run, step: int, stored: MemoryAccess) -> bool | None:
+    """A buffer's bytes may stand for anything."""
+    parts = run.objects_at(stored.address, run.calls.at(step), step)
+    if not parts or parts[-1].size != stored.size or any(p.element_size == 1 for p in parts):
+        return None
+    return parts[-1].is_signed
 
 
 def _narrowed(run: Run, node: Node) -> Event | None:
@@ -108,7 +146,11 @@ def _narrowed(run: Run, node: Node) -> Event | None:
         return None
     if _is_split(run, cut, whole):
         return None
-    if not (made := _maker(run, run.flow.definition(cut.step, cut.source))):
+    made = _maker(run, run.flow.definition(cut.step, cut.source))
+    first_cut = _cut_by(run, made.step, run.flow.effect(made)) if made else None
+    if first_cut and first_cut.bits == cut.bits:  # unoptimised code narrows before it stores
+        made = _maker(run, run.flow.definition(first_cut.step, first_cut.source))
+    if not made:
         return None
     maker = run.flow.effect(made)
     if not maker.sources or not _ARITHMETIC.match(run.execution.instruction(made.step).text):
@@ -197,7 +239,7 @@ def _overflowed(run: Run, node: Node) -> Event | None:
         ),
         None,
     )
-    if user and effect.scale > 1 and narrowing(run.flow.effect(user.definition), bits):
+    if user and effect.scale > 1 and _shifts_back(run, run.flow.effect(user.definition), effect):
         return None
     is_unsigned = bool(user and _UNSIGNED.match(run.execution.instruction(user.step).text))
     values = [run.flow.read(node.step, source) or 0 for source in effect.sources]
@@ -210,6 +252,12 @@ def _overflowed(run: Run, node: Node) -> Event | None:
     ):
         return None
     return Event("overflowed", node.step, {"whole": whole or 0, "result": kept, "bits": bits})
+
+
+def _shifts_back(run: Run, later: Effect, shift: Effect) -> bool:
+    """A shift to the left and one to the right are how a compiler takes some bits of a value."""
+    is_inverse = len(later.sources) == len(shift.sources) == 1 == result_of(later, [shift.scale])
+    return is_inverse or narrowing(later, run.code.model.register_bits) is not None
 
 
 def _exact(effect: Effect, values: list[int], constant_bits: int) -> int | None:

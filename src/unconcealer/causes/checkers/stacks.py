@@ -124,12 +124,13 @@ def _blame(inspection: Inspection, step: int, address: int, node: Node | None) -
             depths[placement.line] += placement.step == at
             steps.setdefault(placement.line, placement.step)
     facts: Facts = {"victim": Memory(address), "sp": Value(frames[0][1])}
+    qualifier = "over " * (len(frames) > _DEEPEST)
     events = [
-        Event("recursion", steps[line], facts | {"depth": depths[line]})
+        Event("recursion", steps[line], facts | {"depth": f"{qualifier}{depths[line]}"})
         if depths[line] > 1
         else Event("large frame", steps[line], facts | {"bytes": size})
         for line, size in taken.most_common(3)
-    ] or [Event("large frame", step, facts | {"bytes": 0})]
+    ] or [Event("large frame", step, facts | {"bytes": "too many"})]
     reasons = filter(None, [inspection.graph.decision(events[0].step)])
     finding = Finding("stack_overflow", events[0], node, step, is_certain=True)
     finding.rivals = [event._replace(name="also deep") for event in events[1:]]

@@ -11,8 +11,8 @@ from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.races import Interleaving
 
-_DECISIONS, _DEEPEST = 6, 6
-_SOON, _LONGEST_ACTION = 8, 120  # steps
+_DECISIONS, _DEEPEST = 6, 10
+_SOON, _LONGEST_ACTION = 20, 120  # steps
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:

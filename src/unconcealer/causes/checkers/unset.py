@@ -30,10 +30,33 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     run = inspection.run
     yield from _unset_registers(inspection)
     for rank, sliced in enumerate(inspection.accesses_of(inspection.nodes)):
-        if sliced.is_store or sliced.use == inspection.symptom.access or not _is_used(run, sliced):
+        if sliced.is_store or sliced.use == inspection.symptom.access:
             continue
-        if lifetime := unset_object(inspection, sliced, may_be_local=rank < _NODES_JUDGED):
-            yield _finding(inspection, sliced, lifetime)
+        is_near = rank < _NODES_JUDGED
+        for load in (sliced, *(_first_turn(run, sliced) if is_near else ())):
+            lifetime = unset_object(inspection, load, may_be_local=is_near)
+            if lifetime and _is_used(run, load, lifetime):
+                yield _finding(inspection, load, lifetime)
+                break
+
+
+def _first_turn(run: Run, load: SlicedAccess) -> Iterator[SlicedAccess]:
+    """A sum that was never started shows that only in its first turn, which a slice may lack."""
+    execution, address = run.execution, load.access.address
+    turns = execution.instances(execution.site_of[load.step])
+    if turns.item(0) == load.step or run.code.globals_at(address):
+        return
+    pointer = run.pointers.of_access(load.use)
+    if pointer and pointer.block:
+        since = pointer.block.allocation.end
+    elif pointer and pointer.frame:
+        since = pointer.frame.start
+    else:
+        return
+    turns = turns[(turns > since) & (turns < load.step)]
+    for step in turns[execution.addresses_of(turns, load.use.slot) == address][:1].tolist():
+        if access := execution.access(step, load.use.slot):
+            yield load._replace(use=load.use._replace(step=step), access=access)
 
 
 def unset_object(
@@ -99,8 +122,10 @@ def _unset_registers(inspection: Inspection) -> Iterator[Finding]:
             yield Finding(_kind_of(inspection, node), event, node.user, step)
 
 
-def _is_used(run: Run, sliced: SlicedAccess) -> bool:
+def _is_used(run: Run, sliced: SlicedAccess, lifetime: Lifetime) -> bool:
     """Setting a bit-field loads its neighbours, set or not."""
+    if isinstance(lifetime.owner, Extent) and lifetime.owner.kind == "scalar":
+        return True
     user = sliced.node.user
     operation = run.flow.effect(user.definition).operation if user else "copy"
     return sliced.node.is_carrier or operation not in ("mask", "compute")

@@ -6,6 +6,7 @@ It is stuck only if the record shows that what it waits for cannot come. Any dou
 from unconcealer.arch.flow import is_asleep, is_in_empty_loop
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.hangs.loops import judge_loop, stale_wait
+from unconcealer.causes.hangs.runaways import runaway
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.sleeps import judge_sleep
 from unconcealer.causes.hangs.storms import storm
@@ -19,8 +20,8 @@ def judge(run: Run, graph: Graph, scene: Scene) -> Verdict:
     tail = Tail(run, scene.since)
     if stuck := storm(tail, graph, scene) or deadlock(run, scene) or stale_wait(run, graph, scene):
         return stuck
-    if forgotten := forgotten_mutex(run, scene):
-        return forgotten
+    if stuck := runaway(tail) or forgotten_mutex(run, scene):
+        return stuck
     is_in_doubt = bool(run.execution.record.missing and scene.tasks)
     verdict = _of_program(tail, graph, scene)
     return verdict._replace(wants="search") if is_in_doubt and not verdict.symptom else verdict

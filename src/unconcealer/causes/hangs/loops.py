@@ -4,9 +4,10 @@ from itertools import islice
 
 import numpy as np
 
-from unconcealer.causes.dependences import Graph, Node
+from unconcealer.causes.dependences import Graph
 from unconcealer.causes.findings import Actor, Event, Facts, Memory, Value
 from unconcealer.causes.hangs.conditions import Condition
+from unconcealer.causes.hangs.counters import untested_countdown, wrapping_index
 from unconcealer.causes.hangs.holds import kept_lock
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.suppliers import Suppliers
@@ -14,9 +15,8 @@ from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.tasks import is_resting, others_may_run, starvation
 from unconcealer.causes.hangs.verdict import IDLE, WORKING, Verdict, stuck
 from unconcealer.causes.run import Run
-from unconcealer.causes.run.widths import narrowing
 
-_MOST_TESTS, _TURNS_SLICED = 24, 4
+_MOST_TESTS = 24
 _NEXT = 12  # steps to the next line
 _LARGEST_NODE = 4096  # bytes
 
@@ -55,12 +55,13 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
     if len(hopeless) < len(moving):
         is_timed = all(_is_fed_by_handler(tail, c) for c in moving) and not tail.makes_progress
         return IDLE if is_timed else resting
-    verdict: Verdict | None = None
+    if verdict := None if exits else untested_countdown(tail):
+        return verdict
     if any(condition.devices for condition in conditions):
         verdict = Suppliers(tail, graph, scene, conditions, exits).of_devices()
     elif hopeless:
         verdict = _missed_exit(tail, hopeless[0])
-    elif exits and not tail.makes_progress and any(_closing_link(tail, exit) for exit in exits):
+    elif not tail.makes_progress and any(_closing_link(tail, exit) for exit in exits):
         verdict = _endless(tail, exits, exits)
     elif any(condition.cells for condition in conditions):
         verdict = Suppliers(tail, graph, scene, conditions, exits).of_variables()
@@ -83,11 +84,11 @@ def _by_itself(
         return wrapped
     if tail.sleeps:
         return kept_lock(deciding) or IDLE._replace(wants="start" if exits else None)
-    if exits and not (tail.makes_progress and all(condition.cells for condition in exits)):
+    if exits and not (tail.makes_progress and all(exit.cells for exit in exits)):
         return _endless(tail, exits, deciding)
     if tail.makes_progress:
         return WORKING
-    return (None if conditions else _wrapping_index(tail, graph)) or _without_exit(tail)
+    return (None if conditions else wrapping_index(tail, graph)) or _without_exit(tail)
 
 
 def _is_retrying(tail: Tail, graph: Graph, scene: Scene) -> bool:
@@ -170,15 +171,24 @@ def _bypass(tail: Tail, exit: Condition) -> Event | None:
             e.target for s in tail.sites_of(tail.steps) for e in execution.sites[s].effects
         }
         carried = {b for use in exit.variables for b in execution.operand(use).base} - set_in_loop
+    own = (execution.semantics(n.step) for n in exit.nodes if run.calls.at(n.step) is tail.loop)
+    tested_slots = run.code.frame_slots(own, is_store=False)
     for test in (test for test in tail.tests if test != exit.step):
         way = tail.other_way(test, follows_calls=False)
-        targets = {effect.target for s in way.instructions.values() for effect in s.effects}
+        effects = [effect for site in way.instructions.values() for effect in site.effects]
+        targets = {effect.target for effect in effects}
         registers = {r for r in (targets & carried) - {"flags"} if isinstance(r, str)}
         is_own = run.calls.at(test) is tail.loop and way.has_met_stop
-        if way.writes(exit.cells) or (is_own and registers):
+        slots = run.code.frame_slots(way.instructions.values(), is_store=True) & tested_slots
+        if way.writes(exit.cells) or (is_own and (registers or slots)):
             line = tail.line(execution.pc(test))
             later = islice(run.calls.own_steps(run.calls.at(test), test, execution.last), _NEXT)
             step = next((s for s in later if tail.line(execution.pc(s)) != line), test)
+            is_back = tail.line(execution.pc(step)) == tail.line(execution.pc(exit.step))
+            changes = {effect.operation for effect in effects if effect.target in registers}
+            reloaded = slots & run.code.frame_slots(way.instructions.values(), is_store=False)
+            if is_back and (changes == {"add"} or reloaded):
+                step = test  # a `continue` has skipped the step, and has no code of its own
             return Event("bypass", step, {"user": Actor(exit.step)})
     return None
 
@@ -207,27 +217,4 @@ def _closing_link(tail: Tail, exit: Condition) -> Event | None:
             if stores and (access := execution.access(*max(stores))):
                 facts: Facts = {"variable": Memory(*access[:2]), "value": Value(access.value)}
                 return Event("closed ring", max(stores).step, {**facts, "user": Actor(use.step)})
-    return None
-
-
-def _wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
-    """A compiler leaves out the test that a narrow counter would always pass."""
-    run, execution, sites = tail.run, tail.run.execution, tail.sites_of(tail.steps)
-    if run.code.model.register_bits <= 8:  # there every counter is narrow, and wraps by design
-        return None
-    branches = (site for site in sites if execution.sites[site].instruction.kind == "branch")
-    # A loop's first turn tests only a constant.
-    turns = (step for site in branches for step in tail.turns(site)[-_TURNS_SLICED:].tolist())
-    tests = [Node(test) for step in turns if (test := run.flow.assignment(step, "pc"))]
-    tested = {execution.site_of[node.step] for test in tests for node in graph.slice([test], 6)}
-    for site in (site for site in sites if site not in tested):
-        step, bits = tail.turns(site).item(-1), run.code.model.register_bits
-        for effect in execution.sites[site].effects:
-            found, width = run.flow.assignment(step, effect.target), narrowing(effect, bits)
-            if found and width and len(tail.turns(site)) > 1 << width.bits:
-                nodes = graph.slice([Node(found)], 12)
-                earlier = next((n for n in nodes[1:] if execution.site_of[n.step] == site), None)
-                if earlier and all(execution.site_of[n.step] not in tested for n in earlier.path()):
-                    cause = Event("too narrow", step, {"bits": width.bits})
-                    return stuck(Event("loop", step), "narrow_counter", cause, nodes[:1])
     return None

@@ -15,7 +15,7 @@ from unconcealer.causes.run.reach import reach
 from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.core.target import Trap
 
-_MASK_WRITES = 256
+_MASK_WRITES, _CALLS_JUDGED = 256, 16
 _SHARED_ENDING, _LONGEST_WRAPPER, _LONGEST_SEARCH = 4, 30, 200_000  # steps
 
 
@@ -89,6 +89,7 @@ def outranking(tail: Tail, scene: Scene, line: InterruptLine, wait: Event) -> li
     run = tail.run
     calls = [*run.calls.at(wait.step).thread()]
     sites = [call.start for call in calls if call.kind in ("call", "tail")]
+    sites.sort(key=lambda step: _also_runs_outside_handlers(run, step))
     if calls[-1].kind != "handler":
         entries = (frame.site for frame in scene.stack[1:2])
         run.execution.record.missing += [(Trap("execute", at), wait.step) for at in entries]
@@ -97,6 +98,12 @@ def outranking(tail: Tail, scene: Scene, line: InterruptLine, wait: Event) -> li
         *(Event("waits in handler", step, wait.facts) for step in (*sites[:3], wait.step)),
         *(Event("priority", write.step, wait.facts) for write in priorities[-1:]),
     ]
+
+
+def _also_runs_outside_handlers(run: Run, step: int) -> bool:
+    """Then the call is sound, and the mistake was to come to it from a handler."""
+    earlier = run.execution.instances(run.execution.site_of[step])[:_CALLS_JUDGED].tolist()
+    return any(at < step and not run.calls.at(at).handler for at in earlier)
 
 
 def disabling(run: Run, lines: Sequence[InterruptLine], wait: Event) -> Event:
@@ -109,7 +116,9 @@ def disabling(run: Run, lines: Sequence[InterruptLine], wait: Event) -> Event:
         if step is not None and len(entries) and writes[-1].step < entries[-1] < step:
             return Event("silenced", step, facts)
         return Event("disabled", writes[-1].step, facts)
-    return Event("never enabled", wait.step if step is None else step, wait.facts)
+    if step is None:
+        return Event("never set up", wait.step, wait.facts)
+    return Event("never enabled", step, wait.facts)
 
 
 def has_run(run: Run, lines: Sequence[InterruptLine]) -> bool:

@@ -174,7 +174,8 @@ class Suppliers:
             cause, *rivals = obstacles.masking(run, line, wait)
         else:
             cause, rivals = obstacles.disabling(run, lines, wait), []
-        rivals.append(wait._replace(name="waiting line"))
+        if obstacle != "outranked":  # then it is among them already
+            rivals.append(wait._replace(name="waiting line"))
         wait = wait._replace(name=f"{wait.name} for handler")
         return stuck(wait, f"interrupt_{obstacle}", cause, condition.nodes[:1], rivals=rivals)
 

@@ -49,7 +49,7 @@ class Tail:
         steps = self._execution.instances(site)
         return steps[(steps >= self.since) & (steps < self._execution.last)]
 
-    def sites_of(self, steps: NDArray[np.intp]) -> list[int]:
+    def sites_of(self, steps: NDArray[np.integer]) -> list[int]:
         return [site for site in np.unique(self._execution.site[steps]).tolist() if site != ENTRY]
 
     @cached_property
@@ -183,9 +183,14 @@ class Tail:
 
     @cached_property
     def makes_progress(self) -> bool:
-        """Whether the program proper stores new values, or drives a device."""
-        table, code = self._execution.rows, self.run.code
-        rows = self.stores[self._is_proper[table.steps[self.stores]]]
+        """Whether the program proper stores new values, or drives a device.
+
+        Locals do not count, for an optimised build would keep them in registers.
+        """
+        execution, table, code = self._execution, self._execution.rows, self.run.code
+        steps = table.steps[self.stores]
+        local = [s for s in self.sites_of(steps) if code.frame_slots([execution.sites[s]], True)]
+        rows = self.stores[self._is_proper[steps] & ~np.isin(execution.site[steps], local)]
         late = rows[table.steps[rows] >= self.middle]
         for address in np.unique(table.addresses[late]).tolist():
             if not code.is_memory(address) or code.model.is_device(address):

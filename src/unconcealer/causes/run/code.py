@@ -1,5 +1,6 @@
 """What the program's file says of its code and data. Its source files are never read."""
 
+from collections.abc import Iterable
 from functools import cache, cached_property
 
 from unconcealer.arch import MODELS
@@ -71,6 +72,16 @@ class Code:
             return register == "sp"
         rule = self._unwind_rule(pc)
         return rule is not None and self.model.frame_pointers[register] == rule.cfa_register
+
+    def frame_slots(self, sites: Iterable[Semantics], is_store: bool) -> set[int]:
+        """The offsets of the locals that they access. Unoptimised code keeps them all in memory."""
+        return {
+            operand.displacement
+            for site in sites
+            for operand in site.operands
+            if operand.is_store == is_store and not operand.index_register
+            if any(self.is_frame_register(site.instruction.address, at) for at in operand.base)
+        }
 
     def is_instruction(self, address: int) -> bool:
         """Whether the program, as built, has an instruction there."""

@@ -102,7 +102,10 @@ class _Search:
                 return None
             if found.step < call.start and isinstance(effect.target, int):
                 keeper = calls.at(found.step)
-                given = [flow.read(keeper.start + 1, register) for register in arguments[:3]]
+                given = [
+                    flow.read(keeper.start + 1, r) if self._is_passed(keeper, r) else None
+                    for r in arguments[:3]
+                ]
                 function = calls.entry_point(keeper) if keeper.has_returned else None
                 if function is not None and block in given and keeper.end < call.start:
                     return (function, given.index(block)) if self._links(keeper, block) else None

@@ -21,7 +21,6 @@ from unconcealer.debuginfo.elf.unit import Unit
 
 _OP_REG0, _OP_BREG0, _OP_FBREG, _OP_PIECE, _OP_CALL_FRAME_CFA = 0x50, 0x70, 0x91, 0x93, 0x9C
 _STACK_POINTERS = {"EM_ARM": 13, "EM_RISCV": 2}
-_IS_SIGNED = {2: False, 5: True, 6: True, 7: False, 8: False}  # by DW_AT_encoding
 
 
 Question = TypeVar("Question", bound=Callable[..., object])
@@ -172,14 +171,6 @@ class Dwarf(DebugInfo):
             die for block in (unit.blocks_at(pc) if unit else ()) for die in block.iter_children()
         )
         return {name for die in variables if (name := entries.name(die))}
-
-    @_unknown_if_damaged
-    def is_signed_integer(self, address: int) -> bool | None:
-        variable = self._variables.get(address) if self.globals_at(address) else None
-        type_ = types.type_of(variable) if variable else None
-        if not type_ or type_.tag != "DW_TAG_base_type":
-            return None
-        return _IS_SIGNED.get(entries.value(type_, "DW_AT_encoding"))
 
     @_unknown_if_damaged
     def has_lines_for_constants(self, pc: int) -> bool:

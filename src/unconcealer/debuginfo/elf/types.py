@@ -19,6 +19,7 @@ _TRANSPARENT = {
 }
 _STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
 OP_PLUS_UCONST = 0x23
+_IS_SIGNED = {2: False, 5: True, 6: True, 7: False, 8: False}  # by DW_AT_encoding
 _POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type")
 
 
@@ -58,6 +59,9 @@ def extents(name: str, start: int, type_: DIE | None, address: int) -> Iterator[
                 yield from extents(label, start + offset, type_of(member), address)
     elif type_.tag == "DW_TAG_union_type":
         yield Extent(name, start, size, "union")
+    elif type_.tag == "DW_TAG_base_type":
+        is_signed = _IS_SIGNED.get(entries.value(type_, "DW_AT_encoding"))
+        yield Extent(name, start, size, "scalar", is_signed=is_signed)
     else:
         yield Extent(name, start, size, "pointer" if type_.tag in _POINTERS else "scalar")
 

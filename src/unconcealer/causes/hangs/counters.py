@@ -1,0 +1,100 @@
+"""Loops with no way out, because the compiler left out a test that their counter always passes."""
+
+from unconcealer.arch.model import Effect
+from unconcealer.causes.dependences import Graph, Node
+from unconcealer.causes.findings import Event
+from unconcealer.causes.hangs.tail import Tail
+from unconcealer.causes.hangs.verdict import Verdict, stuck
+from unconcealer.causes.run import Run
+from unconcealer.causes.run.dataflow import Definition
+from unconcealer.causes.run.widths import Width, narrowing
+from unconcealer.core.program import SourceLine
+
+_TURNS_SLICED, _SLICE_SIZE = 4, 12
+
+
+def wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
+    """The counter is too narrow for its limit."""
+    run, execution, sites = tail.run, tail.run.execution, tail.sites_of(tail.steps)
+    if run.code.model.register_bits <= 8:  # there every counter is narrow, and wraps by design
+        return None
+    branches = (site for site in sites if execution.sites[site].instruction.kind == "branch")
+    # A loop's first turn tests only a constant.
+    turns = (step for site in branches for step in tail.turns(site)[-_TURNS_SLICED:].tolist())
+    tests = [Node(test) for step in turns if (test := run.flow.assignment(step, "pc"))]
+    tested = {execution.site_of[node.step] for test in tests for node in graph.slice([test], 6)}
+    for site in (site for site in sites if site not in tested):
+        step, bits = tail.turns(site).item(-1), run.code.model.register_bits
+        for effect in execution.sites[site].effects:
+            found = run.flow.assignment(step, effect.target)
+            width = narrowing(effect, bits) or _stored_width(run, step, effect)
+            if found and width and len(tail.turns(site)) > 1 << width.bits:
+                nodes = graph.slice([Node(found)], _SLICE_SIZE)
+                earlier = next((n for n in nodes[1:] if execution.site_of[n.step] == site), None)
+                if not earlier or any(execution.site_of[n.step] in tested for n in earlier.path()):
+                    continue
+                if _is_loop_index(tail, graph, step):
+                    cause = Event("too narrow", step, {"bits": width.bits})
+                    return stuck(Event("loop", step), "narrow_counter", cause, nodes[:1])
+    return None
+
+
+def untested_countdown(tail: Tail) -> Verdict | None:
+    """The counter is unsigned, and the loop was to end when it went below zero."""
+    run, sites = tail.run, tail.sites_of(tail.steps)
+    instructions = [run.execution.sites[site].instruction for site in sites]
+    tested = {tail.line(i.address) for i in instructions if i.kind == "branch"}
+    for site in sites if run.code.model.register_bits > 8 else ():
+        step, semantics = tail.turns(site).item(-1), run.execution.sites[site]
+        for number, effect in enumerate(semantics.effects):
+            is_sum = effect.operation == "add" and len(effect.sources) == 1
+            is_decrement = is_sum and run.code.signed(effect.constant) == -1
+            is_untested = is_decrement and tail.line(semantics.instruction.address) not in tested
+            if is_untested and _is_in_heading(tail, step):
+                wait, cause = Event("loop", step), Event("untested countdown", step)
+                return stuck(wait, "wrap_around", cause, [Node(Definition(step, number))])
+    return None
+
+
+def _stored_width(run: Run, step: int, effect: Effect) -> Width | None:
+    """Of a counter that lives in the frame."""
+    site = run.execution.semantics(step)
+    if not isinstance(effect.target, int) or not run.code.frame_slots([site], is_store=True):
+        return None
+    return Width(8 * size) if (size := site.operands[effect.target].size) <= 2 else None
+
+
+def _is_loop_index(tail: Tail, graph: Graph, counter: int) -> bool:
+    """Other counters run free by design."""
+    run, site_of = tail.run, tail.run.execution.site_of
+    if _is_in_heading(tail, counter):
+        return True
+    lines = _own_lines(tail, counter).values()
+    if not lines or tail.line(run.execution.pc(counter)) != min(lines):
+        return False
+    for step in (tail.turns(site).item(-1) for site in tail.sites_of(tail.steps)):
+        for operand in run.execution.semantics(step).operands:
+            places = filter(None, (*operand.base, operand.index_register))
+            seeds = [Node(found) for place in places for found in graph.producers(step, place)]
+            makers = graph.slice(seeds, _SLICE_SIZE, follows=lambda node: node.is_operand)
+            if any(site_of[node.step] == site_of[counter] for node in makers):
+                return True
+    return False
+
+
+def _is_in_heading(tail: Tail, step: int) -> bool:
+    """Of a `for`, whose step stands above the loop's body in the source, and runs after it."""
+    pc = tail.run.execution.pc(step)
+    if tail.run.calls.at(step) is not tail.loop or not (heading := tail.line(pc)):
+        return False
+    body = {at: line for at, line in _own_lines(tail, step).items() if line != heading}
+    return bool(body) and max(body) < pc and min(body.values()) > heading
+
+
+def _own_lines(tail: Tail, step: int) -> dict[int, SourceLine]:
+    """Of the loop's instructions in a step's function, by address. A jump may have any line."""
+    run = tail.run
+    loop = (run.execution.sites[site].instruction for site in tail.sites_of(tail.steps))
+    work = (instruction.address for instruction in loop if instruction.kind != "jump")
+    own = (at for at in work if run.code.function_at(at) == run.function_at(step))
+    return {at: line for at in own if (line := tail.line(at))}
