@@ -1,5 +1,6 @@
 """The search for a cause in one record. It needs no emulator."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -90,5 +91,6 @@ def first_violation(run: Run, findings: list[Finding], is_crash: bool) -> Findin
     if not (first := min(broken, key=lambda f: (time(f), f.kind.endswith("read")), default=None)):
         return None
     # Of one mistake made twice in a row, the instance nearer to the failure tells more.
-    repeats = (f for f in broken if f.event.name == first.event.name)
-    return next(f for f in repeats if time(f) - time(first) < _IN_A_ROW)
+    alike = (f for f in broken if f.event.name == first.event.name)
+    repeats = (f for f in alike if time(f) - time(first) < _IN_A_ROW)
+    return min(repeats, key=lambda f: (f.node.cost if f.node else math.inf, time(f)))
