@@ -1,6 +1,5 @@
 """The search for a cause in one record. It needs no emulator."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -92,5 +91,7 @@ def first_violation(run: Run, findings: list[Finding], is_crash: bool) -> Findin
         return None
     # Of one mistake made twice in a row, the instance nearer to the failure tells more.
     alike = (f for f in broken if f.event.name == first.event.name)
-    repeats = (f for f in alike if time(f) - time(first) < _IN_A_ROW)
-    return min(repeats, key=lambda f: (f.node.cost if f.node else math.inf, time(f)))
+    repeats = [f for f in alike if time(f) - time(first) < _IN_A_ROW]
+    # Where a loop made the wrong value byte by byte, none is nearer.
+    ways = [(run.execution.pc(time(f)), f.node and f.node.cost) for f in repeats]
+    return min((f for f, way in zip(repeats, ways, strict=True) if way == ways[0]), key=time)
