@@ -32,7 +32,9 @@ def serve(request):
 
         def start(built, kind="qemu", is_running=False, **options):
             if kind == "renode":
-                return request.getfixturevalue("renode").serve(built, is_running)
+                renode = request.getfixturevalue("renode")
+                servers.callback(renode.ask, "Clear")  # or it runs on through all later tests
+                return renode.serve(built, is_running)
             qemu = servers.enter_context(gdb_servers.Qemu(built, is_running))
             return qemu if kind == "qemu" else servers.enter_context(Probe(qemu, **options))
 
