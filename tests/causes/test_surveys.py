@@ -46,6 +46,7 @@ def test_correct_code_has_no_finding(debugger, build, target):
     for built in (
         silent(build, "NONE", platform, f"-{level}"),
         build("history/containers.c", platform, f"-{level}"),
+        build("firmware/idioms.c", platform, f"-{level}"),
     ):
         debugger.start(built)
         assert debugger.check_run(until="finished", timeout=300)["findings"] == []

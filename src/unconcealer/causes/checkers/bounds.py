@@ -159,13 +159,11 @@ class _Judged:
         path = self._objects_at(array.address)
         wholes = [p for p in path if p.address == array.address and p.size > array.size]
         length = self._swept.stop - array.address if self._swept and self._is_one_pass() else 0
-        if (
-            not any(
-                whole.covers(self._address) and (whole.kind == "array" or not length % whole.size)
-                for whole in (wholes if length else ())
-            )
-            or self._copies_text()
-        ):
+        is_whole = length and any(
+            whole.covers(self._address) and (whole.kind == "array" or not length % whole.size)
+            for whole in wholes
+        )
+        if not (is_whole or self._reads_up_to_member(array, wholes)) or self._copies_text():
             return False
         self.may_mean_struct = True
         if not self._sliced.is_store:
@@ -176,6 +174,23 @@ class _Judged:
                 self._array_at(source)
             ]
         return source is not None or not self._sliced.access.value
+
+    def _reads_up_to_member(self, array: Extent, wholes: list[Extent]) -> bool:
+        """As a checksum does, which leaves out the member that holds it."""
+        stop = self._swept.stop
+        is_bytewise = self._routine or (self._sliced.access.size == 1 and self._is_in_callee())
+        if self._sliced.is_store or not is_bytewise or stop <= array.address + array.size + 1:
+            return False
+        members = (part for part in self._objects_at(stop) if not part.name.endswith("]"))
+        return any(w.covers(stop) for w in wholes) and any(m.address == stop for m in members)
+
+    def _is_in_callee(self) -> bool:
+        """Whether it is all the work of one call, which need not know what it was given."""
+        run, step = self._run, self._sliced.step
+        call = run.calls.at(step)
+        given = (run.flow.read(call.start + 1, register) for register in run.code.arguments)
+        is_given = self._swept.start in given and call.start < run.sweep(self._sliced.use)[0].step
+        return is_given or bool(run.lines.inlining(step))
 
     def _copies_text(self) -> bool:
         """Whether a loop over bytes went on until it had read a zero, which it did not store."""
@@ -188,9 +203,10 @@ class _Judged:
         return is_later and ending is not None and (ending.size, ending.value) == (1, 0)
 
     def _is_one_pass(self) -> bool:
-        """Whether it is the work of a routine, or of a loop that does nothing else."""
+        """Whether it is the work of a routine, of a loop that does nothing else, or of a callee."""
         first, last = self._run.sweep(self._sliced.use)
-        return bool(self._routine) or last.step - first.step <= _TIGHT_LOOP * len(self._swept)
+        is_tight = last.step - first.step <= _TIGHT_LOOP * len(self._swept)
+        return bool(self._routine) or is_tight or self._is_in_callee()
 
     def _source(self) -> int | None:
         """Where the stored value was loaded from, if it is being copied."""

@@ -94,7 +94,6 @@ class Heap:
         self.releasers = [at for at, contract in self._contracts.items() if not contract.allocates]
         ledger = _Ledger({block.address: block for block in older})
         self._named = set(contracts)
-        self._may_wait = any(contract.result_at is not None for contract in contracts.values())
         made = [(a, c) for function, c in self._contracts.items() for a in calls.of(function)]
         self._overtaken: set[Activation] = set()
         """The operations that another task's, or a handler's, began in the middle of."""
@@ -149,9 +148,9 @@ class Heap:
         is_stored = isinstance(place, int) and self._flow.read(step, place) == block.address
         return block if is_stored else None
 
-    def passes_on(self, call: Activation, step: int, place: Place) -> bool:
-        """Whether a release has stored this, for a task that waited and whose block it now is."""
-        is_release = self._may_wait and call not in self._made and isinstance(place, int)
+    def is_link(self, call: Activation, step: int, place: Place) -> bool:
+        """Whether a release has stored this: in its free list, or for a task that waited."""
+        is_release = call not in self._made and isinstance(place, int)
         return is_release and not self.operation_at(step)
 
     def block_at(self, address: int, step: int) -> Block | None:

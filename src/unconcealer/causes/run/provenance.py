@@ -155,7 +155,7 @@ class Provenance:
             call = self._heap.operation_at(found.step)
             if call and (block := self._heap.handed_over(call, step, place)):
                 return Pointer(block.address, block)
-            if call and self._heap.passes_on(call, step, place):
+            if call and self._heap.is_link(call, step, place):
                 return None
             if found in self._known:
                 return self._known[found]

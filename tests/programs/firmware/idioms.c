@@ -1,0 +1,54 @@
+/* No bug: code that only looks as if it left its array, or used a freed block. */
+#include "board.h"
+
+static struct { uint8_t magic[2]; uint16_t length; uint32_t serial, checksum; } header;
+static union block { union block *next; uint32_t words[6]; } pool[4], *free_blocks;
+volatile uint32_t sink;
+
+NOINLINE void finished(void) { for (;;) ; }
+
+NOINLINE uint8_t receive(void) { return sink++ * 7 % 251; }
+
+NOINLINE void receive_into(void *to, size_t size)
+{
+    for (uint8_t *at = to; size--; at++)
+        *at = receive();
+}
+
+NOINLINE uint32_t sum_of(const void *from, size_t size)
+{
+    uint32_t sum = 0;
+    for (const uint8_t *at = from; size--; at++)
+        sum += *at;
+    return sum;
+}
+
+NOINLINE void give(union block *block)
+{
+    block->next = free_blocks;
+    free_blocks = block;
+}
+
+NOINLINE union block *take(void)
+{
+    union block *block = free_blocks;
+    free_blocks = block->next;
+    return block;
+}
+
+int main(void)
+{
+    receive_into(&header, sizeof header);
+    header.checksum = sum_of(&header, offsetof(typeof(header), checksum));
+    for (int n = 0; n < 4; n++)
+        give(&pool[n]);
+    for (int round = 0; round < 8; round++) {
+        union block *one = take(), *other = take();
+        one->words[1] = other->words[1] = round;
+        give(one);
+        give(other);
+        for (union block *spare = free_blocks; spare; spare = spare->next)
+            sink++;
+    }
+    finished();
+}
