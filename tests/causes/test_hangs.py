@@ -8,12 +8,15 @@ from support.building import scenarios_of
 from support.reports import reports
 from support.selection import quick_among
 from support.sessions import opened, synchronous
+from unconcealer.causes.run.code import Code
+from unconcealer.causes.states import observe
 from unconcealer.engines.qemu.emulator import Qemu
 from unconcealer.sessions.outcomes import state_of
+from unconcealer.sessions.plans import run_on
 
 REPORTS = reports()
 # What the finder cannot tell, or blames on another line.
-UNSEEN = {"card_field_pauses-rv32", "valve_dwell_wrap", "panel_command_flag"}
+UNSEEN = {"card_field_pauses", "valve_dwell_wrap", "panel_command_flag"}
 UNSEEN |= {"note_player_voices"}
 # These races are so rare that the compiler's version decides whether they happen.
 UNSEEN |= {
@@ -103,7 +106,7 @@ def test_an_index_that_wraps_short_of_its_ring_is_the_cause(debugger, tmp_path):
     assert (cause["kind"], (cause["location"]["line"],)) == ("wrap_around", report.guilty_lines)
 
 
-def settled_state(built):
+def settled_state(built, enough=500_000):
     """After enough instructions for the start-up to be past. A program that sleeps runs few."""
 
     @synchronous
@@ -113,7 +116,7 @@ def settled_state(built):
             while True:
                 state = (await debugger.call("continue_execution", timeout=0.2))["state"]
                 now = debugger.session.timeline.now.time
-                if now > (20_000 if state == "idle" else 500_000) or now == before > 0:
+                if now > (20_000 if state == "idle" else enough) or now == before > 0:
                     return state
                 before = now
 
@@ -127,7 +130,25 @@ def settled_state(built):
 def test_a_healthy_program_is_working_or_idle(build, target, scenario):
     platform, level = target.split("-")
     built = build("firmware/healthy.c", platform, f"-{level}", (f"-DSCENARIO={scenario}",))
-    assert settled_state(built) == ("working" if scenario in WORKING else "idle")
+    # A wait with pauses in it shows only in the longest tail.
+    state, enough = ("working", 500_000) if scenario in WORKING else ("idle", 5_000_000)
+    assert settled_state(built, enough) == state
+
+
+@pytest.mark.parametrize("scenario", quick_among(scenarios_of("firmware/patient.c"), "CASCADE"))
+@pytest.mark.parametrize("target", quick_among(["m3-Og", "m3-O2", "rv32-O2"], "m3-O2"))
+@synchronous
+async def test_a_patient_program_is_at_no_time_stuck(build, target, scenario):
+    platform, level = target.split("-")
+    built = build("firmware/patient.c", platform, f"-{level}", (f"-DSCENARIO={scenario}",))
+    async with opened(built) as debugger:
+        driver = debugger.session.driver
+        while driver.timeline.now.time < 500_000:
+            await driver.drive(run_on(()), 0.02)
+        async with driver.timeline.history() as history:
+            for time in range(200_000, 500_000, 37_003):
+                seen = await observe(Code(driver.context), history, history.moment_at(time))
+                assert seen.verdict.state in ("working", "idle"), time
 
 
 @pytest.mark.full

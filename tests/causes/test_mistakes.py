@@ -17,6 +17,7 @@ REASONS = {
     "continue_before_step": "always goes this way",
     "delay_in_handler": "debounce waits here in a handler",
     "drained_level": "excess tested `level`, and on_tick changed it",
+    "even_steps": "gone past",
     "first_difference": "read before the start of `trace.levels`",
     "flag_cleared_late": "clears a flag in `ready` that on_tick has raised",
     "length_below_header": "wrote past the end of `payload`",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +14,18 @@ from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Course, Tail
 from unconcealer.causes.run.dataflow import Definition
+from unconcealer.causes.run.escapes import is_private
 from unconcealer.causes.run.execution import MemoryAccess, Use
 from unconcealer.causes.run.widths import Width, narrowing
 
 _SLICE_SIZE, _TURNS_SLICED, _DEEPEST = 500, 3, 10
-_NEAR_SLICE_SIZE = 30
+_NEAR_SLICE_SIZE, _MOST_WAYS = 30, 6
 _MOST_CELLS, _SPANS = 256, 5
 _LAGS = (55440, 5040, 840, 60, 12)  # turns: each has many divisors
 _BYTES_PERIOD = 1 << 8
-_EQUALITY = re.compile(r"(?i)(c\.)?c?b(eq|ne|n?z)")
+_EQUALITY = re.compile(r"(?i)(c\.)?c?b(eq|ne|n?z)|\w+(eq|ne)\b")
+_COUNTING = ("copy", "compare", "add", "subtract")
+_LARGEST_SCALE = 16  # of an index; a longer shift is there to drop bits
 _UNSIGNED = re.compile(r"b(hi|hs|lo|ls|ltu|geu|gtu|leu)\b")
 _FAR = 1 << 20  # from zero, for a difference of two times
 _DIFFERENCE = re.compile(r"(c\.)?(c?b(eq|ne|n?z|ltu?|geu?|gtu?|leu?)|cmp|sub|add)")
@@ -41,14 +44,19 @@ class Condition:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        """The tail's steps that it depends on, from the last few turns. Not other such tests."""
+        """The tail's steps that it depends on, from a few turns. Not other such tests."""
         tail, site_of = self.tail, self.tail.run.execution.site_of
 
         def is_open(node: Node) -> bool:
             return node.step >= tail.since and site_of[node.step] not in tail.settled_sites
 
-        test = tail.run.flow.assignment(self.step, "pc")
-        return self.graph.slice([Node(test)], _SLICE_SIZE, _TURNS_SLICED, is_open) if test else []
+        tests = filter(None, map(self._decision, tail.distinct_turns(self.step)[:_MOST_WAYS]))
+        slices = (self.graph.slice([Node(t)], _SLICE_SIZE, _TURNS_SLICED, is_open) for t in tests)
+        return [*islice(chain.from_iterable(slices), _SLICE_SIZE)]
+
+    def _decision(self, step: int) -> Definition | None:
+        flow = self.tail.run.flow
+        return flow.assignment(step, "pc") or flow.definition(step, "flags")
 
     def follows(self, other: "Condition") -> bool:
         """Whether another such test chose the value that this one tests, as of a status."""
@@ -79,10 +87,7 @@ class Condition:
             use: access
             for use, access in self.loads.items()
             if code.is_variable(access.address) and access not in self.devices
-            if not any(
-                code.is_frame_register(execution.pc(use.step), place)
-                for place in execution.operand(use).base
-            )
+            if not is_private(code, execution.pc(use.step), execution.operand(use), access.address)
         }
 
     @cached_property
@@ -107,15 +112,23 @@ class Condition:
     @cached_property
     def counters(self) -> list[Node]:
         """Registers that each turn makes from their value in the turn before."""
-        run, found = self.tail.run, dict[int, Node]()
+        site_of, nearest = self.tail.run.execution.site_of, dict[int, Node]()
         for node in self.nodes:
-            site = run.execution.site_of[node.step]
-            for earlier, later in zip(node.path(), islice(node.path(), 1, None), strict=False):
-                if not earlier.is_operand or earlier.load:
-                    break
-                if run.execution.site_of[later.step] == site:
-                    found.setdefault(site, later)
-        return list(found.values())
+            nearest.setdefault(site_of[node.step], node)
+        return [
+            node
+            for site, node in nearest.items()
+            if any(site_of[n.step] == site for n in self._operands(node.definition, False)[1:])
+        ]
+
+    def _operands(self, made: Definition, follows_loads: bool) -> list[Node]:
+        """It, and the tail's nearest steps that it was calculated from."""
+
+        def is_open(node: Node) -> bool:
+            is_late = node.step >= self.tail.since
+            return node.is_operand and is_late and (follows_loads or not node.load)
+
+        return self.graph.slice([Node(made)], _NEAR_SLICE_SIZE, 2, is_open)
 
     def addresses_itself(self, load: Use) -> bool:
         """Whether its address comes from what it read in an earlier turn, as in a list's walk."""
@@ -163,7 +176,21 @@ class Condition:
     def has_overshot(self) -> bool:
         """Whether it waits for two values to be equal, and one has gone past the other."""
         run = self.tail.run
-        return bool(_EQUALITY.match(run.execution.instruction(self.step).text)) and self._diverges
+        is_equality = _EQUALITY.match(run.execution.instruction(self.step).text)
+        return bool(is_equality) and self._diverges and not self._comes_round
+
+    @cached_property
+    def _comes_round(self) -> bool:
+        """Whether it compares only some bits of a count, or a remainder."""
+        run, test = self.tail.run, self._comparison(self.step)
+        makers = self._operands(test, follows_loads=True) if test else []
+        turns = self.tail.turns(run.execution.site_of[self.step])[-2:].tolist()
+        distances = [self._distance(step) or 0 for step in turns]
+        stride = distances[-1] - distances[0]
+        if stride and distances[-1] % (stride & -stride):
+            return False  # it steps over that value after each wrap too
+        effects = (run.flow.effect(node.definition) for node in makers)
+        return any(e.operation not in _COUNTING or e.scale > _LARGEST_SCALE for e in effects)
 
     @cached_property
     def negative_limit(self) -> tuple[int, int] | None:
@@ -210,7 +237,7 @@ class Condition:
 
     def _comparison(self, branch: int) -> Definition | None:
         run = self.tail.run
-        test = run.flow.assignment(branch, "pc")
+        test = self._decision(branch)
         if test and run.flow.effect(test).sources == ("flags",):
             test = run.flow.definition(branch, "flags")
         return (
@@ -251,7 +278,8 @@ class Condition:
         found = run.saves.definition(step, place)
         if not found or found.step < self.tail.since:
             return self.scene.read(run, step, place)
-        if not depth or run.execution.semantics(found.step).condition:
+        is_old = found.step < self.tail.middle  # it was set up for this wait, or changes slowly
+        if not depth or is_old or run.execution.semantics(found.step).condition:
             return None
         effect, mask = run.flow.effect(found), (1 << run.code.model.register_bits) - 1
         known = dict(self._narrow)

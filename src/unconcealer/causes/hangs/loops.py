@@ -60,7 +60,8 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
     if any(condition.devices for condition in conditions):
         verdict = Suppliers(tail, graph, scene, conditions, exits).of_devices()
     elif hopeless:
-        verdict = _missed_exit(tail, hopeless[0])
+        may_turn = _handler_may_turn(tail, graph, scene, hopeless[0])
+        verdict = IDLE if may_turn else _missed_exit(tail, hopeless[0])
     elif not tail.makes_progress and any(_closing_link(tail, exit) for exit in exits):
         verdict = _endless(tail, exits, exits)
     elif any(condition.cells for condition in conditions):
@@ -107,6 +108,16 @@ def _without_exit(tail: Tail) -> Verdict:
 
 def _is_fed_by_handler(tail: Tail, condition: Condition) -> bool:
     return any(node.load and not tail.is_proper(node.step) for node in condition.nodes)
+
+
+def _handler_may_turn(tail: Tail, graph: Graph, scene: Scene, exit: Condition) -> bool:
+    """Whether it is on its way to a limit at which it resets or reverses a count."""
+    steps = (step for step in tail.handlers_tests if tail.other_way(step).writes(exit.cells))
+    gates = (Condition(tail, graph, scene, step) for step in steps)
+    return not exit.too_narrow and any(
+        gate.course == "changing" and not gate.is_receding and not gate.has_overshot
+        for gate in gates
+    )
 
 
 def _missed_exit(tail: Tail, condition: Condition) -> Verdict:

@@ -11,12 +11,18 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.execution import ENTRY
 from unconcealer.causes.run.reach import Reach, reach
+from unconcealer.core.dataflow import Instruction
 from unconcealer.core.program import SourceLine
 from unconcealer.runtimes.rtos.kernel import Kernel
 
 Course = Literal["constant", "recurring", "changing"]
 
-_FEWEST_TURNS = 8
+_FEWEST_TURNS, _TURNS_SAMPLED = 8, 12
+
+
+def dispatches(instruction: Instruction) -> bool:
+    """Whether it goes through a table or a pointer."""
+    return instruction.kind in ("call", "jump") and instruction.target is None
 
 
 class Tail:
@@ -49,17 +55,37 @@ class Tail:
         steps = self._execution.instances(site)
         return steps[(steps >= self.since) & (steps < self._execution.last)]
 
+    def distinct_turns(self, test: int) -> list[int]:
+        """It, and earlier turns of it: for each instruction, the one after that last ran."""
+        turns = self.turns(self._execution.site_of[test])
+        turns = np.append(turns[turns < test], test)
+        ends = self._last_steps[self._is_proper[self._last_steps] == self.is_proper(test)]
+        earlier = turns[np.searchsorted(turns, ends[ends < test])]
+        return sorted({test, *earlier.tolist()}, reverse=True)
+
+    @cached_property
+    def _last_steps(self) -> NDArray[np.intp]:
+        """Of each instruction."""
+        newest_first = self._execution.site[self.since : self._execution.last][::-1]
+        return self._execution.last - 1 - np.unique(newest_first, return_index=True)[1]
+
     def sites_of(self, steps: NDArray[np.integer]) -> list[int]:
         return [site for site in np.unique(self._execution.site[steps]).tolist() if site != ENTRY]
 
     @cached_property
     def addresses(self) -> set[int]:
         """Of the instructions of the program proper."""
-        return {self._execution.sites[s].instruction.address for s in self.sites_of(self.steps)}
+        return self._addresses_of(self.steps)
 
     @cached_property
     def all_addresses(self) -> set[int]:
-        steps = np.arange(self.since, self._execution.last)
+        return self._addresses_of(np.arange(self.since, self._execution.last))
+
+    @cached_property
+    def _late_addresses(self) -> set[int]:
+        return self._addresses_of(np.arange(self.middle, self._execution.last))
+
+    def _addresses_of(self, steps: NDArray[np.integer]) -> set[int]:
         return {self._execution.sites[s].instruction.address for s in self.sites_of(steps)}
 
     @cached_property
@@ -110,32 +136,46 @@ class Tail:
         return {self._execution.site_of[step] for step in self.tests}
 
     def _one_way_tests(self, is_proper: bool) -> list[int]:
-        """The last step of each branch that always went the same way. Newest first."""
+        """The last step of each decision that always went the same way. Newest first.
+
+        Beside branches, there are instructions that were skipped, and a handler's dispatch.
+        """
         execution, tests = self._execution, []
         steps = np.arange(self.middle, execution.last)
         for site in self.sites_of(steps[self._is_proper[steps] == is_proper]):
             semantics = execution.sites[site]
-            kind = semantics.instruction.kind
-            if kind == "branch" or (kind != "other" and semantics.condition):
+            is_dispatch = not is_proper and dispatches(semantics.instruction)
+            if semantics.instruction.kind == "branch" or semantics.condition or is_dispatch:
                 turns = self.turns(site)
                 turns = turns[(self._is_proper[turns] == is_proper) & (turns >= self.middle)]
                 turns = turns[execution.site[turns + 1] != ENTRY]
-                if len(np.unique(execution.pcs[execution.site[turns + 1]])) == 1:
+                if len(turns) and self._goes_one_way(turns):
                     tests.append(turns.item(-1))
         return sorted(tests, reverse=True)
+
+    def _goes_one_way(self, turns: NDArray[np.intp]) -> bool:
+        execution = self._execution
+        if execution.instruction(turns.item(0)).kind != "other":
+            return len(np.unique(execution.pcs[execution.site[turns + 1]])) == 1
+        sample = turns[:: -1 - len(turns) // _TURNS_SAMPLED].tolist()
+        return not any(map(self.run.flow.outcome, sample))
 
     def other_way(self, test: int, follows_calls: bool = True) -> Reach:
         """What a branch would have led to, until that joins the code that did run."""
         branch, code = self._execution.instruction(test), self.run.code
+        if dispatches(branch):
+            return Reach(is_whole=False)
         is_taken = self._execution.successor(test) != branch.end
         start = branch.end if is_taken else branch.target
+        stops = self.addresses if self.is_proper(test) else self._late_addresses
+        if branch.kind == "other":
+            start, stops = branch.address, stops - {branch.address}
         if start is None:
             return Reach(may_return=branch.kind == "return")
         known = dict(self.fixed)
         for register in (*code.arguments, *code.model.preserved_registers):
             value = self.run.flow.read(test, register) if code.model.has_null else None
             known |= {} if value is None else {register: value}
-        stops = self.addresses if self.is_proper(test) else self.all_addresses
         return reach(code, start, known, stops, follows_calls)
 
     def is_exit(self, test: int) -> bool:

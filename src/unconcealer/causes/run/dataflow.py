@@ -123,7 +123,11 @@ class Dataflow:
             return self._execution.access(step, 0) is not None
         if semantics.instruction.kind != "other" and (to := self._execution.successor(step)):
             return to != semantics.instruction.end
-        flags = self.read(step, "flags")
+        self._depth += 2  # for the calls between here and the next `value`
+        try:
+            flags = self.read(step, "flags") if self._depth <= _DEEPEST else None
+        finally:
+            self._depth -= 2
         return None if flags is None else semantics.condition(flags)
 
     def read(self, step: int, place: Place) -> int | None:
