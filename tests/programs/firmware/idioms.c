@@ -15,6 +15,13 @@ NOINLINE void receive_into(void *to, size_t size)
         *at = receive();
 }
 
+NOINLINE void on_byte(uint8_t byte)
+{
+    static uint8_t position;
+    ((uint8_t *)&header)[position] = byte;
+    position = (position + 1) % sizeof header;
+}
+
 NOINLINE uint32_t sum_of(const void *from, size_t size)
 {
     uint32_t sum = 0;
@@ -39,6 +46,8 @@ NOINLINE union block *take(void)
 int main(void)
 {
     receive_into(&header, sizeof header);
+    for (int n = 0; n < 30; n++)
+        on_byte(receive());
     header.checksum = sum_of(&header, offsetof(typeof(header), checksum));
     for (int n = 0; n < 4; n++)
         give(&pool[n]);

@@ -39,6 +39,9 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         address, size = sliced.victim[:2]
         if has_leapt(inspection, sliced.use, overrun.address):
             continue
+        is_doubtful = judged.may_mean_struct or judged.may_mean_other(overrun)
+        if is_doubtful and not sliced.is_store and not inspection.symptom.kind:
+            continue  # no failure bears it out
         overrun = judged.nearest_like(overrun)
         facts: Facts = {
             "verb": "wrote" if sliced.is_store else "read",
@@ -54,7 +57,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             Event("overrun" if sliced.is_store else "over-read", sliced.step, facts),
             sliced.node,
             broken_at=sliced.step,
-            is_certain=sliced.is_store and not (judged.may_mean_struct or judged.clears_rest()),
+            is_certain=sliced.is_store and not (is_doubtful or judged.clears_rest()),
             leads={"bound": steering(inspection, sliced.use)},
         )
 
@@ -104,6 +107,25 @@ class _Judged:
         )
         is_first = 0 <= anchor - variable.address < max(variable.element_size, 1)
         return variable if is_sure or (is_first and not is_beside) else None
+
+    def may_mean_other(self, array: Extent) -> bool:
+        """An array's start is also that of the struct it begins, and the end of what lies before.
+
+        The instruction shows which it means by going up to the last byte of one, and no further.
+        """
+        execution, (step, slot) = self._run.execution, self._sliced.use
+        starts = execution.addresses_of(execution.instances(execution.site_of[step]), slot)
+        size, path = self._sliced.access.size, self._objects_at(self._address)
+        if self._address < array.address:
+            is_own = (starts >= array.address) & (starts < array.address + array.size)
+            ends = (part.address + part.size for part in path if part.kind == "array")
+            return self._pointer.anchor in ends and not is_own.any()
+        ends = (p.address + p.size for p in path if p.address == array.address)
+        return not self._copies_text() and any(
+            end - size in starts and end not in starts
+            for end in ends
+            if end > array.address + array.size + max(size, array.element_size)
+        )
 
     def clears_rest(self) -> bool:
         """Of a struct, as a compiler does for an initialiser that names only the first members."""
