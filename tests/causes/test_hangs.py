@@ -135,6 +135,11 @@ def test_a_healthy_program_is_working_or_idle(build, target, scenario):
     assert settled_state(built, enough) == state
 
 
+def test_a_chip_that_sleeps_between_handlers_is_idle(build):
+    built = build("firmware/healthy.c", "f1", "-Og", ("-DSCENARIO=HANDLERS_ONLY",))
+    assert settled_state(built) == "idle"
+
+
 @pytest.mark.parametrize("scenario", quick_among(scenarios_of("firmware/patient.c"), "CASCADE"))
 @pytest.mark.parametrize("target", quick_among(["m3-Og", "m3-O2", "rv32-O2"], "m3-O2"))
 @synchronous

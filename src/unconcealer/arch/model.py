@@ -171,6 +171,10 @@ class ProcessorModel(Protocol):
 
     def problem(self, fault: FaultState, previous: Instruction | None) -> Problem: ...
 
+    async def sleeps_on_exit(self, machine: Machine) -> bool:
+        """Whether the core sleeps from one handler to the next, and runs nothing else."""
+        return False
+
     def masks_interrupts(self, write: Write) -> bool | None:
         """Of a write to a mask register. None if it leaves that as it was."""
         return None if write.value is None else bool(write.value)

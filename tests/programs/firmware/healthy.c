@@ -4,7 +4,7 @@
 enum {
     ENDED, TICKING, ASLEEP, LONG_DELAY, COUNTDOWN, POLLING, RECEIVING, PRESCALED, HALTED_ON_ERROR,
     HASHING, RUNNING_FLAG, SUPERLOOP, SCANNING, FAR_LIMIT, SHORT_DELAYS, SLOW_STEPS, SLOW_RETRIES,
-    BYTE_COUNTER, FALLING_COUNTER, SHORT_COUNTDOWNS,
+    BYTE_COUNTER, FALLING_COUNTER, SHORT_COUNTDOWNS, HANDLERS_ONLY,
 };
 
 volatile uint32_t seconds, has_input, is_running = 1, has_failed, sink;
@@ -27,6 +27,10 @@ int main(void)
 {
     timer_start();
     switch (SCENARIO) {
+    case HANDLERS_ONLY:
+#ifndef __riscv
+        *(volatile uint32_t *)0xE000ED10 = 2; /* sleep on exit */
+#endif
     case TICKING:
         for (;;)
             __asm__ volatile("wfi");

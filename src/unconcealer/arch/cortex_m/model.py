@@ -25,7 +25,7 @@ from unconcealer.core.board import Board
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.dataflow import Instruction
 from unconcealer.core.record import Site
-from unconcealer.core.target import Machine
+from unconcealer.core.target import Machine, read_integer
 
 # Branches, `it`, `bx`, and the moves and loads that may have pc for their target.
 _MAY_TRANSFER = re.compile(
@@ -119,6 +119,9 @@ class CortexMModel(ProcessorModel):
         self, machine: Machine, context: ProgramContext
     ) -> list[InterruptLine]:
         return await lines.interrupt_lines(machine, context)
+
+    async def sleeps_on_exit(self, machine: Machine) -> bool:
+        return bool(await read_integer(machine, scs.SCR, 4) & scs.SLEEP_ON_EXIT)
 
     def problem(self, fault: FaultState, previous: Instruction | None) -> Problem:
         if "IBUSERR" in fault.decoded:

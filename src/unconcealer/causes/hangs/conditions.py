@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from unconcealer.arch.model import Place, result_of
+from unconcealer.arch.model import Effect, Place, result_of
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Course, Tail
@@ -181,16 +181,19 @@ class Condition:
 
     @cached_property
     def _comes_round(self) -> bool:
-        """Whether it compares only some bits of a count, or a remainder."""
-        run, test = self.tail.run, self._comparison(self.step)
-        makers = self._operands(test, follows_loads=True) if test else []
-        turns = self.tail.turns(run.execution.site_of[self.step])[-2:].tolist()
-        distances = [self._distance(step) or 0 for step in turns]
-        stride = distances[-1] - distances[0]
-        if stride and distances[-1] % (stride & -stride):
-            return False  # it steps over that value after each wrap too
-        effects = (run.flow.effect(node.definition) for node in makers)
-        return any(e.operation not in _COUNTING or e.scale > _LARGEST_SCALE for e in effects)
+        """Whether it is a prescaler's test: of a remainder, or of only some bits of a count."""
+        run = self.tail.run
+        if not (test := self._comparison(self.step)):
+            return False
+        compared = run.flow.effect(test)
+        has_limit = compared.constant or len(compared.sources) > 1
+        effects = (run.flow.effect(node.definition) for node in self._operands(test, True))
+        return any(
+            effect.operation not in _COUNTING or effect.scale > _LARGEST_SCALE
+            for effect in effects
+            # To wait for a 16-bit count to wrap back to a limit is as good as a hang.
+            if not (has_limit and _keeps_halfword(effect, run.code.model.register_bits))
+        )
 
     @cached_property
     def negative_limit(self) -> tuple[int, int] | None:
@@ -313,6 +316,12 @@ class Condition:
     def _varying(self, key: int, source: Definition, width: Width) -> _Term:
         self._narrow[key] = (source, width)
         return int
+
+
+def _keeps_halfword(effect: Effect, register_bits: int) -> bool:
+    """By itself, or as the first of two shifts."""
+    width = narrowing(effect, register_bits)
+    return width.bits == 16 if width else effect.scale == 1 << register_bits - 16
 
 
 def _values(terms: list[_Term | None], value: int) -> list[int] | None:

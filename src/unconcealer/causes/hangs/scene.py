@@ -23,6 +23,7 @@ class Scene:
     since: int
     """The time from which the run is judged."""
     lines: list[InterruptLine] = field(default_factory=list)
+    sleeps_on_exit: bool = False
     stack: list[StackFrame] = field(default_factory=list)
     stale: StaleRead | None = None
     kernel: Kernel | None = None
@@ -40,6 +41,7 @@ class Scene:
         scene.stack = await stack_of(context, machine, _DEEPEST)
         with contextlib.suppress(MemoryFault, Unsupported):
             scene.lines = await code.model.interrupt_lines(machine, context)
+            scene.sleeps_on_exit = await code.model.sleeps_on_exit(machine)
             scene.stale = await stale_read(code, machine, scene.stack, scene.lines)
             if scene.kernel and await scene.kernel.has_started(machine):
                 scene.tasks, _, scene.may_wake = await scene.kernel.list_tasks(machine)

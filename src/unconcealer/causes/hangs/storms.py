@@ -16,6 +16,8 @@ _FEWEST_ENTRIES = 6
 
 
 def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
+    if scene.sleeps_on_exit:  # the record does not show the time between handlers
+        return None
     run = tail.run
     entries = [call for call in tail.handlers if call.start >= tail.middle and call.has_returned]
     # The last steps may be those of a handler that the record does not show being entered.

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Literal
 
 from unconcealer.arch.cortex_m.exceptions import EXCEPTION, IF_THEN, THUMB
+from unconcealer.arch.cortex_m.scs import SLEEP_ON_EXIT
 from unconcealer.core.chip import Input, Stimulus, Transfer
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.target import NO_TRAPS, Access, Traps
@@ -23,7 +24,7 @@ from unconcealer.engines.chip.peripherals.base import WORD
 from unconcealer.engines.chip.peripherals.flash import FlashController
 from unconcealer.engines.chip.peripherals.mpu import UNPROTECTED, Mpu
 from unconcealer.engines.chip.peripherals.nvic import Nvic
-from unconcealer.engines.chip.peripherals.system import SLEEP_ON_EXIT, Scb
+from unconcealer.engines.chip.peripherals.system import Scb
 from unconcealer.engines.chip.register_map import RegisterMap
 from unconcealer.engines.chip.transfers import Transfers
 from unconcealer.engines.native.shared import Job, Log, put_spans
