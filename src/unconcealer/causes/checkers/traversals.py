@@ -1,0 +1,141 @@
+"""What a loop or a routine went over, which shows whether it meant an array or its struct."""
+
+from functools import cached_property
+
+from unconcealer.causes.checkers.inspection import SlicedAccess
+from unconcealer.causes.run import Run
+from unconcealer.causes.run.execution import Use
+from unconcealer.causes.run.provenance import Pointer
+from unconcealer.core.program import Extent
+
+_TIGHT_LOOP = 8  # steps to a byte
+
+
+class Traversal:
+    """Machine code keeps no types, so this is all from addresses and from how they were made."""
+
+    def __init__(self, run: Run, sliced: SlicedAccess, pointer: Pointer) -> None:
+        self._run = run
+        self.sliced = sliced
+        self.pointer = pointer
+        self.address = sliced.victim.address
+        self.routine = run.pointers.bulk_routine(sliced.step)
+        self.may_mean_struct = False
+
+    def objects_at(self, address: int) -> list[Extent]:
+        return self._run.objects_at(address, self.pointer.frame, self.pointer.taken)
+
+    def array_at(self, address: int) -> Extent | None:
+        """The one whose plain element is there. A symbol with no type may be one."""
+        path = self.objects_at(address)
+        if path and path[-1].kind == "unknown" and path[-1].size > 1:
+            return path[-1]
+        return path[-2] if len(path) > 1 and path[-2].kind == "array" else None
+
+    @cached_property
+    def swept(self) -> range:
+        """What the whole loop or routine went over. Empty for a string routine."""
+        run, access = self._run, self.sliced.access
+        if routine := self.routine:
+            function = run.code.function_at(run.calls.entry_point(routine) or 0)
+            length = run.flow.read(routine.start + 1, run.code.arguments[2]) or 0
+            is_counted = function and "mem" in function.name
+            return range(self.pointer.anchor, self.pointer.anchor + length * bool(is_counted))
+        first, last = (run.execution.access(*use) for use in run.sweep(self.sliced.use))
+        return range((first or access).address, (last or access).address + access.size)
+
+    def means_struct(self, array: Extent) -> bool:
+        """A pointer to a struct's first member is also one to the struct, which may be meant."""
+        path = self.objects_at(array.address)
+        wholes = [p for p in path if p.address == array.address and p.size > array.size]
+        length = self.swept.stop - array.address if self.swept and self._is_one_pass() else 0
+        is_whole = length and any(
+            whole.covers(self.address) and (whole.kind == "array" or not length % whole.size)
+            for whole in wholes
+        )
+        if not (is_whole or self._reads_up_to_member(array, wholes)) or self._copies_text():
+            return False
+        self.may_mean_struct = True
+        if not self.sliced.is_store:
+            return True
+        source = self._source()
+        if self.routine:  # bytes from a buffer are more often a name than a whole struct
+            return source is None or self._run.code.globals_at(source)[:1] != [
+                self.array_at(source)
+            ]
+        return source is not None or not self.sliced.access.value
+
+    def may_mean_other(self, array: Extent) -> bool:
+        """An array's start is also that of the struct it begins, and the end of what lies before.
+
+        The instruction shows which it means by going up to the last byte of one, and no further.
+        """
+        execution, (step, slot) = self._run.execution, self.sliced.use
+        starts = execution.addresses_of(execution.instances(execution.site_of[step]), slot)
+        size, path = self.sliced.access.size, self.objects_at(self.address)
+        if self.address < array.address:
+            is_own = (starts >= array.address) & (starts < array.address + array.size)
+            ends = (part.address + part.size for part in path if part.kind == "array")
+            return self.pointer.anchor in ends and not is_own.any()
+        ends = (p.address + p.size for p in path if p.address == array.address)
+        return not self._copies_text() and any(
+            end - size in starts and end not in starts
+            for end in ends
+            if end > array.address + array.size + max(size, array.element_size)
+        )
+
+    def clears_rest(self) -> bool:
+        """Of a struct, as a compiler does for an initialiser that names only the first members."""
+        if not self.routine or self.sliced.access.value:
+            return False
+        wholes = (part for part in self.objects_at(self.swept.start) if part.kind == "struct")
+        return any(whole.address + whole.size == self.swept.stop for whole in wholes)
+
+    def _reads_up_to_member(self, array: Extent, wholes: list[Extent]) -> bool:
+        """As a checksum does, which leaves out the member that holds it."""
+        stop = self.swept.stop
+        is_bytewise = self.routine or (self.sliced.access.size == 1 and self._is_in_callee())
+        if self.sliced.is_store or not is_bytewise or stop <= array.address + array.size + 1:
+            return False
+        members = (part for part in self.objects_at(stop) if not part.name.endswith("]"))
+        return any(w.covers(stop) for w in wholes) and any(m.address == stop for m in members)
+
+    def _is_in_callee(self) -> bool:
+        """Whether it is all the work of one call, which need not know what it was given."""
+        run, step = self._run, self.sliced.step
+        call = run.calls.at(step)
+        given = (run.flow.read(call.start + 1, register) for register in run.code.arguments)
+        is_given = self.swept.start in given and call.start < run.sweep(self.sliced.use)[0].step
+        return is_given or bool(run.lines.inlining(step))
+
+    def _copies_text(self) -> bool:
+        """Whether a loop over bytes went on until it had read a zero, which it did not store."""
+        run, load = self._run, self._feeding_load()
+        if self.routine or not load or not self.sliced.is_store:
+            return False
+        last = run.sweep(load)[1]
+        ending = run.execution.access(*last)
+        is_later = last.step > run.sweep(self.sliced.use)[1].step
+        return is_later and ending is not None and (ending.size, ending.value) == (1, 0)
+
+    def _is_one_pass(self) -> bool:
+        """Whether it is the work of a routine, of a loop that does nothing else, or of a callee."""
+        first, last = self._run.sweep(self.sliced.use)
+        is_tight = last.step - first.step <= _TIGHT_LOOP * len(self.swept)
+        return bool(self.routine) or is_tight or self._is_in_callee()
+
+    def _source(self) -> int | None:
+        """Where the stored value was loaded from, if it is being copied."""
+        if not (load := self._feeding_load()) or not (read := self._run.execution.access(*load)):
+            return None
+        first, last = self._run.sweep(load)
+        return read.address if self.routine or first != last else None
+
+    def _feeding_load(self) -> Use | None:
+        flow = self._run.flow
+        for register in flow.effect(self.sliced.node.definition).sources:
+            found = flow.definition(self.sliced.step, register)
+            for slot in flow.effect(found).sources if found else ():
+                if found and isinstance(slot, int):
+                    return Use(found.step, slot)
+        return None
