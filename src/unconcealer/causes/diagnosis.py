@@ -99,10 +99,9 @@ class Finder:
                 await recording.begin(moment.time - failure.scene.since if failure.scene else 0)
                 for rounds_left in reversed(range(_WIDENINGS)):
                     await progress.report("Following the failure back")
-                    with _without_collection():
-                        found = search(
-                            code, recording.record(), failure, self._is_late, self.baseline
-                        )
+                    found = self._search(recording, failure)
+                    while failure.scene and await failure.scene.take_samples(self.history):
+                        found = self._search(recording, failure)
                     execution = found.inspection.run.execution
                     if (
                         found.is_explained
@@ -117,6 +116,10 @@ class Finder:
         diagnosis = await self._tell(found, machine)
         diagnosis.notes += [*self.history.notes, *[_LATE] * (not is_whole)]
         return diagnosis
+
+    def _search(self, recording: Recording, failure: Failure) -> Search:
+        with _without_collection():
+            return search(self._code, recording.record(), failure, self._is_late, self.baseline)
 
     async def _undo(self, found: Search) -> None:
         run, failure = found.inspection.run, found.inspection.failure

@@ -45,9 +45,7 @@ async def _observe(code: Code, history: History, moment: Moment, tail: int) -> O
     await recording.add_end(since)
     run = Run(code, Execution(code.model, recording.record()))
     verdict = judge(run, Graph(run), scene)
-    while wanted := sorted(at for at, sample in scene.samples.items() if sample is None):
-        for at in wanted:
-            scene.samples[at] = await (await history.visit(at)).read_registers()
+    while await scene.take_samples(history):
         verdict = judge(run, Graph(run), scene)
     if verdict.wants in ("start", "search") and run.execution.gaps:
         if verdict.wants == "start":

@@ -10,7 +10,7 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.errors import MemoryFault, Unsupported
-from unconcealer.core.history import Moment
+from unconcealer.core.history import History, Moment
 from unconcealer.core.target import Machine, Registers
 from unconcealer.runtimes.rtos import kernel_of, name_of_object
 from unconcealer.runtimes.rtos.kernel import Kernel, Task
@@ -50,6 +50,13 @@ class Scene:
                     name = await name_of_object(context, machine, wait.address)
                     scene.object_names[wait.address] = name
         return scene
+
+    async def take_samples(self, history: History) -> bool:
+        """Those that a judgement has asked for. False if there are none."""
+        wanted = sorted(at for at, sample in self.samples.items() if sample is None)
+        for at in wanted:
+            self.samples[at] = await (await history.visit(at)).read_registers()
+        return bool(wanted)
 
     def read(self, run: Run, step: int, place: Place) -> int | None:
         if (value := run.flow.read(step, place)) is not None or isinstance(place, int):
