@@ -124,8 +124,10 @@ class Tail:
 
     @cached_property
     def tests(self) -> list[int]:
-        """Of the program proper."""
-        return self._one_way_tests(is_proper=True)
+        """Of the program proper. With no branch to turn, skipped instructions change nothing."""
+        tests = self._one_way_tests(is_proper=True)
+        has_branch = any(self._execution.instruction(test).kind != "other" for test in tests)
+        return tests if has_branch else []
 
     @cached_property
     def handlers_tests(self) -> list[int]:
