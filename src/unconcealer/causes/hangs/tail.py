@@ -59,15 +59,14 @@ class Tail:
         """It, and earlier turns of it: for each instruction, the one after that last ran."""
         turns = self.turns(self._execution.site_of[test])
         turns = np.append(turns[turns < test], test)
-        ends = self._last_steps[self._is_proper[self._last_steps] == self.is_proper(test)]
-        earlier = turns[np.searchsorted(turns, ends[ends < test])]
-        return sorted({test, *earlier.tolist()}, reverse=True)
+        own = (self.turns(site) for site in self._sites)
+        ends = (end for steps in own for end in steps[steps < test][-1:].tolist())
+        alike = [end for end in ends if self.is_proper(end) == self.is_proper(test)]
+        return sorted({test, *turns[np.searchsorted(turns, alike)].tolist()}, reverse=True)
 
     @cached_property
-    def _last_steps(self) -> NDArray[np.intp]:
-        """Of each instruction."""
-        newest_first = self._execution.site[self.since : self._execution.last][::-1]
-        return self._execution.last - 1 - np.unique(newest_first, return_index=True)[1]
+    def _sites(self) -> list[int]:
+        return self.sites_of(np.arange(self.since, self._execution.last))
 
     def sites_of(self, steps: NDArray[np.integer]) -> list[int]:
         return [site for site in np.unique(self._execution.site[steps]).tolist() if site != ENTRY]
@@ -126,8 +125,7 @@ class Tail:
     def tests(self) -> list[int]:
         """Of the program proper. With no branch to turn, skipped instructions change nothing."""
         tests = self._one_way_tests(is_proper=True)
-        has_branch = any(self._execution.instruction(test).kind != "other" for test in tests)
-        return tests if has_branch else []
+        return tests if self._branches_among(tests) else []
 
     @cached_property
     def handlers_tests(self) -> list[int]:
@@ -135,12 +133,15 @@ class Tail:
 
     @cached_property
     def settled_sites(self) -> set[int]:
-        return {self._execution.site_of[step] for step in self.tests}
+        return {self._execution.site_of[step] for step in self._branches_among(self.tests)}
+
+    def _branches_among(self, tests: list[int]) -> list[int]:
+        return [test for test in tests if self._execution.instruction(test).kind != "other"]
 
     def _one_way_tests(self, is_proper: bool) -> list[int]:
         """The last step of each decision that always went the same way. Newest first.
 
-        Beside branches, there are instructions that were skipped, and a handler's dispatch.
+        Beside branches, there are instructions not seen to run, and a handler's dispatch.
         """
         execution, tests = self._execution, []
         steps = np.arange(self.middle, execution.last)
