@@ -26,7 +26,7 @@ def builds():
 def test_the_guilty_line_is_the_root_cause(debugger, tmp_path, case, platform, level):
     debugger.start(case.build(platform, level, tmp_path))
     assert debugger.continue_execution(timeout=120)["reason"] in ("fault", "lockup", "assertion")
-    diagnosis = debugger.build_causal_chain()
+    diagnosis = debugger.build_causal_chain(timeout=300)
     cause, summary = diagnosis["root_cause"], diagnosis["summary"]
     assert cause, summary
     assert cause["location"]["line"] == case.guilty_line, summary
