@@ -17,10 +17,10 @@ def median_ms(action, times=200):
     return statistics.median(spans)
 
 
-def in_turn(ours, baseline, rounds=7):
-    """The median of each, taken alternately, because a shared machine's speed drifts."""
+def in_turn(ours, baseline, rounds=7, summary=statistics.median):
+    """A summary of each, taken alternately, because a shared machine's speed drifts."""
     pairs = [(ours(), baseline()) for _ in range(rounds)]
-    return [statistics.median(side) for side in zip(*pairs, strict=True)]
+    return [summary(side) for side in zip(*pairs, strict=True)]
 
 
 def row(name, ours, baseline, unit="ms"):

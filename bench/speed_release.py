@@ -26,8 +26,13 @@ def timed(call, tool, /, **arguments):
     return median_ms(lambda: call(tool, **arguments), 1)
 
 
-def compare(calls, name, measure, rounds=_CALLS, unit="ms"):
-    row(name, *in_turn(*(partial(measure, call) for call in calls), rounds), unit)
+def compare(calls, name, measure, rounds=_CALLS):
+    row(name, *in_turn(*(partial(measure, call) for call in calls), rounds))
+
+
+def compare_runs(calls, name, measure):
+    """By the best of each: one server's runs differ by a quarter, and so can their medians."""
+    row(name, *in_turn(*(partial(measure, call) for call in calls), _RUNS, min), "ns")
 
 
 def tell(calls, tool, /, **arguments):
@@ -69,7 +74,7 @@ def firmware_rows(calls, folder):
     compare(calls, "registers after a step", registers)
     compare(calls, "step, one instruction", lambda call: timed(call, "step", instruction=True))
     tell(calls, "delete_breakpoint", number=1)
-    compare(calls, "running freely, an instruction", free_run, _RUNS, "ns")
+    compare_runs(calls, "running freely, an instruction", free_run)
 
 
 def commodore_rows(calls, folder):
@@ -97,8 +102,8 @@ def commodore_rows(calls, folder):
     compare(calls, "C64: 64 KiB", partial(read, 65_536), 200)
     tell(calls, "vice.start")
     tell(calls, "halt")
-    compare(calls, "C64: running freely, a cycle", free_run, _RUNS, "ns")
-    compare(calls, "C64: a trace, an instruction", traced, _RUNS, "ns")
+    compare_runs(calls, "C64: running freely, a cycle", free_run)
+    compare_runs(calls, "C64: a trace, an instruction", traced)
 
 
 def main(commands, folder):

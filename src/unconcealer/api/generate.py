@@ -51,7 +51,7 @@ def generated() -> dict[Path, str]:
 
 
 def _method(tool: Tool) -> str:
-    fields = tool.parameters.model_fields
+    fields = tool.fields
     parameters = [
         f"{name}: {kind}" + ("" if fields[name].is_required() else f" = {fields[name].default!r}")
         for name, kind in _types(tool).items()
@@ -69,7 +69,7 @@ def _method(tool: Tool) -> str:
 
 def _types(tool: Tool) -> dict[str, str]:
     hints = get_type_hints(tool.function, include_extras=True) | {"session": str | None}
-    spelled = {name: _spelled(hints[name]) for name in tool.parameters.model_fields}
+    spelled = {name: _spelled(hints[name]) for name in tool.fields}
     return {
         name: kind.replace("str", "str | PathLike[str]") if name in START_FILES else kind
         for name, kind in spelled.items()

@@ -1,6 +1,7 @@
 """The values that several tools return."""
 
 import warnings
+from functools import cache
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
@@ -35,15 +36,16 @@ class Result(BaseModel):
 
     @model_serializer(mode="wrap")
     def _without_absent_fields(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        fields = type(self).model_fields
-        return {
-            name: value
-            for name, value in serialize(self).items()
-            if value is not None or (name in fields and fields[name].is_required())
-        }
+        required, fields = _required_fields(type(self)), serialize(self).items()
+        return {name: value for name, value in fields if value is not None or name in required}
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)
+
+
+@cache
+def _required_fields(kind: type[Result]) -> frozenset[str]:
+    return frozenset(name for name, field in kind.model_fields.items() if field.is_required())
 
 
 class Location(Result):

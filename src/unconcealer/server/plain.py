@@ -75,7 +75,7 @@ class PlainServer:
 
     async def _call(self, name: str, arguments: Json) -> Json:
         try:
-            known = find_tool(name).parameters.model_fields
+            known = find_tool(name).fields
         except InvalidArgument as error:
             raise _Failure(_NO_SUCH_METHOD, f"Method not found. {error}") from None
         taken = {key: value for key, value in arguments.items() if key in known}

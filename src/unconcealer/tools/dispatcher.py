@@ -114,7 +114,7 @@ async def _answers(session: Session) -> bool:
 
 
 def validate(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    fields = tool.parameters.model_fields
+    fields = tool.fields
     for name in arguments:
         if name not in fields:
             hint = f"{tool.name} takes: {', '.join(fields) or 'none'}."

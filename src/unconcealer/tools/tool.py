@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, get_type_hints
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
+from pydantic.fields import FieldInfo
 
 from unconcealer.core.results import Result
 from unconcealer.sessions.commodore.session import CommodoreSession
@@ -43,13 +44,16 @@ class Bulky(Done):
     def for_model(self) -> tuple[Result, Picture | None]: ...
 
 
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
 class ModelReply(NamedTuple):
     value: dict[str, Any]
     picture: Picture | None
 
     @property
     def text(self) -> str:
-        return json.dumps(self.value, ensure_ascii=False, separators=(",", ":"))
+        return _compact_json(self.value)
 
 
 def for_model(result: Result) -> ModelReply:
@@ -102,6 +106,10 @@ class Tool:
             fields["session"] = (str | None, Field(None, description="Default: the current one."))
         config = ConfigDict(extra="forbid", allow_inf_nan=False)
         return create_model(self.listed_name, __config__=config, **fields)
+
+    @cached_property
+    def fields(self) -> dict[str, FieldInfo]:
+        return self.parameters.model_fields
 
     @cached_property
     def input_schema(self) -> dict[str, Any]:

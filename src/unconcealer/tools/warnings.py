@@ -6,8 +6,8 @@ from unconcealer.tools.tool import Tool
 
 
 def add_warnings(session: Session, tool: Tool, result: Result) -> None:
-    noted = stop if isinstance(stop := getattr(result, "stop", None), Stop) else result
-    if "notes" not in type(noted).model_fields or not (tool.drives or tool.is_slow):
+    noted = stop if isinstance(stop := vars(result).get("stop"), Stop) else result
+    if not (tool.drives or tool.is_slow) or "notes" not in vars(noted):
         return
     warnings = session.warnings()
     if isinstance(result, Diagnosis):

@@ -106,7 +106,7 @@ def _from_short(name: str, rest: str) -> Call:
     words = [f"--{setting}" for setting in fixed]
     if rest and not parameter:
         raise InvalidArgument(f"{name} takes no argument.")
-    if "condition" in tool.parameters.model_fields and " if " in rest:
+    if "condition" in tool.fields and " if " in rest:
         rest, _, condition = rest.partition(" if ")
         words.append(f"--condition={condition}")
     if rest:

@@ -32,7 +32,7 @@ class Completions(Completer):
             return commands.INFO
         choices: list[str] = []
         if command in commands.TOOL_NAMES:
-            choices += (f"{name}=" for name in find_tool(command).parameters.model_fields)
+            choices += (f"{name}=" for name in find_tool(command).fields)
         if any(self._workbench):
             program = self._workbench.get().context.program
             choices += (symbol.name for symbol in program.symbols)

@@ -121,7 +121,7 @@ class Shell:
     def _defaults(self, tool: Tool) -> dict[str, Any]:
         if tool.name == "continue_execution" and terminal.is_interactive():
             return {"timeout": _UNTIL_INTERRUPTED}
-        if (frame := self._frame) and "frame" in tool.parameters.model_fields:
+        if (frame := self._frame) and "frame" in tool.fields:
             return {"frame": frame.level}
         if frame and tool.name == "show_source":
             return {"location": f"{frame.file}:{frame.line}" if frame.file else frame.address}

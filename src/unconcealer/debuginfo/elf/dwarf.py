@@ -47,6 +47,7 @@ class Dwarf(DebugInfo):
         self._units: dict[int, Unit] = {}
         self._variables: dict[int, DIE | None] = {}
         self._members: dict[int, dict[str, Extent]] = {}
+        self._scopes: dict[int, list[Scope]] = {}
 
     @_unknown_if_damaged
     def line_at(self, address: int) -> LineSpan | None:
@@ -81,6 +82,11 @@ class Dwarf(DebugInfo):
 
     @_unknown_if_damaged
     def scopes_at(self, address: int) -> list[Scope]:
+        if address not in self._scopes:
+            self._scopes[address] = self._find_scopes(address)
+        return self._scopes[address]
+
+    def _find_scopes(self, address: int) -> list[Scope]:
         if not (unit := self._unit_at(address)):
             return []
         span = unit.lines.line_at(address)

@@ -72,7 +72,7 @@ class Adapter:
 
     async def on_launch(self, arguments: Json) -> None:
         """Editors add fields of their own, so those that are unknown are left out."""
-        known = find_tool("start_session").parameters.model_fields.keys() - {"name"}
+        known = find_tool("start_session").fields.keys() - {"name"}
         options = {to_snake(name): v for name, v in arguments.items() if to_snake(name) in known}
         started = await self._debuggee.call(
             "start_session", **options | {"elf_path": arguments["program"]}
