@@ -32,6 +32,7 @@ from unconcealer.tools.dispatcher import call
 PENALTY, ROUNDS, PACE = 0.5, 300, 0.15
 RETRIES, MARGIN = 4, 0.2
 OF_VALUES = ("value: ", "undone: value", "undone: right value")
+OF_TRIALS = ("undone: tried", "undone: fails", "undone: finishes", "undone: progress")
 HEADER = '''"""What each piece of evidence counts for. `bench/fit_weights.py` writes this file."""
 
 WEIGHTS: dict[str, float] = {
@@ -78,12 +79,12 @@ def fit(examples, only=("",)):
     return dict(sorted((kept | dict(zip(names, found.tolist(), strict=True))).items()))
 
 
-def fit_keeping(kept, others):
+def fit_keeping(kept, others, only=("",)):
     """Those of `kept` that come out wrong count for more, a few times over."""
     for _ in range(RETRIES):
-        found = fit([*kept, *others])
+        found = fit([*kept, *others], only)
         kept = [e if is_right(e, found) else e._replace(importance=3 * e.importance) for e in kept]
-    return fit([*kept, *others])
+    return fit([*kept, *others], only)
 
 
 def is_right(example, found):
@@ -123,7 +124,8 @@ def example_of(built, file, accepted, importance=1.0, is_crash=True, **question)
 
 
 def of_mutant(mutant):
-    return example_of(mutant.built(), mutant.file, mutant.accepted)
+    is_crash = mutant.failure != "hang"
+    return example_of(mutant.built(), mutant.file, mutant.accepted, is_crash=is_crash)
 
 
 def of_regression(mutant):
@@ -160,6 +162,15 @@ def fit_all(pool):
     return fit_keeping(planted, [*reported, *real])
 
 
+def fit_trials(pool):
+    """Enough after a change to the trials, and a third of the work."""
+    tuning = [mutant for mutant in mutants.load() if not mutant.held_out]
+    for mutant in tuning:
+        mutant.built()
+    planted = [*chain(*pool.map(of_planted, corpus.cases()))]
+    return fit_keeping(planted, [*pool.map(of_mutant, tuning)], OF_TRIALS)
+
+
 def fit_values(pool):
     """Few programs have this evidence, so each counts for little, to keep the fit general."""
     values = [report for report in reports().values() if report.variable]
@@ -170,6 +181,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", type=int, nargs="?", default=1)
     parser.add_argument("--values", action="store_true", help="only what wrong values alone have")
+    parser.add_argument("--trials", action="store_true", help="only what trials of crashes add")
     options = parser.parse_args()
+    fitting = fit_values if options.values else fit_trials if options.trials else fit_all
     with ProcessPoolExecutor(options.jobs) as workers:
-        write((fit_values if options.values else fit_all)(workers))
+        write(fitting(workers))

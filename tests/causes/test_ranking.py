@@ -114,14 +114,14 @@ def test_a_change_that_loses_more_code_than_it_gains_does_not_outdo_a_repair():
 def test_the_failed_assertions_own_test_is_never_changed():
     listing = Listing(WRONG_BRANCH)
     ranked = undo(listing.search(), lambda p: Outcome("assertion", 0, frozenset()))
-    tried = {candidate.placement.line for candidate, _ in ranked if "undone" in candidate.evidence}
+    tried = {each.placement.line for each, _ in ranked if "undone: tried" in each.evidence}
     assert listing.line("TEST") in tried
     assert listing.line("CHECK") not in tried
 
 
 def test_trials_count_for_nothing_if_the_unchanged_program_does_not_fail():
     ranked = undo(Listing(WRONG_BRANCH).search(), lambda p: Outcome("idle", 0, frozenset(p)))
-    assert not any("undone" in candidate.evidence for candidate, _ in ranked)
+    assert not any("undone: tried" in candidate.evidence for candidate, _ in ranked)
 
 
 def undo_value(listing, value_of):

@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from unconcealer.causes.links import SourceText
 from unconcealer.causes.narration import Narrator
-from unconcealer.causes.ranking import SUSPECTS, is_guess, is_proven, rank
+from unconcealer.causes.ranking import SUSPECTS, is_guess, is_proven, is_settled, rank
 from unconcealer.causes.recording import Recording
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
@@ -17,18 +17,17 @@ from unconcealer.causes.search import Search, search
 from unconcealer.causes.states import machine_at, near_onset, observe
 from unconcealer.causes.symptoms.symptom import CRASHES, Failure
 from unconcealer.causes.undoing import Undoing, probe_for
+from unconcealer.causes.variation import Variation, device_readings
 from unconcealer.core import progress
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.context import ProgramContext, parse_number
 from unconcealer.core.errors import EmulatorLost, Unsupported
 from unconcealer.core.history import History, Moment
 from unconcealer.core.program import SourceLine
-from unconcealer.core.rerun import Rerun
+from unconcealer.core.rerun import Copies
 from unconcealer.core.results import Diagnosis, Stop
 from unconcealer.core.target import Machine, Registers
 from unconcealer.runtimes.rtos import current_task, fatal_error, running_task
-
-Reruns = Callable[[], contextlib.AbstractAsyncContextManager[Rerun | None]]
 
 _WIDENINGS = 4
 _COPIES = 2
@@ -43,7 +42,7 @@ class Finder:
     context: ProgramContext
     history: History
     source_text: SourceText
-    reruns: Reruns
+    copies: Copies
     timeout: float
     baseline: Run | None = None
     """The run of a build that worked."""
@@ -131,14 +130,28 @@ class Finder:
         if found.is_explained and run.execution.gaps:  # each trial would take as long as the run
             return
         length = record.end.time - record.stretches[0].start.time if record.stretches else 0
-        undoing = Undoing(found, length, self.history.record_span, probe)
-        if not undoing.next_round():
+        if is_settled(rank(found.candidates)):
             return
         with contextlib.suppress(EmulatorLost, Unsupported):  # the evidence so far still stands
-            async with contextlib.AsyncExitStack() as stack:
-                copies = [await stack.enter_async_context(self.reruns()) for _ in range(_COPIES)]
-                if reruns := [rerun for rerun in copies if rerun]:
-                    await undoing.carry_out(reruns)
+            if probe or not await self._vary(found, length):
+                await self._patch(Undoing(found, length, self.history.record_span, probe))
+
+    async def _vary(self, found: Search, length: int) -> bool:
+        """False if the failure needs more than a bare core."""
+        readings = device_readings(found.inspection.run)
+        cores = [core for _ in range(_COPIES) if (core := self.copies.bare_core(readings))]
+        variation = Variation(found, cores)
+        if is_possible := bool(cores) and await variation.fails_again(length):
+            with _without_collection():
+                await variation.carry_out()
+        return is_possible
+
+    async def _patch(self, undoing: Undoing) -> None:
+        async with contextlib.AsyncExitStack() as stack:
+            wanted = range(_COPIES if undoing.next_round() else 0)
+            copies = [await stack.enter_async_context(self.copies.reruns()) for _ in wanted]
+            if reruns := [rerun for rerun in copies if rerun]:
+                await undoing.carry_out(reruns)
 
     async def _tell(self, found: Search, machine: Machine) -> Diagnosis:
         ranked, narrator = rank(found.candidates), Narrator(found, self.source_text)

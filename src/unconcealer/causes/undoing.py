@@ -7,36 +7,19 @@ reached, is evidence, not proof.
 import asyncio
 import heapq
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from unconcealer.arch.alternatives import Change
 from unconcealer.causes.candidates import Candidate
 from unconcealer.causes.ranking import is_settled, rank
 from unconcealer.causes.run import Run
 from unconcealer.causes.search import Search
 from unconcealer.causes.symptoms.symptom import Failure
-from unconcealer.causes.trial_evidence import Patches, Result, Trial, compare, weigh
+from unconcealer.causes.trial_evidence import Result, compare, weigh
+from unconcealer.causes.variants import PROMISE, Trial, Variants
 from unconcealer.core import progress
 from unconcealer.core.rerun import Probe, Rerun
 
-# How often each kind of change is the right one, against the others on the same line.
-_PROMISE: dict[Change, float] = {
-    "boundary": 1.0,
-    "negation": 0.8,
-    "sign": 0.8,
-    "reversal": 0.4,
-    "removal": 0.4,
-    "operator": 0.4,
-    "constant": 0.3,
-    "flag": 0.3,
-    "mask": 0.2,
-    "immediate": 0.2,
-    "offset": 0.2,
-    "signedness": 0.2,
-    "width": 0.2,
-}
 _LINES_TRIED, _TRIALS_OF_A_LINE, _MOST_TRIALS, _ROUND = 150, 16, 200, 20
 _BUDGET, _OVERHEAD = 75, 0.25  # in an engine's record spans, which go with its speed
 _BEYOND, _BEYOND_PROBE = 4_000_000, 20_000  # instructions; a probe's page runs slowly
@@ -58,7 +41,7 @@ class Undoing:
         ranked = rank(self._found.candidates)
         size = 0 if is_settled(ranked) else min(_ROUND, self._most - len(self._results))
         promising = {
-            trial: math.sqrt(share) * _PROMISE[trial.change] / (1 + order / 2)
+            trial: math.sqrt(share) * PROMISE[trial.change] / (1 + order / 2)
             for candidate, share in ranked[:_LINES_TRIED]
             for order, trial in enumerate(self._possible(candidate))
             if trial not in self._results
@@ -75,7 +58,7 @@ class Undoing:
 
         async def work(rerun: Rerun, trials: list[Trial]) -> None:
             for trial in trials:
-                outcome = await rerun(dict(trial.patches), limit, probe)
+                outcome = await rerun(dict(trial.variant.patches), limit, probe)
                 results[trial] = compare(outcome, control, inspection.failure)
 
         while fails_again and (trials := self.next_round()):
@@ -92,30 +75,7 @@ class Undoing:
         inspection = self._found.inspection
         if candidate.placement.line in inspection.checking_lines:
             return []  # to silence a check would always help
-        trials = _trials_of(inspection.run, candidate)
-        return sorted(trials, key=lambda trial: -_PROMISE[trial.change])[:_TRIALS_OF_A_LINE]
-
-
-def _trials_of(run: Run, candidate: Candidate) -> list[Trial]:
-    """Inlining and unrolling copy an operator, and only a change to all its copies mends it."""
-    execution, line = run.execution, candidate.placement.line
-    sites = [execution.site_of[candidate.placement.step], *candidate.sites]
-    single, copies = list[Trial](), defaultdict[tuple[Change, int, object], Patches](tuple)
-    for site in dict.fromkeys([*sites, *run.lines.usage_at(candidate.placement).sites]):
-        instruction = execution.sites[site].instruction
-        if instruction.kind == "jump" and not run.calls.started_at(execution.instances(site)[0]):
-            continue  # only a tail call can be left out
-        span = run.code.program.debug.line_at(instruction.address)
-        for order, (code, change) in enumerate(run.code.model.alternatives(instruction)):
-            if change == "reversal" and run.control.is_one_way(site):
-                continue  # as good as its negation
-            single.append(Trial(candidate, ((instruction.address, code),), change))
-            if span and span.column and span.source == line:
-                is_test = instruction.kind == "branch" and change in ("boundary", "negation")
-                form = None if is_test else (instruction.text.partition(" ")[0], order)
-                copies[change, span.column, form] += single[-1].patches
-    joint = (Trial(candidate, patches, key[0]) for key, patches in copies.items() if patches[1:])
-    return [*joint, *single]
+        return Variants(inspection.run, candidate).likeliest_patches()[:_TRIALS_OF_A_LINE]
 
 
 def probe_for(run: Run, failure: Failure) -> Probe | None:

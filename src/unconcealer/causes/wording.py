@@ -80,6 +80,9 @@ _SENTENCES = {
     "never written": "nothing that runs, or that an interrupt could start, writes {variable}",
     "bypass": "{function} always goes this way, past the code that would change what {user} tests",
     "unchanging": "nothing that this test depends on changes any more",
+    "in the loop": "this {part} of {function} runs in each turn, and brings the end no nearer",
+    "idle statement": "this statement of the loop was left with no code of its own",
+    "emptied loop": "nothing in this loop changes what it tests, so the compiler left the test out",
     "cycle": "this test meets the same values over and over, and none ends the loop",
     "futile update": "this should bring the loop's end nearer, but no longer changes anything",
     "closed ring": "{function} stored {value} in {variable}, closing a ring that {user} follows",
@@ -235,6 +238,14 @@ _UNDONE = {
     "sign": "with its sign reversed",
     "constant": "with a constant changed by one",
     "removal": "without its call or its store",
+    "one": "with {amount} added to one of its values",
+    "stride": "with {amount} added to one of its values",
+    "scale": "with one of its values multiplied by {amount}",
+    "negative": "with one of its values negated",
+    "zero": "with zero for one of its values",
+    "discard": "with one of its results dropped",
+    "variable": "with another variable for one that it uses",
+    "member": "with an access moved by {amount} bytes",
 }
 _EDITS = {
     "changed": "its code is not what it was in the older build",
@@ -253,7 +264,17 @@ _OUTCOMES = {
     "delayed": "gets further",
     "right": "gives the expected value",
 }
-_PHRASES = ("verb", "side", "role", "consequence", "behaviour", "change", "outcome", "edit")
+_PHRASES = (
+    "verb",
+    "side",
+    "role",
+    "consequence",
+    "behaviour",
+    "change",
+    "amount",
+    "outcome",
+    "edit",
+)
 
 
 class Wording:
@@ -271,7 +292,8 @@ class Wording:
         if "through" in facts:
             text += f", through {facts['through']}"
         if "change" in facts:
-            text += f"; {_UNDONE[facts['change']]}, a copy {_OUTCOMES[facts['outcome']]}"
+            change = _UNDONE[facts["change"]].format(amount=facts["amount"])
+            text += f"; {change}, a copy {_OUTCOMES[facts['outcome']]}"
         if "edit" in facts:
             text += f"; {_EDITS[facts['edit']]}"
         return text

@@ -1,7 +1,7 @@
 """One program being debugged."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from unconcealer.core.firmware import FirmwareMachine
 from unconcealer.core.history import Moment
 from unconcealer.core.language import Expression, Form, Part, Value, Variable
 from unconcealer.core.processor import Interrupt
-from unconcealer.core.rerun import Rerun
+from unconcealer.core.rerun import BareCore, Rerun
 from unconcealer.core.results import Diagnosis, Fault, Frame, Location, Stop
 from unconcealer.core.settings import Settings
 from unconcealer.core.target import Emulator, Machine, Target, Trap, Traps
@@ -158,6 +158,10 @@ class Session:
     def reruns(self) -> AbstractAsyncContextManager[Rerun | None]:
         """None where the engine has none. Each has its own process, so several can run at once."""
         return nullcontext()
+
+    def bare_core(self, readings: Mapping[int, int]) -> BareCore | None:
+        """A new one, if there can be any. `readings` is what the devices' registers read as."""
+        return None
 
     def interrupt_named(self, name: str) -> Interrupt:
         """For a trial to raise."""

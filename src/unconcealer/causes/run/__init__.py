@@ -1,8 +1,10 @@
 """A recorded run, with all that can be worked out from the record. Nothing here judges it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
+from unconcealer.arch.model import Semantics
 from unconcealer.causes.run.calls import Activation, Calls
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.control import Control
@@ -48,6 +50,17 @@ class Run:
 
     def function_at(self, step: int) -> Symbol | None:
         return self.code.function_at(self.execution.pc(step))
+
+    def sites_of(self, function: Symbol | None) -> list[Semantics]:
+        """Those of its instructions that ran."""
+        return self._sites_by_function[function]
+
+    @cached_property
+    def _sites_by_function(self) -> dict[Symbol | None, list[Semantics]]:
+        found = defaultdict[Symbol | None, list[Semantics]](list)
+        for site in self.execution.sites[1:]:
+            found[self.code.function_at(site.instruction.address)].append(site)
+        return found
 
     def sweep(self, use: Use) -> tuple[Use, Use]:
         return sweep(self.code, self.execution, use)

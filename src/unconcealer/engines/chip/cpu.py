@@ -3,35 +3,22 @@
 import ctypes
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from ctypes import byref, c_size_t, c_uint64, c_void_p
 
 from unicorn import arm_const
 from unicorn import unicorn_const as uc
-from unicorn.unicorn_py3.unicorn import Uc, UcError, uclib
 
 from unconcealer.arch.cortex_m.exceptions import (
     EXCEPTION,
     PROCESS_STACK,
     UNPRIVILEGED,
 )
-from unconcealer.core.errors import EmulatorLost, Unsupported
 from unconcealer.core.target import Registers
 from unconcealer.engines.chip.memory import PAGE, Memory
-from unconcealer.engines.chip.native import Core, DeviceCallback, View, library
+from unconcealer.engines.chip.native import Core, DeviceCallback, core_library
+from unconcealer.engines.native.hooks import Hooks
 from unconcealer.engines.native.shared import Log, put_spans
 from unconcealer.machines.chips.chip import Chip
 
-_MODELS = {
-    "cortex-m0": arm_const.UC_CPU_ARM_CORTEX_M0,
-    "cortex-m0plus": arm_const.UC_CPU_ARM_CORTEX_M0,
-    "cortex-m3": arm_const.UC_CPU_ARM_CORTEX_M3,
-    "cortex-m4": arm_const.UC_CPU_ARM_CORTEX_M4,
-    "cortex-m7": arm_const.UC_CPU_ARM_CORTEX_M7,
-    "cortex-m33": arm_const.UC_CPU_ARM_CORTEX_M33,
-}
-_CALLS = ("uc_emu_start", "uc_emu_stop", "uc_reg_read", "uc_reg_write")
-_LEAVE = "helper_check_exit_request_arm"
-_TRANSLATED_BYTES = 16 << 20
 _PRIMER = 0xEFFFFC00
 _SET_LIMITS = bytes.fromhex("80f30a88 81f30b88")  # msr msplim, r0; msr psplim, r1
 _EXCLUSIVES = ("bff32f8f", "d2e84f3f", "d2e85f3f", "", "52e8003f")  # clrex; ldrex* r3, [r2]
@@ -44,7 +31,7 @@ class Cpu:
     def __init__(
         self, chip: Chip, memory: Memory, device: Callable[[int, int, int, int], int]
     ) -> None:
-        self._library = library()
+        self._library = core_library()
         self._buffer = ctypes.create_string_buffer(self._library.core_size())
         self.core = core = Core.from_buffer(self._buffer)
         self.state = core.state
@@ -60,19 +47,11 @@ class Cpu:
         core.device = self._callback = DeviceCallback(device)
         core.has_fpu, core.primer = chip.has_fpu, _PRIMER
 
-        # UC_MODE_MCLASS would make every core a Cortex-M33.
-        self._engine = engine = Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB)
-        engine.ctl_set_cpu_model(_MODELS[chip.cpu])
-        engine.ctl_set_tcg_buffer_size(_TRANSLATED_BYTES)
-        engine.ctl_set_tlb_mode(uc.UC_TLB_VIRTUAL)
-        engine.ctl_exits_enabled(True)
-        if not hasattr(uclib, _LEAVE):
-            raise Unsupported("This build of Unicorn cannot be used.", "Install unicorn 2.1.4.")
-        calls = (ctypes.cast(getattr(uclib, name), c_void_p).value for name in (*_CALLS, _LEAVE))
-        core.unicorn[:] = [engine._uch.value, *calls]
-        self._hook(uc.UC_HOOK_CODE, "core_on_instruction")
-        self._hook(uc.UC_HOOK_TLB_FILL, "core_on_translation")
-        self._hook(uc.UC_HOOK_INTR, "core_on_exception")
+        self._hooks = Hooks("cortex-m", chip.cpu, core)
+        self._engine = self._hooks.engine
+        self._hooks.add(uc.UC_HOOK_CODE, "core_on_instruction")
+        self._hooks.add(uc.UC_HOOK_TLB_FILL, "core_on_translation")
+        self._hooks.add(uc.UC_HOOK_INTR, "core_on_exception")
         self._map(chip)
 
     @property
@@ -113,7 +92,7 @@ class Cpu:
     def close(self) -> None:
         """The machine's parts refer to each other, so they would linger."""
         self.core.device = DeviceCallback()
-        del self._engine, self._callback
+        del self._hooks, self._engine, self._callback
 
     def reader(self) -> int:
         """For a peripheral: a number for the instruction that is running, and its caller."""
@@ -159,14 +138,14 @@ class Cpu:
             return
         self.core.sees_accesses = is_wanted
         while self._access_hooks:
-            uclib.uc_hook_del(self._engine._uch, c_size_t(self._access_hooks.pop()))
+            self._hooks.remove(self._access_hooks.pop())
         if is_wanted:
             self._access_hooks = [
-                self._hook(uc.UC_HOOK_MEM_READ | uc.UC_HOOK_MEM_WRITE, "core_on_access"),
-                self._hook(uc.UC_HOOK_MEM_READ_AFTER, "core_on_loaded"),
+                self._hooks.add(uc.UC_HOOK_MEM_READ | uc.UC_HOOK_MEM_WRITE, "core_on_access"),
+                self._hooks.add(uc.UC_HOOK_MEM_READ_AFTER, "core_on_loaded"),
             ]
         self._engine.ctl_flush_tb()
-        self._engine.ctl(uc.UC_CTL_TLB_FLUSH, uc.UC_CTL_IO_WRITE)
+        self._hooks.flush_tlb()
 
     def note_change(self, places: Iterable[range]) -> None:
         """Of the memory's block, by anything but a store of the core's."""
@@ -196,7 +175,7 @@ class Cpu:
         for span in executed:
             self._engine.ctl_remove_cache(span.start, span.stop)
         if executed:
-            self._engine.ctl(uc.UC_CTL_TLB_FLUSH, uc.UC_CTL_IO_WRITE)
+            self._hooks.flush_tlb()
             self._library.core_forget(self._address)
 
     def _has_code(self, span: range) -> bool:
@@ -204,47 +183,21 @@ class Cpu:
         return any(self.core.has_code[page // 8] >> page % 8 & 1 for page in pages)
 
     def _map(self, chip: Chip) -> None:
-        engine, views = self._engine, list[View]()
+        engine = self._engine
         self._primer = ctypes.create_string_buffer(_primer_code(chip), PAGE)
         mapped = [
             (region.start, region.size, *self._memory.host_addresses(region, offset))
             for region, offset in self._memory.image.views
         ]
         mapped.append((_PRIMER, PAGE, ctypes.addressof(self._primer), None))
-        for start, size, host, used in mapped:
-            views.append(View(self._address, host, used, start, size))
-            engine.mem_map_ptr(start, size, uc.UC_PROT_ALL, host)
+        self._hooks.map_all(mapped, "core_on_device_load", "core_on_device_store")
+        for start, size, _, used in mapped:
             if not used:
                 engine.mem_protect(start, size, uc.UC_PROT_READ | uc.UC_PROT_EXEC)
-                self._hook(uc.UC_HOOK_MEM_WRITE_PROT, "core_on_rom_store", start, start + size - 1)
-        ends = sorted((start, start + size) for start, size, *_ in mapped)
-        gaps = zip([0, *(end for _, end in ends)], [*(at for at, _ in ends), 1 << 32], strict=True)
-        views += [
-            View(self._address, None, None, start, end - start)
-            for start, end in gaps
-            if start < end
-        ]
-        self.core.views[: len(views)] = views
-        load, store = map(self._function, ("core_on_device_load", "core_on_device_store"))
-        for gap in self.core.views[len(mapped) : len(views)]:
-            data = c_void_p(ctypes.addressof(gap))
-            _check(uclib.uc_mmio_map(engine._uch, gap.start, gap.size, load, data, store, data))
-
-    def _function(self, name: str) -> c_void_p:
-        return ctypes.cast(getattr(self._library, name), c_void_p)
-
-    def _hook(self, kind: int, name: str, first: int = 1, last: int = 0) -> int:
-        handle, function = c_size_t(), self._function(name)
-        place = c_void_p(self._address), c_uint64(first), c_uint64(last)
-        _check(uclib.uc_hook_add(self._engine._uch, byref(handle), kind, function, *place))
-        return handle.value
+                last = start + size - 1
+                self._hooks.add(uc.UC_HOOK_MEM_WRITE_PROT, "core_on_rom_store", start, last)
 
 
 def _primer_code(chip: Chip) -> bytes:
     limits = _SET_LIMITS if chip.cpu == "cortex-m33" else b""
     return b"".join((limits + bytes.fromhex(code) + _BKPT).ljust(32, b"\0") for code in _EXCLUSIVES)
-
-
-def _check(error: int) -> None:
-    if error:
-        raise EmulatorLost(f"Unicorn failed: {UcError(error)}.")

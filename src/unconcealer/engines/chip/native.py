@@ -5,11 +5,9 @@ import functools
 from ctypes import c_uint32, c_uint64, c_void_p
 from enum import IntEnum, auto
 
-from unconcealer.core.errors import Unsupported
-from unconcealer.engines.native.build import built_library
+from unconcealer.engines.native.hooks import MOST_GUARDS, MOST_VIEWS, View, library
 from unconcealer.engines.native.shared import MOST_SPANS, Span, fields
 
-MOST_VIEWS, _MOST_GUARDS = 32, 512
 BUS_ERROR = 1 << 32
 DeviceCallback = ctypes.CFUNCTYPE(c_uint64, c_uint32, c_uint32, c_uint32, c_uint32)
 
@@ -49,10 +47,6 @@ class State(ctypes.Structure):
     )
 
 
-class View(ctypes.Structure):
-    _fields_ = (*fields(c_void_p, "core host used"), *fields(c_uint64, "start size"))
-
-
 class Core(ctypes.Structure):
     """Without its private end."""
 
@@ -70,21 +64,14 @@ class Core(ctypes.Structure):
         ("views", View * MOST_VIEWS),
         ("breakpoints", Span * MOST_SPANS),
         ("watched", Span * MOST_SPANS * 2),
-        ("forbidden", Span * _MOST_GUARDS * 3),
+        ("forbidden", Span * MOST_GUARDS * 3),
         ("has_code", ctypes.c_uint8 * (1 << 19)),
     )
 
 
 @functools.cache
-def library() -> ctypes.PyDLL:
-    """It keeps the interpreter's lock, which makes calls back to a peripheral cheap."""
-    try:
-        loaded = ctypes.PyDLL(str(built_library()))
-    except OSError:
-        raise Unsupported(
-            "Chips need the recorder's library, which is not built.",
-            "Install a C compiler (Debian: apt install gcc libc6-dev), and then unconcealer again.",
-        ) from None
+def core_library() -> ctypes.CDLL:
+    loaded = library()
     loaded.core_size.restype = ctypes.c_size_t
     loaded.core_run.argtypes = loaded.core_forget.argtypes = [c_void_p]
     loaded.core_log_entry.argtypes = [c_void_p, ctypes.c_bool, c_uint64]

@@ -1,8 +1,9 @@
 /* A Cortex-M core in Unicorn. It counts, and stops where the debugger has something to decide.
    engines/chip/native.py mirrors `struct core`. */
+#include "hooks.h"
 #include "recorder.h"
 
-enum { MOST_VIEWS = 32, MOST_GUARDS = 512, SLOTS = 1 << 14, PAGE_BITS = 10 };
+enum { SLOTS = 1 << 14, PAGE_BITS = 10 };
 
 enum reason {
     /* Before an instruction, which has not been counted. */
@@ -38,22 +39,6 @@ struct state {
     uint32_t r[13], lr, pc, xpsr, msp, psp, control, primask, basepri, faultmask, fpscr;
     uint32_t msplim, psplim, exclusive_address, exclusive_size;
     uint32_t s[32];
-};
-
-struct view {
-    struct core *core;
-    uint8_t *host; /* none for a gap between memories */
-    uint8_t *used; /* of RAM, a flag for each page that may not be all zeros */
-    uint64_t start, size;
-};
-
-struct unicorn {
-    void *engine;
-    int (*start)(void *, uint64_t begin, uint64_t until, uint64_t timeout, size_t count);
-    int (*stop)(void *);
-    int (*read)(void *, int, void *);
-    int (*write)(void *, int, const void *);
-    void (*leave_if_stopped)(void *, uint32_t);
 };
 
 enum kind { PLAIN, IF_THEN, IS_HINT, CALL, MASKING, MOVE_TO_SPECIAL, DIVIDING, MULTIPLE,

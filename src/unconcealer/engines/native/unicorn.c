@@ -3,16 +3,7 @@
 
 #include "core.h"
 
-#define EXPORTED __attribute__((visibility("default")))
-
-enum { READING = 16, WRITING, FETCHING };
-enum { MAY_READ = 1, MAY_WRITE = 2, MAY_EXECUTE = 4 };
 enum { EXECUTION = 2 }; /* in `forbidden`, after loads and stores */
-
-struct translation {
-    uint64_t address;
-    int permissions;
-};
 
 static struct core *logged; /* the debugger lets only one such run at a time */
 
@@ -43,14 +34,6 @@ static void hand_over(void)
     leave(logged, AT_HAND_OVER);
 }
 
-static struct view *memory_at(struct core *core, uint64_t address)
-{
-    for (struct view *view = core->views; view->size; view++)
-        if (view->host && address - view->start < view->size)
-            return view;
-    return NULL;
-}
-
 static uint32_t code_at(const uint8_t *host, uint8_t *size)
 {
     uint32_t code = host[0] | host[1] << 8;
@@ -63,7 +46,7 @@ static struct decoded *decode(struct core *core, uint32_t pc)
     struct decoded *known = &core->decoded[pc / 2 % SLOTS];
     if (known->host && known->address == pc && known->code == code_at(known->host, &known->size))
         return known;
-    struct view *view = memory_at(core, pc);
+    struct view *view = memory_at(core->views, pc);
     *known = (struct decoded){.address = pc, .host = view->host + (pc - view->start)};
     known->code = code_at(known->host, &known->size);
     known->kind = core_kind_of(known->code, known->size);
@@ -284,14 +267,14 @@ static uint64_t reach_device(struct core *core, uint64_t address, unsigned size,
 EXPORTED uint64_t core_on_device_load(void *engine, uint64_t offset, unsigned size, struct view *gap)
 {
     (void)engine;
-    return reach_device(gap->core, gap->start + offset, size, false, 0);
+    return reach_device(gap->owner, gap->start + offset, size, false, 0);
 }
 
 EXPORTED void core_on_device_store(void *engine, uint64_t offset, unsigned size, uint64_t value,
                                    struct view *gap)
 {
     (void)engine;
-    reach_device(gap->core, gap->start + offset, size, true, value);
+    reach_device(gap->owner, gap->start + offset, size, true, value);
 }
 
 EXPORTED bool core_on_rom_store(void *engine, int type, uint64_t address, int size, int64_t value,
@@ -309,7 +292,7 @@ EXPORTED bool core_on_translation(void *engine, uint64_t address, int type, stru
                                   struct core *core)
 {
     (void)engine;
-    struct view *view = memory_at(core, address);
+    struct view *view = memory_at(core->views, address);
     uint32_t page = address >> PAGE_BITS;
     if (view && view->used)
         view->used[(address - view->start) >> PAGE_BITS] = true;

@@ -1,10 +1,11 @@
 """Runs the program again with patches, and ends each run where the session would stop."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from unconcealer.arch import processor_of
 from unconcealer.arch.flow import instruction_at, is_in_empty_loop, stores_of
+from unconcealer.core import rerun
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import EmulatorLost, MemoryFault
 from unconcealer.core.firmware import LockedUp
@@ -22,7 +23,7 @@ from unconcealer.sessions.firmware.tasks import assertion_at
 if TYPE_CHECKING:
     from unconcealer.sessions.firmware.session import FirmwareSession
 
-_Verdict = tuple[Literal["fault", "assertion", "exit", "idle", "limit", "probe"], int, int]
+_Verdict = tuple[rerun.Ending, int, int]
 """An ending, its pc and its value."""
 
 _SPARE_EFFORT = 30_000
@@ -41,7 +42,7 @@ class FirmwareRerun:
         self._exits = {at for at, name in session.endings.items() if name == "_exit"}
         self._assertions = session.endings.keys() - self._exits
         self._served = {*self._exits, *session.semihosting_sites}
-        self._loops = _empty_loops(session.context)
+        self._loops = empty_loops(session.context)
         self._handlers: set[int] | None = None
         self._baseline_time = session.timeline.now.time
         self._baseline_effort: int | None = None
@@ -158,7 +159,7 @@ class FirmwareRerun:
         return ("limit", 0, 0) if trial.state.effort > trial.state.most_effort else None
 
 
-def _empty_loops(context: ProgramContext) -> frozenset[int]:
+def empty_loops(context: ProgramContext) -> frozenset[int]:
     """The first instruction of each."""
     places = processor_of(context).short_jumps_back(context.program)
     jumps = (instruction_at(context, address) for address in places)

@@ -1,7 +1,7 @@
 """A session on firmware."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from functools import cached_property, partial
 
 from unconcealer.analysis.backtrace import describe
@@ -18,7 +18,7 @@ from unconcealer.core.errors import (
 )
 from unconcealer.core.firmware import firmware
 from unconcealer.core.language import Expression, Form, Part, Value, Variable
-from unconcealer.core.rerun import Rerun
+from unconcealer.core.rerun import BareCore, Rerun
 from unconcealer.core.results import Frame
 from unconcealer.core.settings import Settings
 from unconcealer.core.target import NO_TRAPS, Machine, Trap
@@ -122,6 +122,11 @@ class FirmwareSession(Session):
             yield FirmwareRerun(self, machine)
         finally:
             await machine.close()
+
+    def bare_core(self, readings: Mapping[int, int]) -> BareCore | None:
+        from unconcealer.sessions.firmware.bare import bare_core  # Unicorn is slow to import
+
+        return bare_core(self, readings)
 
     async def restore(self, state: bytes, description: str) -> None:
         printed = self.console_output.keep()

@@ -44,7 +44,7 @@ class Inquiry:
         session, timeout = self.session, self.search_timeout or self.timeout
         async with driver.timeline.history() as history:
             text = session.sources.text
-            yield Finder(session.context, history, text, session.reruns, timeout, self.baseline)
+            yield Finder(session.context, history, text, session, timeout, self.baseline)
 
     @contextlib.asynccontextmanager
     async def going_on(self) -> AsyncIterator[Driver]:

@@ -1,0 +1,1 @@
+"""A core with its memory, and no devices or interrupts. It tries variants by the thousand."""
