@@ -211,3 +211,33 @@ def test_a_task_says_what_it_waits_on(debugger, build):
 
 def test_tasks_that_have_done_their_work_are_idle(build):
     assert settled_state(build("firmware/locks.c", "m3", "-Og", ("-DSCENARIO=IN_ORDER",))) == "idle"
+
+
+@pytest.mark.parametrize(
+    "name",
+    quick_among(
+        [
+            f"{loop} {platform}"
+            for loop in ("emptied -O2", "astray -Og", "many_tests -Og")
+            for platform in ("m3", "rv32")
+        ],
+        "emptied -O2 m3",
+    ),
+)
+def test_a_loop_that_fails_to_move_on_is_stuck(debugger, build, name):
+    loop, level, platform = name.split()
+    debugger.start(built := build("history/loops.c", platform, level, (f"-DSCENARIO={loop}",)))
+    diagnosis = debugger.build_causal_chain(timeout=300)
+    assert diagnosis["state"] == "stuck"
+    assert built.line(loop) in [each["location"]["line"] for each in diagnosis["suspects"]]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("platform", ["m3", "rv32"])
+@pytest.mark.parametrize(
+    ("loop", "state"),
+    [("error_spin", "idle"), ("one_line_spin", "idle"), ("many_tests", "working")],
+)
+def test_a_loop_that_is_meant_is_not_stuck(build, loop, state, platform):
+    built = build("history/loops.c", platform, "-O2", (f"-DSCENARIO={loop}", "-DCORRECTED"))
+    assert settled_state(built) == state

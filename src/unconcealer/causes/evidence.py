@@ -43,6 +43,7 @@ def gather(
             gatherer.add_surroundings()
         elif inspection.failure.reason == "hang":
             gatherer.add_callers()
+        gatherer.add_loop(symptom.loop_body)
         if baseline:
             add_comparison(gatherer, inspection, baseline)
         novelty = Novelty(inspection, gatherer.situation, gatherer.first_sign)
@@ -174,6 +175,18 @@ class Gatherer:
         for call in self._run.calls.at(self._inspection.symptom.event.step).ancestry():
             if call.kind in ("call", "tail") and not self._is_start_up(call.start):
                 self._candidate(Event("unfinished call", call.start), self._kind)
+
+    def add_loop(self, body: list[int]) -> None:
+        """An update that is missing, or goes astray, shows nowhere in the slice."""
+        lines = self._run.lines
+        for step in body:
+            if not (candidate := self._candidate(Event("in the loop", step), self._kind)):
+                continue
+            candidate.note("in the loop")
+            for placement in lines.merged_with(candidate.placement._replace(step=step)):
+                if placement.line not in lines.usages:
+                    event = Event("idle statement", step)
+                    self.candidate_at(placement, event, self._kind).note("in the loop: no code")
 
     def add_surroundings(self) -> None:
         """A line may matter by what it failed to do, or have lost its code to another line."""

@@ -24,6 +24,11 @@ class Instruction(NamedTuple):
     def end(self) -> int:
         return self.address + len(self.code)
 
+    @property
+    def is_indirect(self) -> bool:
+        """Whether it calls or jumps through a table or a pointer."""
+        return self.kind in ("call", "jump") and self.target is None
+
 
 class Cell(NamedTuple):
     """Bytes of memory, and how the instruction came by their address."""

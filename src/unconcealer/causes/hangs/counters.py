@@ -1,4 +1,4 @@
-"""Loops with no way out, because the compiler left out a test that their counter always passes."""
+"""Loops with no way out, because the compiler left out a test that always passes."""
 
 from unconcealer.arch.model import Effect
 from unconcealer.causes.dependences import Graph, Node
@@ -7,6 +7,7 @@ from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.dataflow import Definition
+from unconcealer.causes.run.reach import reach
 from unconcealer.causes.run.widths import Width, narrowing
 from unconcealer.core.program import SourceLine
 
@@ -53,6 +54,30 @@ def untested_countdown(tail: Tail) -> Verdict | None:
             if is_untested and _is_in_heading(tail, step):
                 wait, cause = Event("loop", step), Event("untested countdown", step)
                 return stuck(wait, "wrap_around", cause, [Node(Definition(step, number))])
+    return None
+
+
+def emptied_loop(tail: Tail) -> Verdict | None:
+    """Nothing in its body could change its test, so all that is left of it is a jump to itself.
+
+    A loop that was written empty has no statements, and no test on its own line before it.
+    """
+    run, step = tail.run, tail.run.execution.last
+    spin, function = run.execution.instruction(step), run.function_at(step)
+    if spin.target != spin.address or not function or function.name == "main":
+        return None
+    statements = run.code.own_statements(spin.address)
+    for site in reach(run.code, function.address, {}, follows_calls=False).instructions.values():
+        branch = site.instruction
+        if branch.kind == "branch" and spin.address in (branch.end, branch.target):
+            test = run.code.context.scopes_at(branch.address)[0].source
+            # The test comes again after the body, as it would in each turn.
+            if test and any(
+                line.file == test.file and line > test and test in statements[index:]
+                for index, line in enumerate(statements)
+            ):
+                verdict = stuck(Event("loop", step), "endless_loop", Event("emptied loop", step))
+                return verdict.with_body([step])
     return None
 
 

@@ -5,6 +5,7 @@ It is stuck only if the record shows that what it waits for cannot come. Any dou
 
 from unconcealer.arch.flow import is_asleep, is_in_empty_loop
 from unconcealer.causes.dependences import Graph
+from unconcealer.causes.hangs.counters import emptied_loop
 from unconcealer.causes.hangs.loops import judge_loop, stale_wait
 from unconcealer.causes.hangs.runaways import runaway
 from unconcealer.causes.hangs.scene import Scene
@@ -31,7 +32,7 @@ def _of_program(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
     run, context = tail.run, tail.run.code.context
     pc = run.execution.record.last.address
     if is_in_empty_loop(context, pc):
-        return IDLE
+        return emptied_loop(tail) or IDLE
     if is_asleep(context, pc) and not any(
         line.is_timer and line.is_enabled for line in scene.lines
     ):

@@ -41,6 +41,9 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
     if all(map(run.code.is_rom, tail.addresses)) or (is_idler and not tail.switches(scene.kernel)):
         return IDLE
     tests = tail.tests
+    if len(tests) > _MOST_TESTS and _repeats_undisturbed(tail, scene):
+        own = [step for step in tests if run.calls.at(step) is tail.loop]
+        tests = own if any(map(tail.is_exit, own)) else tests
     if is_idler or len(tests) > _MOST_TESTS:
         return IDLE if is_idler else resting
     if not tail.loop:
@@ -86,10 +89,20 @@ def _by_itself(
     if tail.sleeps:
         return kept_lock(deciding) or IDLE._replace(wants="start" if exits else None)
     if exits and not (tail.makes_progress and all(exit.cells for exit in exits)):
-        return _endless(tail, exits, deciding)
+        return _endless(tail, exits, deciding).with_body(tail.body)
     if tail.makes_progress:
         return WORKING
     return (None if conditions else wrapping_index(tail, graph)) or _without_exit(tail)
+
+
+def _repeats_undisturbed(tail: Tail, scene: Scene) -> bool:
+    """Then what the loop calls will do the same for ever, and its tests need no look."""
+    execution, code = tail.run.execution, tail.run.code
+    if scene.kernel or any(line.is_enabled is not False for line in scene.lines):
+        return False
+    places = np.unique(execution.rows.addresses[execution.rows_between(tail.since, execution.last)])
+    is_memory = (code.is_memory(at) and not code.model.is_device(at) for at in places.tolist())
+    return all(is_memory) and not tail.makes_progress
 
 
 def _is_retrying(tail: Tail, graph: Graph, scene: Scene) -> bool:

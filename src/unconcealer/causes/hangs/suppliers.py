@@ -13,7 +13,7 @@ from unconcealer.causes.hangs import obstacles
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.holds import kept_lock, repeated_request
 from unconcealer.causes.hangs.scene import Scene
-from unconcealer.causes.hangs.tail import Tail, dispatches
+from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.verdict import IDLE, Verdict, stuck
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.dataflow import Definition
@@ -69,7 +69,7 @@ class Suppliers:
             cells |= more
         else:
             return IDLE
-        gates = [g for g in gates if not dispatches(self.tail.run.execution.instruction(g.step))]
+        gates = [g for g in gates if not self.tail.run.execution.instruction(g.step).is_indirect]
         # Where sources share a handler, one that is off matters only if the others have no say.
         has_say = any(gate.variables for gate in gates) or self._is_supplied(cells)
         lines = [line for line in self.scene.lines if not (has_say and self._is_firing(line))]

@@ -11,18 +11,12 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.execution import ENTRY
 from unconcealer.causes.run.reach import Reach, reach
-from unconcealer.core.dataflow import Instruction
 from unconcealer.core.program import SourceLine
 from unconcealer.runtimes.rtos.kernel import Kernel
 
 Course = Literal["constant", "recurring", "changing"]
 
 _FEWEST_TURNS, _TURNS_SAMPLED = 8, 12
-
-
-def dispatches(instruction: Instruction) -> bool:
-    """Whether it goes through a table or a pointer."""
-    return instruction.kind in ("call", "jump") and instruction.target is None
 
 
 class Tail:
@@ -59,14 +53,11 @@ class Tail:
         """It, and earlier turns of it: for each instruction, the one after that last ran."""
         turns = self.turns(self._execution.site_of[test])
         turns = np.append(turns[turns < test], test)
-        own = (self.turns(site) for site in self._sites)
-        ends = (end for steps in own for end in steps[steps < test][-1:].tolist())
-        alike = [end for end in ends if self.is_proper(end) == self.is_proper(test)]
+        ends = np.full(len(self._execution.sites), -1)
+        np.maximum.at(ends, self._execution.site[self.since : test], np.arange(self.since, test))
+        ends[ENTRY] = -1
+        alike = ends[(ends >= 0) & (self._is_proper[ends] == self.is_proper(test))]
         return sorted({test, *turns[np.searchsorted(turns, alike)].tolist()}, reverse=True)
-
-    @cached_property
-    def _sites(self) -> list[int]:
-        return self.sites_of(np.arange(self.since, self._execution.last))
 
     def sites_of(self, steps: NDArray[np.integer]) -> list[int]:
         return [site for site in np.unique(self._execution.site[steps]).tolist() if site != ENTRY]
@@ -75,6 +66,11 @@ class Tail:
     def addresses(self) -> set[int]:
         """Of the instructions of the program proper."""
         return self._addresses_of(self.steps)
+
+    @property
+    def body(self) -> list[int]:
+        """The last step of each of those."""
+        return [self.turns(site).item(-1) for site in self.sites_of(self.steps)]
 
     @cached_property
     def all_addresses(self) -> set[int]:
@@ -147,7 +143,7 @@ class Tail:
         steps = np.arange(self.middle, execution.last)
         for site in self.sites_of(steps[self._is_proper[steps] == is_proper]):
             semantics = execution.sites[site]
-            is_dispatch = not is_proper and dispatches(semantics.instruction)
+            is_dispatch = not is_proper and semantics.instruction.is_indirect
             if semantics.instruction.kind == "branch" or semantics.condition or is_dispatch:
                 turns = self.turns(site)
                 turns = turns[(self._is_proper[turns] == is_proper) & (turns >= self.middle)]
@@ -166,7 +162,7 @@ class Tail:
     def other_way(self, test: int, follows_calls: bool = True) -> Reach:
         """What a branch would have led to, until that joins the code that did run."""
         branch, code = self._execution.instruction(test), self.run.code
-        if dispatches(branch):
+        if branch.is_indirect:
             return Reach(is_whole=False)
         is_taken = self._execution.successor(test) != branch.end
         start = branch.end if is_taken else branch.target

@@ -1,6 +1,7 @@
 """The outcome of looking at a program that has not crashed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from unconcealer.causes.dependences import Node
@@ -15,6 +16,9 @@ class Verdict(NamedTuple):
     """Of one that is stuck."""
     wants: Literal["start", "search", "turns"] | None = None
     """What might yet show that it is: the run's start, what the record misses, or a longer tail."""
+
+    def with_body(self, steps: list[int]) -> "Verdict":
+        return self._replace(symptom=self.symptom and replace(self.symptom, loop_body=steps))
 
 
 IDLE, WORKING = Verdict("idle"), Verdict("working")

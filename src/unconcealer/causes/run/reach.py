@@ -72,7 +72,7 @@ def reach(
         elif instruction.target is not None:
             pending.append((instruction.target, after, is_in_callee))
         found.may_return |= kind in ("return", "resume") and not is_in_callee
-        found.is_whole &= kind not in ("call", "jump") or instruction.target is not None
+        found.is_whole &= not instruction.is_indirect
     return found
 
 

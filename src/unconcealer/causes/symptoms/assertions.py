@@ -52,9 +52,8 @@ def _chosen_priority(run: Run, graph: Graph, trails: list[Trail]) -> Iterator[Fi
 
 def _is_through_table(run: Run, step: int) -> bool:
     """As a pure virtual function is called: no test led there, but an address."""
-    call = run.execution.instruction(step)
     is_far = run.execution.instruction(max(step - 1, 0)).text.startswith("auipc")
-    return call.kind in ("call", "jump") and call.target is None and not is_far
+    return run.execution.instruction(step).is_indirect and not is_far
 
 
 def tested(run: Run, graph: Graph, event: Event, step: int, kind: str) -> Symptom:

@@ -67,3 +67,5 @@ class Symptom:
     findings: list[Finding] = field(default_factory=list)
     limit: Event | None = None
     """Why nothing is to blame, if the symptom alone shows that."""
+    loop_body: list[int] = field(default_factory=list)
+    """Of a loop that only its own work could end: a step of each instruction."""
