@@ -13,7 +13,7 @@ from unconcealer.sessions.workbench import Workbench
 from unconcealer.tools.dispatcher import call
 
 CONFIGURATIONS = [(platform, level) for platform in ("m3", "rv32") for level in ("-Og", "-O2")]
-FAILURES = {"fault": "crash", "lockup": "crash", "assertion": "assertion"}
+_FAILURES = {"fault": "crash", "lockup": "crash", "assertion": "assertion"}
 BY_CLANG = "+clang"  # after a platform's name
 
 _RAM_SIZE = 0x100000
@@ -53,13 +53,19 @@ def unchanged_path(library, platform, level):
     return CACHE / "clean" / f"{library.name}-{platform}{level}.elf"
 
 
-def first_stop(built):
+def failure_of(stop):
     """A workload that passes spins in the start-up code until the time is up."""
+    if stop.reason == "timeout":
+        return None if stop.location.function == "c_start" else "hang"
+    return _FAILURES.get(stop.reason)
+
+
+def first_stop(built):
 
     async def run_to_stop():
         async with Workbench(Settings.load()) as workbench:
             await call(workbench, "start_session", built.arguments)
-            return await call(workbench, "continue_execution", {"timeout": 0.7})
+            return await call(workbench, "continue_execution", {"timeout": 2})
 
     return asyncio.run(run_to_stop())
 

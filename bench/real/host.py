@@ -36,7 +36,7 @@ class Host:
         return counts
 
     def failure(self, changed):
-        """None for a mutant that does not compile, that passes, or that never ends."""
+        """None for a mutant that does not compile, or that passes."""
         others = [f"{unit}.o" for unit in self._library.units if unit != changed.name]
         try:
             self._compile(changed, "changed.o", "-Werror")
@@ -44,8 +44,10 @@ class Host:
             result = subprocess.run(
                 [*_CONTAINED, "./program"], cwd=self._scratch, capture_output=True, timeout=_SECONDS
             )
-        except (BuildError, subprocess.TimeoutExpired):
+        except BuildError:
             return None
+        except subprocess.TimeoutExpired:
+            return "hang"
         if result.returncode >= 0:
             return None
         return "assertion" if b"Assertion" in result.stderr else "crash"

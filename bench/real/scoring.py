@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backtraces import lines_in_gdbs_backtrace
-from real.firmware import FAILURES
+from real.firmware import failure_of
 from real.mutants import Mutant
 
 from unconcealer.core.settings import Settings
@@ -76,10 +76,13 @@ def judge(mutant, limit, against):
 async def _diagnose(outcome, built, question, limit):
     async with Workbench(Settings.load()) as workbench:
         await call(workbench, "start_session", built.arguments)
-        stop = await call(workbench, "continue_execution", {"timeout": 10})
-        outcome.failure = FAILURES.get(stop.reason)
+        patience = 1 if outcome.mutant.failure == "hang" else 10
+        stop = await call(workbench, "continue_execution", {"timeout": patience})
+        outcome.failure = failure_of(stop)
         if not outcome.failure:
             return
+        if outcome.failure == "hang" and stop.state != "stuck":
+            question = {**question, "timeout": 8}  # a copy runs on for as long
         shown = await _backtrace(workbench.get(), built)
         outcome.is_in_backtrace = any(line in shown for line in outcome.mutant.accepted)
         began = time.perf_counter()

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections import Counter
 from dataclasses import replace
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from real import firmware
@@ -15,7 +16,8 @@ from real.mutants import Mutant, write_changed
 from unconcealer.core.errors import DebuggerError
 
 SEED = 1
-WANTED = 38
+WANTED, HANGS = 38, 5
+_ENDS = ("crash", "assertion")
 _MOST_ASSERTIONS = 20
 _TRIES_FOR_A_KIND = 200
 _TRIES_FOR_A_LINE = 3
@@ -24,7 +26,9 @@ _TRIES_FOR_A_LINE = 3
 def search(library):
     """Yields each mutant as it is kept."""
     with tempfile.TemporaryDirectory() as scratch:
-        yield from _Search(library, Path(scratch)).mutants()
+        searching = _Search(library, Path(scratch))
+        yield from searching.mutants()
+        yield from searching.hangs()
 
 
 class _Search:
@@ -45,6 +49,15 @@ class _Search:
             elif not self._is_taken(*candidate) and (mutant := self._on_a_board(*candidate)):
                 self._kept.append(mutant)
                 yield mutant
+
+    def hangs(self):
+        for file, change in filter(None, chain(*zip_longest(*self._queues().values()))):
+            if self._count("hang") < HANGS and not self._is_taken(file, change):
+                changed = write_changed(self._library, file, change, self._scratch)
+                is_hang = self._host.failure(changed) == "hang"
+                if is_hang and (mutant := self._on_a_board(file, change, ("hang",))):
+                    self._kept.append(mutant)
+                    yield mutant
 
     def _queues(self):
         """Each executed line has one turn before any has a second, so long lines weigh no more."""
@@ -74,7 +87,7 @@ class _Search:
             failure = self._host.failure(write_changed(self._library, file, change, self._scratch))
             if failure == "assertion" and self._count("assertion") > self._count("crash"):
                 waiting.append((file, change))
-            elif failure:
+            elif failure in _ENDS:
                 yield file, change
         yield from (candidate for candidate in waiting if self._has_room_for("assertion"))
 
@@ -82,12 +95,12 @@ class _Search:
         return sum(mutant.failure == failure for mutant in self._kept)
 
     def _has_room_for(self, failure):
-        return failure == "crash" or self._count(failure) < _MOST_ASSERTIONS
+        return failure != "assertion" or self._count(failure) < _MOST_ASSERTIONS
 
     def _is_taken(self, file, change):
         return any((mutant.file, mutant.line) == (file, change.line) for mutant in self._kept)
 
-    def _on_a_board(self, file, change):
+    def _on_a_board(self, file, change, wanted=_ENDS):
         accepted = accepted_lines(change, self._library.lines(file), set(self._counts[file]))
         if not accepted:
             return None
@@ -96,10 +109,10 @@ class _Search:
             *(*self._rarest_configuration(change.kind), "", tuple(accepted)),
         )
         try:
-            failure = firmware.FAILURES.get(firmware.first_stop(mutant.built()).reason)
+            failure = firmware.failure_of(firmware.first_stop(mutant.built()))
         except (firmware.BuildError, DebuggerError):
             failure = None
-        if not failure or not self._has_room_for(failure):
+        if failure not in wanted or not self._has_room_for(failure):
             shutil.rmtree(mutant.folder)
             return None
         return replace(mutant, failure=failure)

@@ -4,6 +4,7 @@ import statistics
 
 from real.changes import KINDS
 
+_TITLES = {"crash": "Crashes", "assertion": "Failed assertions", "hang": "Hangs"}
 _COLUMNS = {
     "Changed line first": lambda outcome: outcome.is_first,
     "Among the suspects": lambda outcome: outcome.is_suspected,
@@ -16,7 +17,7 @@ _COLUMNS = {
 def tables(outcomes):
     parts = [
         _table(title, failed)
-        for title, failure in (("Crashes", "crash"), ("Failed assertions", "assertion"))
+        for failure, title in _TITLES.items()
         if (failed := [outcome for outcome in outcomes if outcome.failure == failure])
     ]
     if left_out := sum(not outcome.failure for outcome in outcomes):
