@@ -40,11 +40,15 @@ def test_the_line_is_named_with_the_change_that_mends_it(debugger, scenario, nam
     assert f"{REPAIRS[slip]}, a copy runs to its end" in cause["event"]
 
 
-def test_a_failure_that_needs_interrupts_is_not_blamed_on_their_absence(debugger, scenario):
-    debugger.start(built := scenario("waits_for_ticks", "m3"))
+@pytest.mark.parametrize(
+    ("name", "platform"), [("waits_for_ticks", "m3"), ("reads_cycles", "rv32")]
+)
+def test_a_run_that_needs_time_to_pass_is_left_to_the_emulator(debugger, scenario, name, platform):
+    debugger.start(built := scenario(name, platform))
     suspects = debugger.build_causal_chain(timeout=120)["suspects"]
     assert built.line("other_variable") in [each["location"]["line"] for each in suspects]
     assert not any(each["location"]["function"] == "wait_ticks" for each in suspects)
+    assert not any("another variable" in each["event"] for each in suspects)
 
 
 @pytest.mark.parametrize("platform", quick_among(["m3", "m0", "m33", "rv32", "rv64"], "m3", "rv32"))

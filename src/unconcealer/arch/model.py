@@ -187,6 +187,10 @@ class ProcessorModel(Protocol):
     def is_priority_register(self, address: int) -> bool:
         return False
 
+    def reads_clock(self, instruction: Instruction) -> bool:
+        """One of the core's own, which is not mapped as a device is."""
+        return False
+
     def pitfall(self, instruction: Instruction) -> tuple[str, str] | None:
         """If it does not do what it seems to: a kind of cause, and what it does instead."""
         return None

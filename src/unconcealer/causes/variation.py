@@ -24,7 +24,7 @@ from unconcealer.core.rerun import BareCore
 # Times and costs are in halfwords of code that are run.
 _ROUNDS = (80_000_000, 400_000_000, 700_000_000)  # the last only if nothing has mended it
 _OVERHEAD, _BEYOND = 40_000, 8_000_000
-_LINES_TRIED, _LAST_STEPS = 600, 200
+_LINES_TRIED, _LAST_STEPS, _LONGEST_RUN = 600, 200, 200_000_000
 _EDITS: tuple[ValueChange, ...] = get_args(ValueChange)
 
 
@@ -52,6 +52,10 @@ class Variation:
         """In the same place. `steps` is the length of the run that failed."""
         inspection, core = self._found.inspection, self._cores[0]
         execution, limit = inspection.run.execution, 2 * steps + _OVERHEAD
+        instructions = (site.instruction for site in execution.sites)
+        # A bare core's clock is the host's, so no two of its runs would be alike.
+        if steps > _LONGEST_RUN or any(map(inspection.run.code.model.reads_clock, instructions)):
+            return False
         runs = (asyncio.to_thread(each.run_unchanged, limit) for each in self._cores)
         (ending, block), *_ = await asyncio.gather(*runs)
         last = range(max(execution.last - _LAST_STEPS, 0), execution.last + 1)
@@ -103,9 +107,10 @@ class Variation:
             time = self._cores[0].first_time(pc(lines.usage_at(candidate.placement).first))
             if time is not None and candidate.placement.line not in inspection.checking_lines:
                 worth = math.sqrt(share / self._cost(time))
+                edits = () if _hands_over_checked_value(candidate) else _EDITS
                 queue += [
                     (-worth * PROMISE[change or "negation"], place, order, candidate, change)
-                    for order, change in enumerate((None, *_EDITS))
+                    for order, change in enumerate((None, *edits))
                 ]
         heapq.heapify(queue)
         while queue:
@@ -113,6 +118,11 @@ class Variation:
 
     def _cost(self, time: int) -> int:
         return self._cores[0].length - time + _OVERHEAD
+
+
+def _hands_over_checked_value(candidate: Candidate) -> bool:
+    """Then some edit is sure to satisfy the assertion, and shows nothing."""
+    return all(map(candidate.evidence.get, ("assertion: carrier", "ran once")))
 
 
 def _try(core: BareCore, timed: list[tuple[int, Trial]]) -> dict[Trial, Result]:

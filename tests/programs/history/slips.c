@@ -82,6 +82,7 @@ NOINLINE void inlined_test(void)
     int count = fits_screen(length);
     count += fits_log(length);
     assert(count == 2);
+    assert(!fits_log(length + 1));
 }
 
 int main(void)

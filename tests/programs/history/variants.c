@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { healthy, no_terminator, other_variable, no_factor, waits_for_ticks };
+enum { healthy, no_terminator, other_variable, no_factor, waits_for_ticks, reads_cycles };
 
 struct entry {
     const char *name;
@@ -53,7 +53,7 @@ NOINLINE void fill(struct entry *entry, const uint16_t *levels, size_t count, ui
 #endif
     entry->total = 0;
     for (size_t at = 0; at < count; at++)
-#if SCENARIO == 2 || SCENARIO == 4
+#if SCENARIO == 2 || SCENARIO >= 4
         entry->total += weighted(entry->levels[at], count); /* other_variable */
 #else
         entry->total += weighted(entry->levels[at], weight);
@@ -78,6 +78,10 @@ int main(void)
         timer_start();
         wait_ticks(2);
     }
+#ifdef __riscv
+    if (SCENARIO == reads_cycles)
+        __asm__ volatile("csrr %0, mcycle" : "=r"(reported));
+#endif
     first.name = keep("boiler");
     second.name = keep("pump");
     fill(&first, levels, 4, 7);

@@ -25,6 +25,7 @@ from unconcealer.core.record import Site
 from unconcealer.core.target import Machine
 
 _SYSTEM = 0x73
+_COUNTERS = (0xB, 0xC)  # the first digit of their numbers
 _MIE, _FS = 1 << 3, 3 << 13
 _PROBLEMS: dict[str, Problem] = {
     "instruction_misaligned": "fetch",
@@ -71,6 +72,10 @@ class RiscVModel(ProcessorModel):
 
     def is_device(self, address: int) -> bool:
         return 0x2000000 <= address < 0x20000000
+
+    def reads_clock(self, instruction: Instruction) -> bool:
+        word = int.from_bytes(instruction.code, "little")
+        return word & 0x7F == _SYSTEM and word >> 28 in _COUNTERS
 
     def is_taken(self, branch: Instruction, *values: int) -> bool | None:
         word = int.from_bytes(branch.code, "little")
