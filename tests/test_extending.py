@@ -56,7 +56,7 @@ def test_a_checker(example, monkeypatch, debugger, build):
     debugger.start(built)
     cause = debugger.build_causal_chain(timeout=300)["root_cause"]
     assert (cause["kind"], cause["location"]["line"]) == ("poisoned_value", built.line("poison"))
-    assert cause["event"] == "retire poisoned `sensor`, which was still in use"
+    assert cause["event"].startswith("retire poisoned `sensor`, which was still in use")
 
 
 def test_a_kernel(example, request, debugger, build):

@@ -9,6 +9,7 @@ from unconcealer.arch.alternatives import Change
 from unconcealer.arch.model import Semantics
 from unconcealer.causes.candidates import Candidate
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.dataflow import Definition
 from unconcealer.core.rerun import MOST_EDITS, Edit, Patches, Timing, Variant
 
 ValueChange = Literal["one", "stride", "scale", "negative", "zero", "discard", "variable", "member"]
@@ -87,6 +88,8 @@ class Variants:
             instruction = run.execution.sites[site].instruction
             if instruction.kind == "jump" and not self._is_call(site):
                 continue  # only a tail call can be left out
+            if self._completes_address(site):
+                continue  # the linker chose its constant
             span = run.code.program.debug.line_at(instruction.address)
             for order, (code, change) in enumerate(run.code.model.alternatives(instruction)):
                 if change == "reversal" and run.control.is_one_way(site):
@@ -192,6 +195,15 @@ class Variants:
         addressing = (place for o in site.operands for place in (*o.base, o.index_register))
         places = {*addressing, *(source for effect in site.effects for source in effect.sources)}
         return sorted(register for register in self._general if register in places)
+
+    def _completes_address(self, site: int) -> bool:
+        flow, execution = self._run.flow, self._run.execution
+        step, effects = execution.instances(site).item(0), execution.sites[site].effects
+        if len(effects) != 1 or effects[0].operation != "add" or len(effects[0].sources) != 1:
+            return False
+        upper = flow.definition(step, effects[0].sources[0])
+        is_constant = upper is not None and not flow.effect(upper).sources
+        return is_constant and self._run.code.is_pointer(flow.value(Definition(step, 0)) or 0)
 
     def _is_call(self, site: int) -> bool:
         execution = self._run.execution

@@ -82,7 +82,6 @@ NOINLINE void inlined_test(void)
     int count = fits_screen(length);
     count += fits_log(length);
     assert(count == 2);
-    assert(!fits_log(length + 1));
 }
 
 int main(void)

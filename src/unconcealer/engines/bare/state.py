@@ -6,7 +6,7 @@ from ctypes import c_uint8, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
 
 from unconcealer.core.rerun import MOST_EDITS
-from unconcealer.engines.native.hooks import MOST_GUARDS, MOST_VIEWS, View, library
+from unconcealer.engines.native.library import MOST_GUARDS, MOST_VIEWS, View, library
 from unconcealer.engines.native.shared import Span, fields
 
 MOST_PAGES, _MOST_READINGS, _MEGABYTES = 8192, 256, 1 << 12

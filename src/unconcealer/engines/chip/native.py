@@ -5,7 +5,7 @@ import functools
 from ctypes import c_uint32, c_uint64, c_void_p
 from enum import IntEnum, auto
 
-from unconcealer.engines.native.hooks import MOST_GUARDS, MOST_VIEWS, View, library
+from unconcealer.engines.native.library import MOST_GUARDS, MOST_VIEWS, View, library
 from unconcealer.engines.native.shared import MOST_SPANS, Span, fields
 
 BUS_ERROR = 1 << 32

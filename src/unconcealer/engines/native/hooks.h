@@ -1,4 +1,4 @@
-/* What all our hooks for Unicorn need. hooks.py mirrors it. */
+/* What all our hooks for Unicorn need. library.py mirrors it. */
 #include <stddef.h>
 #include <stdint.h>
 

@@ -1,7 +1,6 @@
-"""Unicorn, with functions of our library for its hooks. It mirrors `hooks.h`."""
+"""Unicorn, with functions of our library for its hooks."""
 
 import ctypes
-import functools
 from collections.abc import Iterable
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 
@@ -10,10 +9,7 @@ from unicorn import unicorn_const as uc
 from unicorn.unicorn_py3.unicorn import Uc, UcError, uclib
 
 from unconcealer.core.errors import EmulatorLost, Unsupported
-from unconcealer.engines.native.build import built_library
-from unconcealer.engines.native.shared import fields
-
-MOST_VIEWS, MOST_GUARDS = 32, 512
+from unconcealer.engines.native.library import View, library
 
 _MODES = {
     "cortex-m": (uc.UC_ARCH_ARM, uc.UC_MODE_THUMB),  # UC_MODE_MCLASS would make it a Cortex-M33
@@ -31,22 +27,6 @@ _MODELS = {
 _CALLS = ("uc_emu_start", "uc_emu_stop", "uc_reg_read", "uc_reg_write")
 _LEAVE = "helper_check_exit_request_arm"
 _TRANSLATED_BYTES = 16 << 20
-
-
-class View(ctypes.Structure):
-    _fields_ = (*fields(c_void_p, "owner host used"), *fields(c_uint64, "start size"))
-
-
-@functools.cache
-def library(keeps_lock: bool = True) -> ctypes.CDLL:
-    """To keep the interpreter's lock makes calls back into Python cheap."""
-    try:
-        return (ctypes.PyDLL if keeps_lock else ctypes.CDLL)(str(built_library()))
-    except OSError:
-        raise Unsupported(
-            "Chips need the recorder's library, which is not built.",
-            "Install a C compiler (Debian: apt install gcc libc6-dev), and then unconcealer again.",
-        ) from None
 
 
 class Hooks:
