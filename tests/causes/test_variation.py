@@ -55,7 +55,7 @@ def test_a_run_that_needs_time_to_pass_is_left_to_the_emulator(debugger, scenari
 @synchronous
 async def test_a_variant_ends_the_same_whatever_came_before(scenario, platform):
     async with opened(scenario("no_factor", platform, "-O2")) as debugger:
-        core = debugger.session.bare_core({})
+        (core,) = await debugger.session.bare_cores({}, 1)
         assert core.run_unchanged(LIMIT)[0] == "assertion"
         first, second, *_ = debugger.session.context.architecture.argument_registers
 
@@ -77,16 +77,38 @@ async def test_a_variant_ends_the_same_whatever_came_before(scenario, platform):
             assert list(core.run_variants([variant], LIMIT)) == [divergence]
 
 
-@pytest.mark.parametrize("platform", ["m3", "rv32"])
+ENDINGS = {
+    "m3": {
+        "semihost(0x18, (void *)0x20026)": ("exit", 0),
+        "semihost(0x18, 0)": ("exit", 1),
+        "semihost(0x20, (unsigned[]){0x20026, 3})": ("exit", 3),
+        "for (;;);": ("idle", 0),
+        "(*(void (**volatile)(void))12)()": ("fault", 0),
+    },
+    "rv32": {
+        "semihost(0x20, (unsigned[]){0x20026, 0})": ("exit", 0),
+        "*(volatile int *)0x100000 = 0x5555": ("exit", 0),
+        "*(volatile int *)0x100000 = 0x23333": ("exit", 2),
+        "*(volatile int *)0x100000 = 0x7777": ("fault", 0),
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("platform", "statement"), [(name, each) for name, own in ENDINGS.items() for each in own]
+)
 @synchronous
-async def test_a_bare_core_prints_by_semihosting_and_exits(build, platform, tmp_path):
+async def test_a_bare_core_tells_how_a_program_ends(build, platform, statement, tmp_path):
     source = tmp_path / "hosted.c"
     source.write_text(
         f'#include "{build("counter.c", platform).source.parent}/firmware/io.h"\n'
+        '#pragma GCC diagnostic ignored "-Warray-bounds"\n'
         "NOINLINE void printed(void) { ticks++; }\n"
-        'int main(void) { semihost(0x04, "bye"); printed(); semihost(0x18, 0); ticks++; }\n'
+        f'int main(void) {{ semihost(0x04, "bye"); printed(); {statement}; ticks++; }}\n'
     )
     async with opened(build(source, platform)) as debugger:
-        core = debugger.session.bare_core({})
-        assert core.run_unchanged(LIMIT)[0] == "exit"
-        assert core.first_time(debugger.address("printed")) is not None
+        (core,) = await debugger.session.bare_cores({}, 1)
+        core.run_unchanged(LIMIT)
+        time = core.first_time(debugger.address("printed"))
+        (found,) = core.run_variants([(time, Variant())], LIMIT)
+        assert found[:2] == ENDINGS[platform][statement]

@@ -17,7 +17,7 @@ from unconcealer.causes.search import Search, search
 from unconcealer.causes.states import machine_at, near_onset, observe
 from unconcealer.causes.symptoms.symptom import CRASHES, Failure
 from unconcealer.causes.undoing import Undoing, probe_for
-from unconcealer.causes.variation import Variation, device_readings
+from unconcealer.causes.variation import Variation, device_readings, may_repeat
 from unconcealer.core import progress
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.context import ProgramContext, parse_number
@@ -138,8 +138,9 @@ class Finder:
 
     async def _vary(self, found: Search, length: int) -> bool:
         """False if the failure needs more than a bare core."""
-        readings = device_readings(found.inspection.run)
-        cores = [core for _ in range(_COPIES) if (core := self.copies.bare_core(readings))]
+        if not may_repeat(run := found.inspection.run, length):
+            return False
+        cores = await self.copies.bare_cores(device_readings(run), _COPIES)
         variation = Variation(found, cores)
         if is_possible := bool(cores) and await variation.fails_again(length):
             with _without_collection():

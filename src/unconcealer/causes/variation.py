@@ -28,6 +28,12 @@ _LINES_TRIED, _LAST_STEPS, _LONGEST_RUN = 600, 200, 200_000_000
 _EDITS: tuple[ValueChange, ...] = get_args(ValueChange)
 
 
+def may_repeat(run: Run, steps: int) -> bool:
+    """A bare core's clock is the host's, so no two runs that read it would be alike."""
+    instructions = (site.instruction for site in run.execution.sites)
+    return steps <= _LONGEST_RUN and not any(map(run.code.model.reads_clock, instructions))
+
+
 def device_readings(run: Run) -> dict[int, int]:
     """What each register read as, the last time."""
     rows, is_device = run.execution.rows, run.code.model.is_device
@@ -52,10 +58,6 @@ class Variation:
         """In the same place. `steps` is the length of the run that failed."""
         inspection, core = self._found.inspection, self._cores[0]
         execution, limit = inspection.run.execution, 2 * steps + _OVERHEAD
-        instructions = (site.instruction for site in execution.sites)
-        # A bare core's clock is the host's, so no two of its runs would be alike.
-        if steps > _LONGEST_RUN or any(map(inspection.run.code.model.reads_clock, instructions)):
-            return False
         runs = (asyncio.to_thread(each.run_unchanged, limit) for each in self._cores)
         (ending, block), *_ = await asyncio.gather(*runs)
         last = range(max(execution.last - _LAST_STEPS, 0), execution.last + 1)

@@ -148,6 +148,10 @@ class Processor(Protocol):
         """As far as the core's own registers show it."""
         return False
 
+    async def handlers(self, machine: Machine) -> set[int]:
+        """Those that a table of addresses leads to."""
+        return set()
+
     async def shared_handlers(self, machine: Machine) -> set[int]:
         """Those that several interrupts' vectors lead to."""
         return set()

@@ -159,9 +159,9 @@ class Session:
         """None where the engine has none. Each has its own process, so several can run at once."""
         return nullcontext()
 
-    def bare_core(self, readings: Mapping[int, int]) -> BareCore | None:
-        """A new one, if there can be any. `readings` is what the devices' registers read as."""
-        return None
+    async def bare_cores(self, readings: Mapping[int, int], count: int) -> list[BareCore]:
+        """New ones, if there can be any. `readings` is what the devices' registers read as."""
+        return []
 
     def interrupt_named(self, name: str) -> Interrupt:
         """For a trial to raise."""

@@ -143,12 +143,11 @@ class CortexMSystem(Processor):
     def is_in_fault_handler(self, registers: Registers) -> bool:
         return active_exception(registers) in faults.FAULT_EXCEPTIONS
 
+    async def handlers(self, machine: Machine) -> set[int]:
+        return {vector - 1 for vector in (await _vectors(machine))[2:] if vector & 1}
+
     async def shared_handlers(self, machine: Machine) -> set[int]:
-        vectors: list[int] = []
-        if (table := (await machine.read_system_registers()).get("vtor")) is not None:
-            with contextlib.suppress(MemoryFault):
-                data = await machine.read_memory(table, 4 * _VECTORS_READ)
-                vectors = [vector for (vector,) in struct.iter_unpack("<I", data)]
+        vectors = await _vectors(machine)
         return {v - 1 for v in vectors[2:3] + vectors[11:] if v & 1 and vectors.count(v) > 1}
 
     async def partial_fault(self, machine: Machine, registers: Registers) -> FaultState | None:
@@ -169,3 +168,11 @@ class CortexMSystem(Processor):
 async def _is_lazily_stacked(machine: Machine, frame: int) -> bool:
     control, address = struct.unpack("<2I", await machine.read_memory(scs.FPCCR, 8))
     return bool(control & 1 and address == frame + BASIC_FRAME)
+
+
+async def _vectors(machine: Machine) -> list[int]:
+    if (table := (await machine.read_system_registers()).get("vtor")) is not None:
+        with contextlib.suppress(MemoryFault):
+            data = await machine.read_memory(table, 4 * _VECTORS_READ)
+            return [vector for (vector,) in struct.iter_unpack("<I", data)]
+    return []

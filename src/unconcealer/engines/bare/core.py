@@ -9,6 +9,7 @@ import numpy as np
 from unicorn import arm_const, riscv_const
 from unicorn import unicorn_const as uc
 
+from unconcealer.arch import exits
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.rerun import Divergence, Ending, Variant
 from unconcealer.engines.bare.state import MOST_PAGES, Edit, Halfword, Reason, State, bare_library
@@ -126,10 +127,19 @@ class UnicornCore:
                 ending = self._setup.stops[state.pc]
                 return ending, state.value if ending == "exit" else 0
             case Reason.FINISHED:
-                return "exit", state.value >> 16
+                code = exits.finisher_exit(state.value)
+                return ("fault", 0) if code is None else ("exit", code)
             case Reason.EXITED:
-                return "exit", 0
+                return "exit", self._semihosted_exit()
         return "fault" if state.ending == Reason.FAULTED else "limit", 0
+
+    def _semihosted_exit(self) -> int:
+        architecture, engine = self._setup.context.architecture, self._engine
+        registers = map(self._number, architecture.argument_registers[:2])
+        (operation, argument), size = map(engine.reg_read, registers), architecture.word_size
+        places = range(argument, argument + size * exits.exit_block_words(operation, size), size)
+        block = [int.from_bytes(self._read(at, size), "little") for at in places]
+        return exits.semihosted_exit(argument, block)
 
     def _roll_back(self, first: int, end: int) -> None:
         """Puts back those of the pages that were kept."""
@@ -159,18 +169,23 @@ class UnicornCore:
         return self._patch(variant.patches)
 
     def _patch(self, patches: Sequence[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
-        originals = [(address, self._write(address, code)) for address, code in patches]
+        originals = [(address, self._read(address, len(code))) for address, code in patches]
         for address, code in patches:
+            self._write(address, code)
             self._forget(address, len(code))
         return originals
 
-    def _write(self, address: int, data: bytes) -> bytes:
-        """Gives what was there."""
+    def _read(self, address: int, size: int) -> bytes:
+        region = self._setup.context.board.region_at(address)
+        if not region:
+            return b""
+        return self._memories[region.start][address - region.start : address - region.start + size]
+
+    def _write(self, address: int, data: bytes) -> None:
         region = self._setup.context.board.region_at(address)
         assert region
-        block, offset = self._memories[region.start], address - region.start
-        old, block[offset : offset + len(data)] = block[offset : offset + len(data)], data
-        return old
+        offset = address - region.start
+        self._memories[region.start][offset : offset + len(data)] = data
 
     def _forget(self, address: int, size: int) -> None:
         self._engine.ctl_remove_cache(address, address + size)

@@ -9,7 +9,7 @@ from unconcealer.core.rerun import MOST_EDITS
 from unconcealer.engines.native.library import MOST_GUARDS, MOST_VIEWS, View, library
 from unconcealer.engines.native.shared import Span, fields
 
-MOST_PAGES, _MOST_READINGS, _MEGABYTES = 8192, 256, 1 << 12
+MOST_PAGES, _MOST_READINGS, MEGABYTES = 8192, 256, 1 << 12
 
 
 class Reason(IntEnum):
@@ -40,7 +40,7 @@ class State(ctypes.Structure):
         ("views", View * MOST_VIEWS),
         ("guards", Span * MOST_GUARDS),
         ("readings", Span * _MOST_READINGS),
-        ("is_device", c_uint8 * _MEGABYTES),
+        ("is_device", c_uint8 * MEGABYTES),
     )
 
 

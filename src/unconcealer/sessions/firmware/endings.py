@@ -1,8 +1,8 @@
 """Stops a run at a failed assertion, an abort, or an exit that would only spin."""
 
 from unconcealer.analysis.backtrace import describe
+from unconcealer.arch.exits import exit_code
 from unconcealer.arch.flow import ends_in_spin
-from unconcealer.arch.semantics import signed
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.context import ProgramContext
@@ -84,7 +84,3 @@ def _own_caller(
     ]
     own = (p for p in places if p.file and not libc.is_toolchain_file(p.file))
     return next((p for p in own if not (kernel and kernel.owns_file(p.file or ""))), places[0])
-
-
-def exit_code(word: int) -> int:
-    return signed(word, 32)

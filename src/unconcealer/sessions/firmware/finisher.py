@@ -1,18 +1,12 @@
 """Stops a run at a store into the board's finisher."""
 
+from unconcealer.arch.exits import FINISHER_RESET, finisher_exit
 from unconcealer.arch.flow import stores_of
 from unconcealer.core.history import Intervention, Moment
 from unconcealer.core.results import Stop
 from unconcealer.core.target import Halt, Trap, Traps
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.firmware.resets import warm_reset
-
-_PASS, _FAIL, FINISHER_RESET = 0x5555, 0x3333, 0x7777
-
-
-def finisher_exit(value: int) -> int | None:
-    """The exit code, if writing this to the finisher is an exit."""
-    return {_PASS: 0, _FAIL: value >> 16}.get(value & 0xFFFF)
 
 
 class FinisherSentinel:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from unconcealer.arch import processor_of
+from unconcealer.arch.exits import FINISHER_RESET, exit_code, finisher_exit
 from unconcealer.arch.flow import instruction_at, is_in_empty_loop, stores_of
 from unconcealer.core import rerun
 from unconcealer.core.context import ProgramContext
@@ -14,8 +15,6 @@ from unconcealer.core.target import Halt, Trap, read_integer
 from unconcealer.engines.firmware import Trials
 from unconcealer.engines.native.shared import NEVER
 from unconcealer.engines.native.trial import Ending, Rules, Trial
-from unconcealer.sessions.firmware.endings import exit_code
-from unconcealer.sessions.firmware.finisher import FINISHER_RESET, finisher_exit
 from unconcealer.sessions.firmware.interrupts import default_handlers
 from unconcealer.sessions.firmware.semihosting import Host
 from unconcealer.sessions.firmware.tasks import assertion_at
@@ -118,7 +117,8 @@ class FirmwareRerun:
             last = instruction_at(context, state.caller)
             is_resumed = last and last.kind in ("return", "resume")  # from an interrupt
             return "assertion", state.interrupted if is_resumed else state.caller, 0
-        if trial.ending == Ending.AT_FAULT or state.is_at_entry or state.pc not in self._loops:
+        is_at_rest = state.pc in self._loops.difference(self._handlers or ())
+        if trial.ending == Ending.AT_FAULT or state.is_at_entry or not is_at_rest:
             return "fault", state.pc, 0
         if (kernel := self._session.kernel) and assertion_at(
             context, kernel, self._session.sources, state.pc

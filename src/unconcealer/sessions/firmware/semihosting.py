@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from unconcealer.arch import exits
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import MemoryFault
 from unconcealer.core.firmware import firmware
@@ -21,13 +22,11 @@ from unconcealer.core.target import (
 )
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.firmware.console import ConsoleInput
-from unconcealer.sessions.firmware.endings import exit_code
 
 _OPEN, _CLOSE, _WRITEC, _WRITE0, _WRITE, _READ, _READC, _ISERROR, _ISTTY, _SEEK = range(1, 11)
 _FLEN, _CLOCK, _TIME, _ERRNO, _GET_CMDLINE, _HEAPINFO = 0x0C, 0x10, 0x11, 0x13, 0x15, 0x16
-_EXIT, _EXIT_EXTENDED, _ELAPSED, _TICKFREQ = 0x18, 0x20, 0x30, 0x31
+_ELAPSED, _TICKFREQ = 0x30, 0x31
 
-_APPLICATION_EXIT = 0x20026
 _STDIN, _STDOUT, _FEATURES_FILE = 1, 2, 3
 _FEATURES = b"SHFB\x03"  # exit statuses, and stderr
 _NO_ACCESS = 13
@@ -104,7 +103,7 @@ class Host:
         """None while the call waits for input."""
         operation, argument = registers[self._first], registers[self._second]
         try:
-            if operation in (_EXIT, _EXIT_EXTENDED):
+            if operation in (exits.SYS_EXIT, exits.SYS_EXIT_EXTENDED):
                 return await self._exit(operation, argument)
             return await self._serve(operation, argument, time)
         except MemoryFault:
@@ -119,9 +118,8 @@ class Host:
         firmware(target).print(reply.output)
 
     async def _exit(self, operation: int, argument: int) -> Reply:
-        has_block = operation == _EXIT_EXTENDED or self._word == 8
-        reason, status = await self._words(argument, 2) if has_block else (argument, 0)
-        return Reply(0, exit_code=exit_code(status) if reason == _APPLICATION_EXIT else 1)
+        block = await self._words(argument, exits.exit_block_words(operation, self._word))
+        return Reply(0, exit_code=exits.semihosted_exit(argument, block))
 
     async def _serve(self, operation: int, argument: int, time: int) -> Reply | None:
         target = self._target
@@ -146,7 +144,7 @@ class Host:
             return await self._command_line(argument)
         if operation == _FLEN:
             return Reply(len(_FEATURES) if word == _FEATURES_FILE else 0)
-        return Reply(exit_code(word) < 0 if operation == _ISERROR else word != _FEATURES_FILE)
+        return Reply(exits.exit_code(word) < 0 if operation == _ISERROR else word != _FEATURES_FILE)
 
     async def _command_line(self, block: int) -> Reply:
         """It is empty. The block's second word goes in as the room, and comes out as the length."""

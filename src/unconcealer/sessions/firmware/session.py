@@ -123,10 +123,10 @@ class FirmwareSession(Session):
         finally:
             await machine.close()
 
-    def bare_core(self, readings: Mapping[int, int]) -> BareCore | None:
-        from unconcealer.sessions.firmware.bare import bare_core  # Unicorn is slow to import
+    async def bare_cores(self, readings: Mapping[int, int], count: int) -> list[BareCore]:
+        from unconcealer.sessions.firmware.bare import bare_cores  # Unicorn is slow to import
 
-        return bare_core(self, readings)
+        return await bare_cores(self, readings, count)
 
     async def restore(self, state: bytes, description: str) -> None:
         printed = self.console_output.keep()
