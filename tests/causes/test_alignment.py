@@ -1,8 +1,10 @@
-"""Pairing the lines of two builds, with no emulator."""
+"""Pairing the lines of two builds and the ways of their runs, with no emulator."""
 
+import numpy as np
 import pytest
 
 from unconcealer.causes.regressions.alignment import align
+from unconcealer.causes.regressions.paths import Fork, Path, forks_of
 
 OLD = {line: frozenset({5, 8 + line * line % 23}) for line in range(10, 40) if line % 6}
 
@@ -38,3 +40,18 @@ def test_among_lines_that_look_alike_the_code_decides(dropped):
     new = dict.fromkeys(range(1, 7), frozenset({5}))
     pairs = paired(new, old, lambda new, old: 0.5 * (kept[new - 1] == old))
     assert list(pairs.values()) == kept
+
+
+def forks_between(new, old):
+    """Each letter is a statement of ten steps."""
+    arrays = (np.array([*text.encode()]) for text in (new, old))
+    return list(forks_of(*(Path(a, 10 * np.arange(len(a))).since(0, []) for a in arrays)))
+
+
+def test_runs_that_differ_only_in_length_or_in_the_turns_of_a_poll_have_no_fork():
+    assert forks_between("abpppcd", "abpcdefg") == []
+
+
+def test_a_statement_that_lost_its_mark_is_one_fork_and_hides_no_later_one():
+    new, old = "abd" * 50 + "exyzxyzxyz", "abcd" * 50 + "efghfghfghfgh"
+    assert forks_between(new, old) == [Fork(10, 20, rejoins=True), Fork(1500, 1510, rejoins=False)]

@@ -174,6 +174,16 @@ def test_a_search_that_runs_out_of_time_says_so_and_can_be_repeated(debugger, tm
     assert debugger.build_causal_chain()["root_cause"]["location"]["line"] == case.guilty_line
 
 
+def test_a_crash_is_searched_once_and_the_next_one_anew(debugger, tmp_path):
+    debugger.start(CASES["loop_overrun"].build("m3", "-Og", tmp_path))
+    debugger.continue_execution()
+    first = debugger.build_causal_chain()
+    assert debugger.build_causal_chain(timeout=0.001) == first
+    debugger.reset()
+    debugger.continue_execution()
+    assert debugger.build_causal_chain(timeout=0.001)["root_cause"] is None
+
+
 def test_a_cause_far_back_in_a_long_run_is_found(debugger, tmp_path):
     source = tmp_path / "long_run.c"
     text = CASES["loop_overrun"].source.read_text()

@@ -185,6 +185,39 @@ def test_a_dropped_statement_is_found_beside_its_place(debugger, build, tmp_path
     assert new.line("counted") - cause["location"]["line"] in (0, 1)
 
 
+ARGUMENTS = """#include <string.h>
+char from[900] = {[599] = 1}, to[900];
+volatile int total;
+__attribute__((noipa)) void add(int amount) { total += amount; }
+__attribute__((noipa)) void pay(int fee, int amount) {
+    add(AMOUNT); /* AMOUNT */
+    total += fee + amount;
+}
+int main(void) {
+    memcpy(to, from, LENGTH); /* LENGTH */
+    pay(2, 30);
+    if (total + to[599] != 35) __builtin_trap();
+    for (;;);
+}"""
+
+
+@pytest.mark.parametrize("platform", quick_among(["m3", "rv32"], "m3"))
+@pytest.mark.parametrize("slip", [{"AMOUNT": "amount"}, {"LENGTH": "300"}], ids=min)
+def test_a_changed_argument_is_found_at_its_call(debugger, build, tmp_path, platform, slip):
+    builds = []
+    for name, changes in (("old", {}), ("new", slip)):
+        text = ARGUMENTS
+        for word, value in ({"AMOUNT": "fee", "LENGTH": "600"} | changes).items():
+            text = text.replace(f"{word})", f"{value})")
+        (source := tmp_path / name / "pay.c").parent.mkdir()
+        source.write_text(text)
+        builds.append(build(source, platform))
+    debugger.start(builds[1])
+    cause = debugger.build_causal_chain(against=str(builds[0].path))["root_cause"]
+    assert cause["location"]["line"] == builds[1].line(min(slip))
+    assert "older build" in cause["event"] or "two builds" in cause["event"]
+
+
 def test_other_output_is_a_regression_and_the_same_is_none(build):
     good, bad = (build("firmware/meter.c", "m3", "-Og", flags) for flags in (("-DWIDE",), ()))
     options = ("--machine", good.machine, "--json", "--timeout", 120, "--against", good.path)

@@ -46,6 +46,8 @@ class Finder:
     timeout: float
     baseline: Run | None = None
     """The run of a build that worked."""
+    is_whole: bool = field(init=False, default=False)
+    """Whether the last search ended before the timeout."""
     _deadline: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -88,7 +90,7 @@ class Finder:
     async def of(
         self, failure: Failure, moment: Moment, machine: Machine, registers: Registers | None = None
     ) -> Diagnosis:
-        code, is_whole = self._code, False
+        code, self.is_whole = self._code, False
         recording = await Recording.up_to(code, self.history, moment, machine, registers)
         found: Search | None = None
         if failure.scene:  # it has been recorded already, and shows the hang however short the time
@@ -96,6 +98,8 @@ class Finder:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout_at(self._deadline):
                 await recording.begin(moment.time - failure.scene.since if failure.scene else 0)
+                if self.baseline:  # as much as there is of the older run
+                    await recording.add_first_span()
                 for rounds_left in reversed(range(_WIDENINGS)):
                     await progress.report("Following the failure back")
                     found = self._search(recording, failure)
@@ -110,10 +114,10 @@ class Finder:
                         break
                 if found and found.is_complete:
                     await self._undo(found)
-                    is_whole = True
+                    self.is_whole = True
         found = found or search(code, recording.record(), failure, is_late=lambda: True)
         diagnosis = await self._tell(found, machine)
-        diagnosis.notes += [*self.history.notes, *[_LATE] * (not is_whole)]
+        diagnosis.notes += [*self.history.notes, *[_LATE] * (not self.is_whole)]
         return diagnosis
 
     def _search(self, recording: Recording, failure: Failure) -> Search:
@@ -123,8 +127,10 @@ class Finder:
     async def _undo(self, found: Search) -> None:
         run, failure = found.inspection.run, found.inspection.failure
         record, probe = run.execution.record, probe_for(run, failure)
-        if not (failure.reason in CRASHES or probe) or self.baseline or not record.is_from_start:
+        if not (failure.reason in CRASHES or probe) or not record.is_from_start:
             return
+        if self.baseline:
+            return  # trials would speak for the lines round an edit as much as for the edit
         if probe and found.violation and found.violation.kind in _RACES:
             return
         if found.is_explained and run.execution.gaps:  # each trial would take as long as the run

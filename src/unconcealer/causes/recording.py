@@ -58,6 +58,9 @@ class Recording:
     async def add_start(self) -> None:
         await self._fill(self._start, self._at(self._start.time + self._glance))
 
+    async def add_first_span(self) -> None:
+        await self._fill(self._start, self._at(self._start.time + self._span))
+
     async def add_end(self, since: int) -> None:
         await self._fill(self._at(since), self._end)
 

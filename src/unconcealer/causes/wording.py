@@ -210,6 +210,7 @@ _SENTENCES = {
     "decided": "this test in {function} decided {role}",
     "contributed": "this {part} of {function} contributed to {role}",
     "edited": "this {part} of {function} ran before the failure",
+    "under way": "this {part} of {function} was under way when the two builds' runs parted",
     "short copy": "{function} stopped just short of {variable}, which {user} reads",
     "first initialiser": "{function} begins to fill it, but nothing sets " + _UNSET,
     "nearby": "this {part} of {function} ran beside those that led to the failure",
@@ -222,6 +223,7 @@ _ROLES = {
     "release": "the freeing of a block that was still in use",
     "difference": "the first difference from the older build's run",
     "bearing difference": "the first difference from the older run that bears on the failure",
+    "fork": "the turn that the older build's run did not take",
     "recursion": "how deep the recursion went",
 }
 _UNDONE = {
@@ -256,6 +258,7 @@ _EDITS = {
     "columns": "its code is not what it was in the older build",
     "before dropped": "the older build has a statement after it, which is gone",
     "after dropped": "the older build has a statement before it, which is gone",
+    "dropped": "the older build has a statement here, which is gone",
     "beside vanished": "the older build has code beside it, which is gone",
 }
 _OUTCOMES = {

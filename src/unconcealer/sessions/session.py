@@ -61,6 +61,8 @@ class Session:
         """Puts a session on the program's present files in this one's place."""
         self.origin: Callable[[Target], Awaitable[None]] | None = None
         """Brings a new machine into the session's first state, if that is not the program's."""
+        self.explained: tuple[Stop, Diagnosis] | None = None
+        """The crash whose cause was found last."""
         self._digests = Digests()
         self._events = events
 

@@ -62,7 +62,10 @@ def _first_difference(
 
 
 class _Deeds:
-    """What each call did by itself: its calls, and its stores to other than its own frame."""
+    """What each call did by itself: its calls, and its stores to other than its own frame.
+
+    A call of `memcpy` or the like counts with its length.
+    """
 
     def __init__(self, run: Run, image_end: int) -> None:
         self._run = run
@@ -98,11 +101,23 @@ class _Deeds:
         stores = (places * _MIXER ^ self._named(table.values[rows], table.addresses[rows])) * _MIXER
         calls = [call for call in run.calls.activations if call.kind != "handler"]
         names = {at: _hashed(run.code.context.name_of(at) or "") for at in run.calls.by_function}
-        callees = [names.get(run.calls.entry_point(call) or 0, 0) for call in calls]
+        lengths = self._bulk_lengths(rows)
+        callees = [
+            names.get(run.calls.entry_point(call) or 0, 0) + lengths.get(call, 0) for call in calls
+        ]
         steps = np.concatenate([table.steps[rows], [call.start for call in calls]]).astype(np.intp)
         order = np.argsort(steps, kind="stable")
         deeds = np.concatenate([stores ^ stores >> np.uint64(29), np.array(callees, np.uint64)])
         return steps[order], deeds[order], run.calls.owners_of(steps[order])
+
+    def _bulk_lengths(self, stores: NDArray[np.intp]) -> dict[Activation, int]:
+        run, table = self._run, self._run.execution.rows
+        routines = filter(run.code.is_bulk_routine, run.calls.by_function)
+        calls = [call for routine in routines for call in run.calls.of(routine)]
+        stored = np.concatenate([[0], np.cumsum(table.sizes[stores], dtype=np.int64)])
+        starts = np.searchsorted(table.steps[stores], [call.start for call in calls])
+        ends = np.searchsorted(table.steps[stores], [call.end for call in calls])
+        return dict(zip(calls, (stored[ends] - stored[starts]).tolist(), strict=True))
 
     def _frame_sites(self) -> Iterator[bool]:
         code = self._run.code

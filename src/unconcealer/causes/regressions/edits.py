@@ -23,6 +23,7 @@ Nature = Literal[
     "appeared",
     "before dropped",
     "after dropped",
+    "dropped",
     "beside vanished",
     "reworded",
     "columns",
@@ -38,13 +39,19 @@ class Edit(NamedTuple):
     line: SourceLine
     nature: Nature
     extent: float = 1
-    """The share of it that differs."""
+    """The share of it that differs. Of a dropped statement's neighbour, how near it is."""
     function: Symbol | None = None
     """For a difference in code."""
 
 
-def edits(new: Run, old: Run) -> list[Edit]:
-    """In the files and functions that ran."""
+class Comparison(NamedTuple):
+    edits: list[Edit]
+    successors: dict[SourceLine, SourceLine]
+    """What has become of the old lines."""
+
+
+def compare(new: Run, old: Run) -> Comparison:
+    """The files and functions that ran."""
     pcs = new.execution.pcs[1:].tolist()
     ran = {new.code.function_at(pc) for pc in pcs}
     functions = sorted(f for f in ran if f and f.size and not new.code.is_library(f.address))
@@ -63,8 +70,11 @@ def edits(new: Run, old: Run) -> list[Edit]:
         (file, _counterpart(file, old_files) or _renamed_from(file, functions, new.code, old.code))
         for file in sorted(files)
     )
-    versions = (_Versions(new.code, old.code, *pair, listings) for pair in pairs)
-    return [edit for file in versions for edit in (*file.in_table(), *file.in_code())]
+    versions = [_Versions(new.code, old.code, *pair, listings) for pair in pairs]
+    return Comparison(
+        [edit for file in versions for edit in (*file.in_table(), *file.in_code())],
+        {before: line for file in versions for before, line in file.successors()},
+    )
 
 
 def _path(code: Code, function: Symbol) -> str:
@@ -116,12 +126,16 @@ class _Versions:
         old_file: str,
         listings: dict[Symbol, tuple[Listings, Listings]],
     ) -> None:
-        self._file = file
+        self._file, self._old_file = file, old_file
         self._new, self._old = _columns(new, file), _columns(old, old_file)
         self._listings = {
             function: (_of_file(ours, file), _of_file(theirs, old_file))
             for function, (ours, theirs) in listings.items()
         }
+
+    def successors(self) -> Iterator[tuple[SourceLine, SourceLine]]:
+        for line, before in self._pairs.items():
+            yield SourceLine(self._old_file, before), SourceLine(self._file, line)
 
     def in_table(self) -> Iterator[Edit]:
         for line, before in self._pairs.items():
@@ -136,9 +150,15 @@ class _Versions:
             growth = (high - old_high) - (low - old_low)
             added = [line for line in range(low + 1, high) if line in self._new]
             yield from (self._edit(line, "added" if growth > 0 else "appeared") for line in added)
-            if any(line in self._old for line in range(old_low + 1, old_high)):
-                yield self._edit(low, "before dropped" if growth < 0 else "beside vanished")
-                yield self._edit(high, "after dropped" if growth < 0 else "beside vanished")
+            gone = [line for line in range(old_low + 1, old_high) if line in self._old]
+            if gone and growth < 0:
+                above, below = gone[0] - old_low, old_high - gone[-1]
+                yield self._edit(low, "before dropped", 1 / above)
+                yield self._edit(high, "after dropped", 1 / below)
+                if min(above, below) > 1:
+                    yield self._edit(low + above, "dropped", 1 - 1 / min(above, below))
+            elif gone:
+                yield from (self._edit(line, "beside vanished") for line in (low, high))
 
     def in_code(self) -> Iterator[Edit]:
         originals = {old: new for new, old in self._pairs.items()}

@@ -9,7 +9,9 @@ from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event
 from unconcealer.causes.regressions.divergence import Divergence, divergences
-from unconcealer.causes.regressions.edits import Edit, Nature, edits
+from unconcealer.causes.regressions.edits import Edit, Nature, compare
+from unconcealer.causes.regressions.onset import add_calls, add_forks, note_ages
+from unconcealer.causes.regressions.paths import forks
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.lines import Placement
 from unconcealer.core.program import SourceLine
@@ -18,17 +20,18 @@ from unconcealer.core.symbols import Symbol
 if TYPE_CHECKING:
     from unconcealer.causes.evidence import Gatherer
 
-_SLICE_SIZE = 300
+_SLICE_SIZE, _MOST_NOISE = 300, 12
 _NEARBY, _PLAIN = 8, 3  # lines
 _NOTICEABLE = 0.25
 
 
 def add_comparison(gatherer: "Gatherer", inspection: Inspection, old: Run) -> None:
     run = inspection.run
-    partings = divergences(run, old)
+    comparison = compare(run, old)
+    found = _bearing(inspection, gatherer, comparison.edits)
+    partings = _without_noise(inspection, divergences(run, old), comparison.edits)
     sliced = {run.calls.at(node.step) for node in inspection.nodes}
     bearing = next((parting for parting in partings if parting.call in sliced), None)
-    found = _bearing(inspection, gatherer, edits(run, old))
     for role, parting in (
         ("difference", next(iter(partings), None)),
         ("bearing difference", bearing),
@@ -37,7 +40,34 @@ def add_comparison(gatherer: "Gatherer", inspection: Inspection, old: Run) -> No
             gatherer.add_slice(
                 inspection.graph.slice(_seeds(inspection, parting), _SLICE_SIZE), role
             )
+    first = onset = min(partings[0].step, run.execution.last) if partings else run.execution.last
+    ways = forks(run, old, comparison.successors.get)
+    if ways and not ways[-1].rejoins:
+        onset = min(first, ways[-1].step)
+        tests = filter(None, (run.flow.assignment(step, "pc") for step in ways[-1].tests(run)))
+        seeds = (Node(test, cost=0.01) for test in tests)
+        gatherer.add_slice(inspection.graph.slice(seeds, _SLICE_SIZE), "fork")
     _add_edits(gatherer, run, found, partings)
+    changed = {edit.function for edit in found if edit.function}
+    add_forks(gatherer, run, ways, first, changed)
+    add_calls(gatherer, run, onset, changed)
+    note_ages(gatherer, run, onset)
+
+
+def _without_noise(
+    inspection: Inspection, partings: list[Divergence], found: list[Edit]
+) -> list[Divergence]:
+    """Values that are made from addresses differ too, so begin where a changed function led."""
+    run = inspection.run
+    placed = (_placement(run, edit.line, edit.nature) for edit in found if not edit.function)
+    changed = {edit.function for edit in found if edit.function}
+    changed.update(filter(None, (run.function_at(at.step) for at in placed if at)))
+    for position, parting in enumerate(partings[:_MOST_NOISE]):
+        nodes = inspection.graph.slice(_seeds(inspection, parting), _SLICE_SIZE // 3)
+        steps = (min(parting.step, run.execution.last), *(n.step for n in nodes if n.controls < 2))
+        if any(run.function_at(step) in changed for step in steps):
+            return partings[position:]
+    return partings
 
 
 def _bearing(inspection: Inspection, gatherer: "Gatherer", found: list[Edit]) -> list[Edit]:
@@ -62,11 +92,9 @@ def _add_edits(
     first = partings[0].step if partings else run.execution.last
     placed = [(edit, at) for edit in found if (at := _placement(run, edit.line, edit.nature))]
     lines = defaultdict[tuple[str, Symbol | None], set[SourceLine]](set)
-    functions = defaultdict[SourceLine, set[Symbol | None]](set)
     for edit, _ in placed:
         lines[edit.nature, None].add(edit.line)
         lines[edit.nature, edit.function].add(edit.line)
-        functions[edit.line].add(edit.function)
     changed = {edit.function for edit in found if edit.nature == "changed"}
 
     def candidate_at(placement: Placement, nature: str) -> Candidate:
@@ -78,6 +106,7 @@ def _add_edits(
         candidate.note("edit: ran before the difference", placement.step <= first)
         nearness = candidate.evidence.get("difference: nearness", 0)
         candidate.note("edit: in the difference's slice", nearness)
+        candidate.note("edit: in the fork's slice", candidate.evidence.get("fork: nearness", 0))
         candidate.note("edit: in the failure's slice", bool(candidate.node))
         facts = {"edit": nature, **candidate.reason.facts}
         candidate.reason = candidate.reason._replace(facts=facts)
@@ -88,6 +117,7 @@ def _add_edits(
         candidate.note(name)
         candidate.note(f"{name}, extent", edit.extent)
         candidate.note(f"{name}, alone", 1 / len(lines[edit.nature, None]))
+        candidate.note(f"{name}, stand-in", placement.line != edit.line)
         if not edit.function:
             continue
         fellows = lines[edit.nature, edit.function]
@@ -95,9 +125,6 @@ def _add_edits(
         weight = 1 / len(fellows) / (1 if edit.function in behaving else 2)
         candidate.note(f"{name}, alone in its function", weight)
         candidate.note(f"{name}, first", is_first)
-        candidate.note(
-            "edit: wherever inlined", len(functions[edit.line] & changed) / (len(changed) or 1)
-        )
         # A statement's code is often counted to the next line, or to the closing brace.
         for earlier in _codeless_before(run, edit.line):
             candidate = candidate_at(earlier, edit.nature)
@@ -125,6 +152,9 @@ def _placement(run: Run, line: SourceLine, nature: Nature) -> Placement | None:
 
     Beside a dropped one, the nearest that ran stands in.
     """
+    if nature == "dropped":
+        beside = _placement(run, line, "before dropped") or _placement(run, line, "after dropped")
+        return beside and beside._replace(line=line)
     way = {"before dropped": -1, "after dropped": 1}.get(nature, 0)
     for near in (line._replace(line=line.line + way * n) for n in range(_NEARBY if way else 1)):
         if usage := run.lines.usages.get(near):

@@ -81,8 +81,13 @@ def _text(code: Code, site: Semantics, constants: Constants) -> str:
     after = advanced(code, site, constants, code.constant_at)
     values = [after[effect.target] for effect in site.effects if effect.target in after]
     addresses = [at for operand in site.operands if (at := address_of(operand, constants))]
-    if mnemonic in ("auipc", "lui", "movt") or any(map(code.is_pointer, values)):
+    if mnemonic in ("mov", "movs") and "#" in text:
+        return text  # no linker fills it in, though it may equal an address
+    if mnemonic in ("auipc", "lui", "movt"):
         return ""
+    if pointers := [value for value in values if code.is_pointer(value)]:
+        parts = code.globals_at(pointers[0]) if code.is_ram(pointers[0]) else []
+        return f"address of {parts[-1].name}" if parts else ""
     if addresses and values:
         return f"constant {values[0]}"
     if addresses:

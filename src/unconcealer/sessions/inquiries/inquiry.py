@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Callable, Collection
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -72,11 +73,7 @@ class Inquiry:
         if stop.reason == "reset":
             return await self._of_reset(driver, stop)
         if stop.is_crash:
-            moment = driver.crash[0] if driver.crash else driver.timeline.now
-            if not (diagnosis := self.session.own_diagnosis(stop, moment)):
-                async with self.finder(driver) as finder:
-                    machine = await finder.history.at_halt(moment)
-                    diagnosis = await finder.of_crash(moment, stop, machine)
+            diagnosis = await self._of_crash(driver, stop)
         elif stop.state == "stuck":
             async with self.finder(driver) as finder:
                 diagnosis = await finder.of_hang()
@@ -85,6 +82,19 @@ class Inquiry:
         diagnosis = await with_dma(self.session, driver, diagnosis)
         diagnosis.state = "crashed" if stop.is_crash else "stuck"
         return Answer(diagnosis, True)
+
+    async def _of_crash(self, driver: Driver, stop: Stop) -> Diagnosis:
+        """The past of a crash does not change, so one whole search serves every later question."""
+        session, moment = self.session, driver.crash[0] if driver.crash else driver.timeline.now
+        if diagnosis := session.own_diagnosis(stop, moment):
+            return diagnosis
+        if session.explained and session.explained[0] is stop and not self.baseline:
+            return deepcopy(session.explained[1])
+        async with self.finder(driver) as finder:
+            diagnosis = await finder.of_crash(moment, stop, await finder.history.at_halt(moment))
+        if finder.is_whole and not self.baseline:
+            session.explained = (stop, deepcopy(diagnosis))
+        return diagnosis
 
     async def _of_reset(self, driver: Driver, stop: Stop) -> Answer:
         if not await is_reset_loop(driver, self.timeout):
