@@ -1,9 +1,12 @@
 /* No bug: code that only looks as if it left its array, or used a freed block. */
 #include "board.h"
+#include <string.h>
 
 static struct { uint8_t magic[2]; uint16_t length; uint32_t serial, checksum; } header;
 static union block { union block *next; uint32_t words[6]; } pool[4], *free_blocks;
-volatile uint32_t sink;
+static struct { uint8_t start[2], length, body[9]; } frame;
+static struct entry { char name[6]; uint16_t id; uint32_t stamp; } entries[4];
+volatile uint32_t sink, three = 3;
 
 NOINLINE void finished(void) { for (;;) ; }
 
@@ -20,6 +23,24 @@ NOINLINE void on_byte(uint8_t byte)
     static uint8_t position;
     ((uint8_t *)&header)[position] = byte;
     position = (position + 1) % sizeof header;
+}
+
+NOINLINE void on_frame_byte(uint8_t byte)
+{
+    static uint8_t position;
+    ((uint8_t *)&frame)[position++] = byte;
+}
+
+NOINLINE void fill_in_part(void)
+{
+    for (int n = 0; n < 7; n++)
+        on_frame_byte(receive());
+    sink += frame.length;
+    entries[0].id = 1;
+    receive_into(&entries[0], offsetof(struct entry, stamp));
+    memset(&entries[1], 0, offsetof(struct entry, stamp) + three - 3);
+    memmove(entries, entries + 1, three * sizeof *entries);
+    sink += entries[0].id;
 }
 
 NOINLINE uint32_t sum_of(const void *from, size_t size)
@@ -49,6 +70,7 @@ int main(void)
     for (int n = 0; n < 30; n++)
         on_byte(receive());
     header.checksum = sum_of(&header, offsetof(typeof(header), checksum));
+    fill_in_part();
     for (int n = 0; n < 4; n++)
         give(&pool[n]);
     for (int round = 0; round < 8; round++) {

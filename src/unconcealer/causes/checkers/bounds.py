@@ -39,6 +39,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         is_doubtful = traversal.may_mean_struct or traversal.may_mean_other(overrun)
         if is_doubtful and not sliced.is_store and not inspection.symptom.kind:
             continue  # no failure bears it out
+        if not inspection.nodes and traversal.may_fill_struct(overrun):
+            continue  # nor does a wrong value
         overrun = _nearest_like(traversal, overrun)
         facts: Facts = {
             "verb": "wrote" if sliced.is_store else "read",

@@ -1,11 +1,13 @@
 """What a loop or a routine went over, which shows whether it meant an array or its struct."""
 
 from functools import cached_property
+from itertools import pairwise
 
 from unconcealer.causes.checkers.inspection import SlicedAccess
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import Use
 from unconcealer.causes.run.provenance import Pointer
+from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
 
 _TIGHT_LOOP = 8  # steps to a byte
@@ -50,7 +52,7 @@ class Traversal:
         wholes = [p for p in path if p.address == array.address and p.size > array.size]
         length = self.swept.stop - array.address if self.swept and self._is_one_pass() else 0
         is_whole = length and any(
-            whole.covers(self.address) and (whole.kind == "array" or not length % whole.size)
+            self._is_in_series(whole, path) and (whole.kind == "array" or not length % whole.size)
             for whole in wholes
         )
         if not (is_whole or self._reads_up_to_member(array, wholes)) or self._copies_text():
@@ -84,6 +86,17 @@ class Traversal:
             if end > array.address + array.size + max(size, array.element_size)
         )
 
+    def may_fill_struct(self, array: Extent) -> bool:
+        """Whether it could be meant for a part of the struct that the array begins."""
+        path = self.objects_at(self.address)
+        structs = [p for p in path if p.kind == "struct" and p.address == array.address]
+        is_bytewise = self.sliced.access.size == 1 and not self.routine
+        if not structs or self._copies_text():
+            return False
+        if (self.routine or (is_bytewise and self._is_in_callee())) and self._ends_at_member(array):
+            return True
+        return is_bytewise and self.sliced.is_store and self._is_sole_source(array, structs[0])
+
     def clears_rest(self) -> bool:
         """Of a struct, as a compiler does for an initialiser that names only the first members."""
         if not self.routine or self.sliced.access.value:
@@ -93,12 +106,36 @@ class Traversal:
 
     def _reads_up_to_member(self, array: Extent, wholes: list[Extent]) -> bool:
         """As a checksum does, which leaves out the member that holds it."""
-        stop = self.swept.stop
         is_bytewise = self.routine or (self.sliced.access.size == 1 and self._is_in_callee())
-        if self.sliced.is_store or not is_bytewise or stop <= array.address + array.size + 1:
+        if self.sliced.is_store or not is_bytewise:
             return False
+        return any(w.covers(self.swept.stop) for w in wholes) and self._ends_at_member(array)
+
+    def _ends_at_member(self, array: Extent) -> bool:
+        stop = self.swept.stop
         members = (part for part in self.objects_at(stop) if not part.name.endswith("]"))
-        return any(w.covers(stop) for w in wholes) and any(m.address == stop for m in members)
+        return stop > array.address + array.size + 1 and any(m.address == stop for m in members)
+
+    def _is_in_series(self, whole: Extent, path: list[Extent]) -> bool:
+        """Whether the address is in it, or in a later element of its array."""
+        holders = (outer for outer, inner in pairwise(path) if inner == whole)
+        return next((p for p in holders if p.kind == "array"), whole).covers(self.address)
+
+    def _is_sole_source(self, array: Extent, struct: Extent) -> bool:
+        """Of several members after the array, as a receiver is that gets a byte at a time."""
+        run, execution = self._run, self._run.execution
+        rest = range(array.address + array.size, struct.address + struct.size)
+        rows = execution.rows_at(rest, 0, execution.last, True)
+        steps, own = execution.rows.steps[rows], execution.site_of[self.sliced.step]
+        reach = execution.rows.addresses[rows][execution.site[steps] == own].max(initial=0)
+        sizes = (part.size for part in self.objects_at(rest.start) if part.address == rest.start)
+        if reach < rest.start + max([run.code.word_size, *sizes]):
+            return False
+        newest = dict(zip(execution.site[steps].tolist(), steps.tolist(), strict=True))
+        return not any(run.code.program.loaded(rest.start, len(rest)) or b"") and all(
+            site == own or run.lines.of_site(site) is None or is_initialising(run, step)
+            for site, step in newest.items()
+        )
 
     def _is_in_callee(self) -> bool:
         """Whether it is all the work of one call, which need not know what it was given."""
