@@ -42,6 +42,7 @@ QUICK = ("humidity_error_path-m3", "late_status_clear-rv32", "ring_fill_count-m3
 BUILDS = [f"{name}-{p}" for name, report in REPORTS.items() for p in report.platforms]
 WORKING = ("COUNTDOWN", "HASHING", "RUNNING_FLAG", "FAR_LIMIT", "SHORT_DELAYS", "SLOW_STEPS")
 WORKING += ("BYTE_COUNTER", "FALLING_COUNTER", "SHORT_COUNTDOWNS")
+WORKING += ("LONG_COUNTDOWN", "SLOW_PROBE", "WIDE_MASK")
 
 
 def is_among(build, names):
@@ -177,6 +178,23 @@ def test_a_retry_that_cannot_succeed_is_stuck(debugger, build, platform, pause):
     debugger.start(built)
     cause = debugger.build_causal_chain(timeout=300)["root_cause"]
     assert (cause["kind"], cause["location"]["line"]) == ("deadlock", built.line("kept"))
+
+
+@pytest.mark.parametrize("target", quick_among(["m3-Og", "m3-O0", "rv32-O2"], "rv32-O2"))
+@pytest.mark.parametrize("stride", quick_among(["1", "n"], "n"))
+def test_a_probe_of_a_full_table_is_stuck(debugger, build, tmp_path, target, stride):
+    platform, level = target.split("-")
+    (source := tmp_path / "table.c").write_text(f"""
+        char slots[8] = "occupied";
+        volatile unsigned hash = 3, size = 8;
+        int main(void) {{
+            unsigned at = hash, mask = size - 1;
+            for (unsigned n = 1; slots[at & mask]; n++) at += {stride}; /* probe */
+            slots[at & mask] = 1;
+        }}""")
+    debugger.start(built := build(source, platform, f"-{level}"))
+    cause = debugger.build_causal_chain(timeout=300)["root_cause"]
+    assert (cause["kind"], cause["location"]["line"]) == ("endless_loop", built.line("probe"))
 
 
 @pytest.mark.parametrize("platform", quick_among(["m3", "rv32"], "m3"))

@@ -4,7 +4,8 @@
 enum {
     ENDED, TICKING, ASLEEP, LONG_DELAY, COUNTDOWN, POLLING, RECEIVING, PRESCALED, HALTED_ON_ERROR,
     HASHING, RUNNING_FLAG, SUPERLOOP, SCANNING, FAR_LIMIT, SHORT_DELAYS, SLOW_STEPS, SLOW_RETRIES,
-    BYTE_COUNTER, FALLING_COUNTER, SHORT_COUNTDOWNS, HANDLERS_ONLY,
+    BYTE_COUNTER, FALLING_COUNTER, SHORT_COUNTDOWNS, HANDLERS_ONLY, LONG_COUNTDOWN, SLOW_PROBE,
+    WIDE_MASK,
 };
 
 volatile uint32_t seconds, has_input, is_running = 1, has_failed, sink;
@@ -111,6 +112,18 @@ int main(void)
         for (;;)
             for (int32_t left = 20; left >= 0; left--)
                 sink += left;
+    case LONG_COUNTDOWN:
+        for (uint64_t left = 3ull << 32 | has_input; left--;)
+            __asm__ volatile("");
+        break;
+    case SLOW_PROBE:
+        for (uint32_t n = 0; !jobs[(n & 3) + (n >> 29 & 4)].runs; n++)
+            ;
+        break;
+    case WIDE_MASK:
+        for (uint32_t n = 1; (n & 0x7FFFFFFF) != has_input; n++)
+            ;
+        break;
     case FAR_LIMIT:
         for (sink = 0; sink != 3000000000u; sink++)
             ;

@@ -23,7 +23,9 @@ _NEAR_SLICE_SIZE, _MOST_WAYS = 30, 6
 _MOST_CELLS, _SPANS = 256, 5
 _LAGS = (55440, 5040, 840, 60, 12)  # turns: each has many divisors
 _BYTES_PERIOD = 1 << 8
+_ROUNDS = 16  # of a masked count: one whose stride grows takes several to repeat
 _EQUALITY = re.compile(r"(?i)(c\.)?c?b(eq|ne|n?z)|\w+(eq|ne)\b")
+_AND = re.compile(r"(c\.)?and")
 _COUNTING = ("copy", "compare", "add", "subtract")
 _LARGEST_SCALE = 16  # of an index; a longer shift is there to drop bits
 _UNSIGNED = re.compile(r"b(hi|hs|lo|ls|ltu|geu|gtu|leu)\b")
@@ -45,10 +47,13 @@ class Condition:
     @cached_property
     def nodes(self) -> list[Node]:
         """The tail's steps that it depends on, from a few turns. Not other such tests."""
+        return self._slice(self.tail.settled_sites)
+
+    def _slice(self, closed_sites: set[int]) -> list[Node]:
         tail, site_of = self.tail, self.tail.run.execution.site_of
 
         def is_open(node: Node) -> bool:
-            return node.step >= tail.since and site_of[node.step] not in tail.settled_sites
+            return node.step >= tail.since and site_of[node.step] not in closed_sites
 
         tests = filter(None, map(self._decision, tail.distinct_turns(self.step)[:_MOST_WAYS]))
         slices = (self.graph.slice([Node(t)], _SLICE_SIZE, _TURNS_SLICED, is_open) for t in tests)
@@ -112,14 +117,46 @@ class Condition:
     @cached_property
     def counters(self) -> list[Node]:
         """Registers that each turn makes from their value in the turn before."""
+        site_of = self.tail.run.execution.site_of
+        return [
+            node
+            for site, node in self._nearest.items()
+            if any(site_of[n.step] == site for n in self._operands(node.definition, False)[1:])
+        ]
+
+    @cached_property
+    def _nearest(self) -> dict[int, Node]:
+        """By site."""
         site_of, nearest = self.tail.run.execution.site_of, dict[int, Node]()
         for node in self.nodes:
             nearest.setdefault(site_of[node.step], node)
-        return [
-            node
-            for site, node in nearest.items()
-            if any(site_of[n.step] == site for n in self._operands(node.definition, False)[1:])
-        ]
+        return nearest
+
+    def _has_gone_round(self, node: Node) -> bool:
+        """Whether it keeps only the low bits of a count, as a hash table's probe does.
+
+        Those depend on no higher bits, so they repeat however far the count goes.
+        """
+        run, site_of = self.tail.run, self.tail.run.execution.site_of
+        if not _AND.match(run.execution.instruction(node.step).text):
+            return False
+        makers = self._operands(node.definition, True)
+        sums = [m for m in makers if not _AND.match(run.execution.instruction(m.step).text)]
+        operations = [(site_of[m.step], run.flow.effect(m.definition).operation) for m in sums]
+        steps = [site for site, operation in operations if operation in ("add", "subtract")]
+        loads = (run.execution.access(*use) for m in makers for use in run.flow.loads(m.definition))
+        if (
+            len(makers) == _NEAR_SLICE_SIZE
+            or len(set(steps)) == len(steps)  # no sum is made from its own last value
+            or any(operation not in _COUNTING for _, operation in operations)
+            or any(access in self.devices for access in loads)
+        ):
+            return False
+        turns = min(len(self.tail.turns(site_of[maker.step])) for maker in makers)
+        effect = run.flow.effect(node.definition)
+        operands = (self.scene.read(run, node.step, source) for source in effect.sources)
+        masks = [effect.constant] if effect.constant else list(operands)
+        return any(mask and not mask & mask + 1 and _ROUNDS * mask < turns for mask in masks)
 
     def _operands(self, made: Definition, follows_loads: bool) -> list[Node]:
         """It, and the tail's nearest steps that it was calculated from."""
@@ -143,14 +180,18 @@ class Condition:
     def course(self) -> Course:
         """Of all that it depends on, devices aside."""
         tail, table = self.tail, self.tail.run.execution.rows
-        courses = {tail.course(self.rows(use)) for use in self.loads}
+        site_of = tail.run.execution.site_of
+        masks = {site for site, node in self._nearest.items() if self._has_gone_round(node)}
+        nodes = self._slice(tail.settled_sites | masks) if masks else self.nodes
+        sites = {site_of[node.step] for node in nodes}
+        courses = {tail.course(self.rows(use)) for use in self.loads if site_of[use.step] in sites}
         stores = tail.stores[np.isin(table.addresses[tail.stores], list(self.cells))]
         courses |= {tail.course(stores)} if len(stores) else set()
         if "changing" in courses or len(self.nodes) == _SLICE_SIZE:
             return "changing"
-        if not all(map(self._recurs, self.counters)):
+        if not all(self._recurs(node) for node in self.counters if site_of[node.step] in sites):
             return "changing"
-        return "recurring" if self.counters or "recurring" in courses else "constant"
+        return "recurring" if self.counters or masks or "recurring" in courses else "constant"
 
     @cached_property
     def too_narrow(self) -> tuple[Definition, Width] | None:
@@ -177,7 +218,18 @@ class Condition:
         """Whether it waits for two values to be equal, and one has gone past the other."""
         run = self.tail.run
         is_equality = _EQUALITY.match(run.execution.instruction(self.step).text)
-        return bool(is_equality) and self._diverges and not self._comes_round
+        return bool(is_equality) and self._diverges and not (self._comes_round or self._is_partial)
+
+    @cached_property
+    def _is_partial(self) -> bool:
+        """Whether it tests the low word of a longer count, and would lead to the high word's."""
+        tail = self.tail
+        way = tail.other_way(self.step, follows_calls=False)
+        branches = (
+            at for at, site in way.instructions.items() if site.instruction.kind == "branch"
+        )
+        line = tail.line(tail.run.execution.pc(self.step))
+        return way.has_met_stop and line is not None and line in map(tail.line, branches)
 
     @cached_property
     def _comes_round(self) -> bool:
