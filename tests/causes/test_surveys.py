@@ -40,7 +40,9 @@ def test_a_bug_that_does_no_harm_is_found_once(debugger, build, platform, scenar
     assert finding["count"] >= 1
 
 
-@pytest.mark.parametrize("target", quick_among(["m3-Og", "m3-O2", "rv32-Og", "rv32-O2"], "rv32-O2"))
+@pytest.mark.parametrize(
+    "target", quick_among(["m3-O0", "m3-Og", "m3-O2", "rv32-Og", "rv32-O2"], "rv32-O2")
+)
 def test_correct_code_has_no_finding(debugger, build, target):
     platform, level = target.split("-")
     for built in (

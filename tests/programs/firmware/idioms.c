@@ -43,6 +43,29 @@ NOINLINE void fill_in_part(void)
     sink += entries[0].id;
 }
 
+static volatile int *volatile awaited;
+
+void on_tick(void)
+{
+    if (awaited)
+        *awaited = 1;
+    awaited = NULL;
+}
+
+NOINLINE void await_tick(void)
+{
+    volatile int is_done = 0;
+    awaited = &is_done;
+    while (!is_done)
+        ;
+}
+
+NOINLINE void count_in_the_same_place(void)
+{
+    for (volatile int turn = 0; turn < 100; turn++)
+        ;
+}
+
 NOINLINE uint32_t sum_of(const void *from, size_t size)
 {
     uint32_t sum = 0;
@@ -71,6 +94,10 @@ int main(void)
         on_byte(receive());
     header.checksum = sum_of(&header, offsetof(typeof(header), checksum));
     fill_in_part();
+    timer_start();
+    await_tick();
+    count_in_the_same_place();
+    await_tick();
     for (int n = 0; n < 4; n++)
         give(&pool[n]);
     for (int round = 0; round < 8; round++) {

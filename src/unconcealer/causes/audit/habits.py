@@ -40,10 +40,22 @@ def unguarded_updates(inspection: Inspection) -> Iterator[Finding]:
             load = table.steps.item(loads[-1]) if len(loads) else None
             if load is None or not is_update(inspection, load, step) or _is_guarded(run, load):
                 continue
-            if _is_handshake(run, load, rivals.item(np.searchsorted(rivals, step))):
+            following = int(np.searchsorted(rivals, step))
+            if _is_newer(run, load, rivals.item(following - 1)):
+                continue
+            if _is_handshake(run, load, rivals.item(following)):
                 continue
             facts: Facts = {"victim": Memory(address), "intruder": Actor(rivals.item(-1))}
             yield Finding("lost_update", Event("unguarded update", step, facts), times=len(steps))
+
+
+def _is_newer(run: Run, load: int, rival: int) -> bool:
+    """Whether it is of a local or a block that has only since taken the place of the handler's."""
+    pointers = filter(None, map(run.pointers.of_access, run.execution.uses(load)))
+    return any(
+        (p.frame and p.frame.start > rival) or (p.block and p.block.allocation.end > rival)
+        for p in pointers
+    )
 
 
 def _is_guarded(run: Run, step: int) -> bool:
