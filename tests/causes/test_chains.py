@@ -184,6 +184,18 @@ def test_a_crash_is_searched_once_and_the_next_one_anew(debugger, tmp_path):
     assert debugger.build_causal_chain(timeout=0.001)["root_cause"] is None
 
 
+def test_a_bad_address_in_an_inlined_function_is_not_its_callers(debugger, build, tmp_path):
+    (source := tmp_path / "port.c").write_text("""
+        volatile int count;
+        static void enable(void) {
+            count = 1;
+            *(volatile int *)0x70 = 1; /* store */
+        }
+        int main(void) { enable(); for (;;); }""")
+    debugger.start(built := build(source, "rv32", "-O2"))
+    assert debugger.build_causal_chain()["root_cause"]["location"]["line"] == built.line("store")
+
+
 def test_a_cause_far_back_in_a_long_run_is_found(debugger, tmp_path):
     source = tmp_path / "long_run.c"
     text = CASES["loop_overrun"].source.read_text()

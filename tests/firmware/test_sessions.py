@@ -48,9 +48,12 @@ def test_sessions_of_two_architectures_step_side_by_side_with_timers_ticking(bui
         assert visited == {"main", "count", "next_value"}
 
 
-def test_functions_that_the_linker_removed_name_no_frame(build, debugger):
+@pytest.mark.parametrize("platform", ["m3", "rv32"])
+def test_functions_that_the_linker_removed_name_no_frame_and_hide_no_line(
+    build, debugger, platform
+):
     flags = ("-ffunction-sections", "-Wl,--gc-sections")
-    program = build("firmware/pruned.c", "m3", flags=flags)
+    program = build("firmware/pruned.c", platform, flags=flags)
     debugger.start(program)
     assert debugger.continue_execution(until="kept")["location"]["line"] == program.line("KEPT")
     inner, outer = debugger.backtrace()["frames"][:2]

@@ -42,7 +42,7 @@ class Novelty:
             candidate.note(f"{situation}: novelty", 1 / (1 + newer / 8))
             candidate.note(f"{situation}: age", math.log1p(newer) / 4)
             candidate.note("novel and near", nearness / (1 + newer / 8))
-            if candidate.finding:
+            if candidate.finding and candidate.reason.depth == candidate.placement.depth:
                 candidate.note("novel and found by a checker", 1 / (1 + newer / 8))
         if self._checked_at is not None:
             candidate.note("new since the last check", usage.first > self._checked_at)

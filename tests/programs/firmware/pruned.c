@@ -1,9 +1,11 @@
-/* Built with --gc-sections, which removes the first function and leaves its records at 0. */
+/* Built with --gc-sections, which removes a function and leaves its records at 0. */
 #include "board.h"
 
 #define TEN(x) x x x x x x x x x x
 
 volatile uint32_t sink;
+
+NOINLINE void first(void) { sink++; }
 
 void removed(uint32_t ghost)
 {
@@ -17,6 +19,7 @@ NOINLINE void kept(uint32_t amount)
 
 int main(void)
 {
+    first();
     for (;;)
         kept(7);
 }

@@ -15,6 +15,7 @@ from elftools.elf.elffile import ELFFile
 from unconcealer.core.program import DebugInfo, Extent, LineSpan, Scope, SourceLine, UnwindRule
 from unconcealer.core.symbols import SymbolTable
 from unconcealer.debuginfo.elf import entries, types
+from unconcealer.debuginfo.elf.aranges import address_ranges
 from unconcealer.debuginfo.elf.frames import frame_records
 from unconcealer.debuginfo.elf.skimming import OP_ADDR, read_leb
 from unconcealer.debuginfo.elf.unit import Unit
@@ -230,11 +231,7 @@ class Dwarf(DebugInfo):
 
     @cached_property
     def _unit_ranges(self) -> list[tuple[range, int]]:
-        table = self._info.get_aranges()
-        ranges = [
-            (range(entry.begin_addr & ~1, entry.begin_addr + entry.length), entry.info_offset)
-            for entry in (table.entries if table else ())
-        ]
+        ranges = list(address_ranges(self._info))
         listed = {offset for span, offset in ranges if span}
         for unit in self._info.iter_CUs():
             if unit.cu_offset not in listed:
