@@ -196,6 +196,29 @@ def test_a_bad_address_in_an_inlined_function_is_not_its_callers(debugger, build
     assert debugger.build_causal_chain()["root_cause"]["location"]["line"] == built.line("store")
 
 
+@pytest.mark.parametrize("platform", quick_among(["m3", "f4"], "m3"))
+@pytest.mark.parametrize("has_flash", [True, False])
+def test_a_stack_that_the_mpu_leaves_out_has_not_overflowed(
+    debugger, build, tmp_path, platform, has_flash
+):
+    (source := tmp_path / "protect.c").write_text("""
+        #define MPU ((volatile unsigned *)0xE000ED90)
+        volatile int count;
+        __attribute__((noipa)) void work(void) { volatile int step = 1; count += step; }
+        int main(void) {
+            MPU[3] = 0x10;
+            MPU[4] = 6 << 24 | 28 << 1 | HAS_FLASH;
+            MPU[1] = 1; /* enable */
+            for (;;) work();
+        }""")
+    debugger.start(built := build(source, platform, "-Og", (f"-DHAS_FLASH={has_flash:d}",)))
+    cause = debugger.build_causal_chain()["root_cause"]
+    assert (cause["kind"], cause["location"]["line"]) == (
+        "protection_violation",
+        built.line("enable"),
+    )
+
+
 def test_a_cause_far_back_in_a_long_run_is_found(debugger, tmp_path):
     source = tmp_path / "long_run.c"
     text = CASES["loop_overrun"].source.read_text()

@@ -10,7 +10,7 @@ from unconcealer.causes.run.code import NEAR_NULL
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import Use
 from unconcealer.causes.symptoms import assertions, jumps
-from unconcealer.causes.symptoms.settings import misconfigured
+from unconcealer.causes.symptoms.settings import RecordedConfiguration, misconfigured
 from unconcealer.causes.symptoms.symptom import Symptom
 from unconcealer.causes.trails import Concern, follow
 from unconcealer.core.architecture import FaultState
@@ -48,6 +48,10 @@ def _of_instruction(run: Run, graph: Graph, state: FaultState, problem: Problem)
         if given := _wild_stack(run):
             trail = follow(run, graph, Node(given), run.flow.effect(given).sources[0], "address")
             return Symptom(event, "bad_pointer", "access", [trail])
+        refused = replace(state, address=run.flow.read(last, "sp"))
+        if _is_stack_shut_out(run, refused):
+            symptom = Symptom(event, "protection_violation")
+            return misconfigured(run, graph, symptom, "protection", refused)
         return Symptom(event, None, "stacking")
     if problem == "division" and semantics.effects:
         node, divisor = Node(Definition(last, 0)), semantics.effects[0].sources[-1]
@@ -60,6 +64,17 @@ def _of_instruction(run: Run, graph: Graph, state: FaultState, problem: Problem)
         symptom = assertions.tested(run, graph, symptom.event, last, "illegal_instruction")
     symptom.findings.append(Finding("illegal_instruction", Event("trap", last, facts)))
     return symptom
+
+
+def _is_stack_shut_out(run: Run, refused: FaultState) -> bool:
+    """Whether it has not been used since a setting forbade that, and so has not grown either."""
+    execution = run.execution
+    found = run.code.model.misconfiguration("protection", refused, RecordedConfiguration(run))
+    if not found or found.step is None or not run.code.is_ram((refused.address or 0) - 1):
+        return False
+    is_use = [any(o.base == ("sp",) for o in site.operands) for site in execution.sites]
+    uses = execution.steps_where(is_use)
+    return not ((uses > found.step) & (uses < execution.last)).any()
 
 
 def _wild_stack(run: Run) -> Definition | None:

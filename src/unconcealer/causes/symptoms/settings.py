@@ -26,7 +26,8 @@ class RecordedConfiguration:
     def stores(self, addresses: range) -> list[Write]:
         execution, writes = self._execution, list[Write]()
         words = range(addresses.start & ~3, addresses.stop)
-        for row in execution.rows_at(words, 0, execution.last, is_store=True)[-_WRITES_KEPT:]:
+        # QEMU reports the fault at the very store that has forbidden the next fetch.
+        for row in execution.rows_at(words, 0, execution.last + 1, is_store=True)[-_WRITES_KEPT:]:
             use = execution.use_of(int(row))
             access = execution.access(*use) if use else None
             if use and access and access.overlaps(addresses.start, len(addresses)):
