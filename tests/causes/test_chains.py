@@ -219,6 +219,25 @@ def test_a_stack_that_the_mpu_leaves_out_has_not_overflowed(
     )
 
 
+SETTINGS = {
+    "unset_process_stack": "whose pointer was never set",
+    "low_end": "starts a stack at the low end of `stack`",
+    "short_pop": "moved by -4 bytes",
+    "unpopped": "moved by -4 bytes",
+    "long_period": "SysTick is off",
+}
+
+
+@pytest.mark.parametrize("platform", quick_among(["m3", "f4"], "m3"))
+@pytest.mark.parametrize("scenario", quick_among(SETTINGS, "low_end", "unpopped"))
+def test_a_stack_or_timer_that_is_set_up_wrongly(debugger, build, platform, scenario):
+    flags = (f"-DSCENARIO={scenario}", "-fno-toplevel-reorder")
+    debugger.start(built := build("history/settings.c", platform, "-Og", flags))
+    cause = debugger.build_causal_chain(timeout=60)["root_cause"]
+    assert SETTINGS[scenario] in cause["event"]
+    assert cause["location"]["line"] == built.line(scenario)
+
+
 def test_a_cause_far_back_in_a_long_run_is_found(debugger, tmp_path):
     source = tmp_path / "long_run.c"
     text = CASES["loop_overrun"].source.read_text()

@@ -171,6 +171,9 @@ _SENTENCES = {
     "recursion": "{function} recursed {depth} calls deep" + _STACK,
     "large frame": "{function} takes {bytes} bytes, library calls included" + _STACK,
     "also deep": "{function} also had a large share of the stack that overflowed",
+    "misplaced stack": "{function} starts a stack at the low end of {object}, but it grows down",
+    "unequal return": "{function} returns with the stack pointer moved by {bytes} bytes, "
+    "so {returner} took the wrong word for its return address",
     "stolen pull": "{function} pulled a byte of the return address",
     "unpulled push": "{function} pushed a byte that was never pulled, "
     "so {returner} took the wrong bytes for its return address",

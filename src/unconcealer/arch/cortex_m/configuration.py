@@ -8,6 +8,7 @@ from unconcealer.core.architecture import FaultState
 _MPU_REGIONS = range(0xE000ED9C, 0xE000EDBC)  # a base and its rights, and three aliases of them
 _SVCALL, _SYSTICK = 11, 15
 _TICKINT, _UNALIGN_TRP, _REGION_VALID = 1 << 1, 1 << 3, 1 << 4
+_SPSEL = 1 << 1
 _TABLE_ALIGNMENT = 128
 
 
@@ -25,6 +26,11 @@ def explain(problem: Problem, fault: FaultState, setup: Configuration) -> Miscon
         case "protection":
             address = fault.pc if fault.address is None else fault.address
             return _protection(setup, address, is_v8="msplim" in fault.raw)
+        case "stacking":
+            switches = (w for w in setup.writes("control") if (w.value or 0) & _SPSEL)
+            if (switch := next(switches, None)) and not setup.writes("psp"):
+                consequence = "selects the process stack, whose pointer was never set"
+                return Misconfiguration("bad_pointer", switch.step, "CONTROL", consequence)
         case "system_call":
             return _blocked_system_call(setup, exception)
         case "no_handler":

@@ -20,6 +20,8 @@ async def interrupt_lines(machine: Machine, context: ProgramContext) -> list[Int
     sources = {s.number: s for s in (await nvic.describe(machine, context)).sources}
     control, reload = [await read_integer(machine, at, 4) for at in _SYSTICK_REGISTERS[:8:4]]
     is_counting, lines = bool(control & 1 and reload), []
+    # The reload value has only 24 bits, so one that is too large may come out as zero.
+    tick_controls = _SYSTICK_REGISTERS[4:8] if control & 1 and not reload else _SYSTICK_REGISTERS
     for number, handler in (await _handlers(machine, context, system["vtor"])).items():
         source, is_tick = sources.get(number), number == _SYSTICK
         priority = (source.priority or 0) if source else 0
@@ -36,7 +38,7 @@ async def interrupt_lines(machine: Machine, context: ProgramContext) -> list[Int
                 ),
                 is_pending=bool(source and source.pending),
                 is_timer=is_tick,
-                controls=(_SYSTICK_REGISTERS if is_tick else _ENABLES,),
+                controls=(tick_controls if is_tick else _ENABLES,),
                 priority=own_priority,
                 stopped_counter=_SYSTICK_REGISTERS if is_tick and not is_counting else range(0),
             )

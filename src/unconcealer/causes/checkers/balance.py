@@ -1,7 +1,9 @@
-"""Returns from an unbalanced stack, on processors whose calls push their return address."""
+"""Returns from an unbalanced stack."""
 
 from collections.abc import Iterator
 from itertools import islice
+
+import numpy as np
 
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.findings import Actor, Event, Finding
@@ -9,18 +11,44 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 
 _DISPATCH_LENGTH = 3  # instructions from a jump table's first push to its return
+_CALLEES = 64
 _LONGEST_ROUTINE = 200_000  # steps
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     run = inspection.run
-    if not run.code.model.pushes_return_address:
-        return
+    judge = _unbalanced if run.code.model.pushes_return_address else _unequal
     for node in inspection.nodes:
         kind = run.execution.instruction(node.step).kind
         is_return = node.user is None and kind in ("return", "resume")
-        if is_return and (event := _unbalanced(run, run.calls.at(node.step), node.step)):
+        if is_return and (event := judge(run, run.calls.at(node.step), node.step)):
             yield Finding("stack_imbalance", event, node, node.step, is_certain=True)
+
+
+def _unequal(run: Run, routine: Activation, end: int) -> Event | None:
+    """The first return, its own or a callee's, that left `sp` elsewhere. Assembly may do so."""
+    callees = [c for c in run.calls.activations if c.parent is routine and c.end < end][-_CALLEES:]
+    for call, last in (*((callee, callee.end) for callee in callees), (routine, end)):
+        is_whole = call.kind == "call" and run.calls.at(last) is call
+        if is_whole and (left := _left_on_stack(run, call, last)):
+            return Event("unequal return", last, {"bytes": f"{left:+}", "returner": Actor(end)})
+    return None
+
+
+def _left_on_stack(run: Run, call: Activation, last: int) -> int:
+    """Nothing if it is a library's, or moved `sp` by other than constants."""
+    execution, total = run.execution, 0
+    if run.code.is_library(execution.pc(last)) or execution.has_gap(call.start, last):
+        return 0
+    moves = np.asarray(run.flow.steps_writing("sp"))
+    moves = moves[(moves > call.start) & (moves <= last)]
+    for step in moves[run.calls.owners_of(moves) == id(call)].tolist():
+        if (found := run.flow.assignment(step, "sp")) and run.flow.was_executed(step):
+            effect = run.flow.effect(found)
+            if (effect.operation, effect.sources) != ("add", ("sp",)):
+                return 0
+            total += run.code.signed(effect.constant)
+    return total
 
 
 def _unbalanced(run: Run, routine: Activation, end: int) -> Event | None:

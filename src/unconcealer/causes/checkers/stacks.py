@@ -9,6 +9,7 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.lines import Line
+from unconcealer.core.program import Extent
 
 _DEEPEST = 1500  # frames
 _SMALLEST_STACK = 96  # bytes, as are the rest
@@ -82,6 +83,8 @@ def _frames(run: Run, step: int) -> list[tuple[int, int]]:
 
 def _is_below_own_stack(inspection: Inspection, step: int, address: int) -> bool:
     run, task = inspection.run, inspection.failure.task_stack
+    if _misplaced(run, step, address):
+        return True
     top = _frames(run, step)[-1][1] - 1
     if address > top:
         return False
@@ -116,6 +119,8 @@ def _reported(inspection: Inspection) -> Iterator[Finding]:
 
 def _blame(inspection: Inspection, step: int, address: int, node: Node | None) -> Finding:
     """What a library takes counts for the line that called it."""
+    if misplaced := _misplaced(inspection.run, step, address):
+        return Finding("stack_overflow", misplaced, node, step, is_certain=True)
     run, frames = inspection.run, _frames(inspection.run, step)
     taken, depths, steps = Counter[Line](), Counter[Line](), dict[Line, int]()
     for (at, sp), (_, above) in pairwise(frames):
@@ -136,6 +141,30 @@ def _blame(inspection: Inspection, step: int, address: int, node: Node | None) -
     finding.rivals = [event._replace(name="also deep") for event in events[1:]]
     finding.leads = {"recursion": list(reasons)} if events[0].name == "recursion" else {}
     return finding
+
+
+def _misplaced(run: Run, step: int, address: int) -> Event | None:
+    """The step that began the stack at its array's low end, so that all of it lies outside."""
+
+    def is_stack(part: Extent) -> bool:
+        return part.kind in ("array", "unknown") and part.size >= _SMALLEST_STACK
+
+    stacking = run.code.model.stacking
+    pointers = ("sp", stacking.stack_pointer) if stacking else ("sp",)
+    own = ("sp", *run.code.model.frame_pointers)
+    is_setter = [
+        any(e.target in pointers and e.sources and e.sources[0] not in own for e in site.effects)
+        for site in run.execution.sites
+    ]
+    setters = run.execution.steps_where(is_setter)
+    for setter in setters[setters < step][-1:].tolist():
+        made = filter(None, (run.flow.assignment(setter, name) for name in pointers))
+        for top in filter(None, map(run.flow.value, made)):
+            arrays = [p for p in run.code.globals_at(top) if is_stack(p) and p.address == top]
+            is_near = top - _EDGE < address < top + _WATERMARK
+            if arrays and is_near and not any(map(is_stack, run.code.globals_at(top - 1))):
+                return Event("misplaced stack", setter, {"object": arrays[0]})
+    return None
 
 
 def _wrapped(inspection: Inspection) -> Iterator[Finding]:

@@ -52,7 +52,11 @@ def _of_instruction(run: Run, graph: Graph, state: FaultState, problem: Problem)
         if _is_stack_shut_out(run, refused):
             symptom = Symptom(event, "protection_violation")
             return misconfigured(run, graph, symptom, "protection", refused)
-        return Symptom(event, None, "stacking")
+        symptom, setup = Symptom(event, None, "stacking"), RecordedConfiguration(run)
+        if not run.execution.gaps and run.code.model.misconfiguration("stacking", state, setup):
+            symptom = misconfigured(run, graph, symptom, "stacking", state)
+            symptom.problem = "access"  # for nothing has grown
+        return symptom
     if problem == "division" and semantics.effects:
         node, divisor = Node(Definition(last, 0)), semantics.effects[0].sources[-1]
         trail = follow(run, graph, node, divisor, "zero")
