@@ -238,6 +238,21 @@ def test_a_stack_or_timer_that_is_set_up_wrongly(debugger, build, platform, scen
     assert cause["location"]["line"] == built.line(scenario)
 
 
+@pytest.mark.parametrize("use", ["count = 1", "set(&count)"])
+def test_a_global_pointer_that_is_wrong_is_the_cause(debugger, build, tmp_path, use):
+    (source := tmp_path / "boot.c").write_text(f"""
+        volatile int before[8], count, after[8];
+        __attribute__((noipa)) void set(volatile int *place) {{ *place = 1; }}
+        int main(void) {{
+            __asm__ volatile("li gp, 0"); /* lost */
+            {use};
+        }}""")
+    debugger.start(built := build(source, "rv32"))
+    cause = debugger.build_causal_chain()["root_cause"]
+    assert "gp does not point at the variables" in cause["event"]
+    assert cause["location"]["line"] == built.line("lost")
+
+
 def test_a_cause_far_back_in_a_long_run_is_found(debugger, tmp_path):
     source = tmp_path / "long_run.c"
     text = CASES["loop_overrun"].source.read_text()

@@ -1,8 +1,9 @@
 """A fault: which instruction took it, and which of its operands was wrong."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from unconcealer.arch.model import Problem
+from unconcealer.arch.model import Place, Problem
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Finding, Value
 from unconcealer.causes.run import Run
@@ -16,7 +17,7 @@ from unconcealer.causes.trails import Concern, follow
 from unconcealer.core.architecture import FaultState
 
 _STACK_ADJUSTMENTS = 4
-_NEAR_STACK = 1024  # bytes
+_NEAR_STACK, _REACH = 1024, 2048  # bytes
 
 
 def fault(run: Run, graph: Graph, state: FaultState) -> Symptom:
@@ -95,6 +96,19 @@ def _wild_stack(run: Run) -> Definition | None:
     return None
 
 
+def _bad_bases(run: Run, symptom: Symptom, parts: list[Place]) -> Iterator[Finding]:
+    """The linker reaches variables through a register, which start-up code has to set."""
+    last, nodes = run.execution.last, (node for trail in symptom.trails for node in trail.nodes)
+    used = {*parts, *(source for n in nodes for source in run.flow.effect(n.definition).sources)}
+    for register in (name for name in run.code.model.fixed_registers if name in used):
+        value = run.flow.read(last, register) or 0
+        if not run.code.is_memory(value) and not run.code.is_memory(value - _REACH):
+            made = run.flow.last_write(last, register)
+            facts = {"setting": register, "consequence": "does not point at the variables"}
+            event = Event("setting" if made else "never set", made.step if made else last, facts)
+            yield Finding("bad_pointer", event, broken_at=event.step, is_certain=True)
+
+
 def _of_access(run: Run, graph: Graph, state: FaultState, problem: Problem) -> Symptom:
     execution, code, last = run.execution, run.code, run.execution.last
     accesses = [execution.access(last, n) for n in range(len(execution.semantics(last).operands))]
@@ -134,6 +148,7 @@ def _of_access(run: Run, graph: Graph, state: FaultState, problem: Problem) -> S
         symptom.trails.append(follow(run, graph, node, pointer, concern))
     elif not parts:
         symptom.findings.append(Finding(kind, event._replace(name="fixed address"), node))
+    symptom.findings += _bad_bases(run, symptom, parts)
     if kind in ("protection_violation", "unaligned_access"):
         return misconfigured(run, graph, symptom, problem, replace(state, address=address))
     return symptom
