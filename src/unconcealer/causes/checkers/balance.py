@@ -36,8 +36,12 @@ def _unequal(run: Run, routine: Activation, end: int) -> Event | None:
 
 
 def _left_on_stack(run: Run, call: Activation, last: int) -> int:
-    """Nothing if it is a library's, or moved `sp` by other than constants."""
-    execution, total = run.execution, 0
+    """Nothing if it is a library's, has gone astray, or moved `sp` by other than constants."""
+    execution, function, total = run.execution, run.function_at(last), 0
+    if not function or function.address != run.calls.entry_point(call):
+        return 0
+    if any(call.start < step < last for step in run.calls.strays):
+        return 0
     if run.code.is_library(execution.pc(last)) or execution.has_gap(call.start, last):
         return 0
     moves = np.asarray(run.flow.steps_writing("sp"))

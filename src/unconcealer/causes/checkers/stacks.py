@@ -161,8 +161,11 @@ def _misplaced(run: Run, step: int, address: int) -> Event | None:
         made = filter(None, (run.flow.assignment(setter, name) for name in pointers))
         for top in filter(None, map(run.flow.value, made)):
             arrays = [p for p in run.code.globals_at(top) if is_stack(p) and p.address == top]
-            is_near = top - _EDGE < address < top + _WATERMARK
-            if arrays and is_near and not any(map(is_stack, run.code.globals_at(top - 1))):
+            below = range(top - _WATERMARK, top)
+            has_room = not any(_is_taken(run, at, step) for at in below) or any(
+                map(is_stack, run.code.globals_at(top - 1))
+            )
+            if arrays and not has_room and top - _EDGE < address < top + _WATERMARK:
                 return Event("misplaced stack", setter, {"object": arrays[0]})
     return None
 

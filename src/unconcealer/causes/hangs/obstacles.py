@@ -1,7 +1,7 @@
 """The step that put something in an interrupt's way. Each list of events is best first."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -158,4 +158,5 @@ def _control_writes(run: Run, lines: Sequence[InterruptLine]) -> list[Write]:
     setup = RecordedConfiguration(run)
     controls = (control for line in lines for control in line.controls if control)
     found = (setup.writes(c) if isinstance(c, str) else setup.stores(c) for c in controls)
-    return sorted(write for writes in found for write in writes)
+    timers = (setup.stores(line.stopped_counter) for line in lines if line.stopped_counter)
+    return sorted(chain(*found)) or sorted(chain(*timers))

@@ -99,10 +99,11 @@ def _wild_stack(run: Run) -> Definition | None:
 def _bad_bases(run: Run, symptom: Symptom, parts: list[Place]) -> Iterator[Finding]:
     """The linker reaches variables through a register, which start-up code has to set."""
     last, nodes = run.execution.last, (node for trail in symptom.trails for node in trail.nodes)
-    used = {*parts, *(source for n in nodes for source in run.flow.effect(n.definition).sources)}
-    for register in (name for name in run.code.model.fixed_registers if name in used):
-        value = run.flow.read(last, register) or 0
-        if not run.code.is_memory(value) and not run.code.is_memory(value - _REACH):
+    effects = (run.flow.effect(node.definition) for node in nodes)
+    bases = {*parts, *(base for effect in effects if effect.constant for base in effect.sources)}
+    for register in (name for name in run.code.model.fixed_registers if name in bases):
+        value = run.flow.read(last, register)
+        if value is not None and not any(map(run.code.is_memory, (value, value - _REACH))):
             made = run.flow.last_write(last, register)
             facts = {"setting": register, "consequence": "does not point at the variables"}
             event = Event("setting" if made else "never set", made.step if made else last, facts)
