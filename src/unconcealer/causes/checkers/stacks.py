@@ -63,6 +63,10 @@ def _is_taken(run: Run, address: int, step: int) -> bool:
     return bool(not run.code.is_ram(address) or run.code.globals_at(address) or is_in_block)
 
 
+def _is_stack(part: Extent) -> bool:
+    return part.kind in ("array", "unknown") and part.size >= _SMALLEST_STACK
+
+
 def _frames(run: Run, step: int) -> list[tuple[int, int]]:
     """The step that each function on the stack was at, with its `sp`. Innermost first."""
     frames = [(step, run.flow.read(step, "sp") or 0)]
@@ -96,7 +100,7 @@ def _is_below_own_stack(inspection: Inspection, step: int, address: int) -> bool
     if block := run.heap.live_block_at(top, step):
         return address < block.address
     for part in reversed(run.code.globals_at(top)):
-        if part.kind in ("array", "unknown") and part.size >= _SMALLEST_STACK:
+        if _is_stack(part):
             return address < part.address
     return not run.code.globals_at(top)
 
@@ -145,10 +149,6 @@ def _blame(inspection: Inspection, step: int, address: int, node: Node | None) -
 
 def _misplaced(run: Run, step: int, address: int) -> Event | None:
     """The step that began the stack at its array's low end, so that all of it lies outside."""
-
-    def is_stack(part: Extent) -> bool:
-        return part.kind in ("array", "unknown") and part.size >= _SMALLEST_STACK
-
     stacking = run.code.model.stacking
     pointers = ("sp", stacking.stack_pointer) if stacking else ("sp",)
     own = ("sp", *run.code.model.frame_pointers)
@@ -160,10 +160,10 @@ def _misplaced(run: Run, step: int, address: int) -> Event | None:
     for setter in setters[setters < step][-1:].tolist():
         made = filter(None, (run.flow.assignment(setter, name) for name in pointers))
         for top in filter(None, map(run.flow.value, made)):
-            arrays = [p for p in run.code.globals_at(top) if is_stack(p) and p.address == top]
+            arrays = [p for p in run.code.globals_at(top) if _is_stack(p) and p.address == top]
             below = range(top - _WATERMARK, top)
             has_room = not any(_is_taken(run, at, step) for at in below) or any(
-                map(is_stack, run.code.globals_at(top - 1))
+                map(_is_stack, run.code.globals_at(top - 1))
             )
             if arrays and not has_room and top - _EDGE < address < top + _WATERMARK:
                 return Event("misplaced stack", setter, {"object": arrays[0]})
