@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from support.building import scenarios_of
 from support.client import run_command
 from support.reports import reports
 from support.selection import quick_among
@@ -52,6 +53,16 @@ def test_correct_code_has_no_finding(debugger, build, target):
     ):
         debugger.start(built)
         assert debugger.check_run(until="finished", timeout=300)["findings"] == []
+
+
+@pytest.mark.parametrize("scenario", scenarios_of("firmware/uptime.c"))
+@pytest.mark.parametrize("level", quick_among(["-O0", "-Og", "-O2"], "-Og"))
+def test_a_torn_read_in_a_loop_is_safe_only_if_a_test_notices(debugger, build, level, scenario):
+    built = build("firmware/uptime.c", "f0", level, (f"-DSCENARIO={scenario}",))
+    debugger.start(built)
+    findings = debugger.check_run(until="finished", timeout=300)["findings"]
+    expected = [("torn_access", built.line("POLLED"))] * (scenario == "POLLED")
+    assert [(finding["kind"], finding["location"]["line"]) for finding in findings] == expected
 
 
 @pytest.mark.full

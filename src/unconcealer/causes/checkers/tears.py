@@ -1,12 +1,13 @@
 """Two accesses that belong together, with a handler between them that deals with both places."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.checkers.races import is_kernels
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import MemoryAccess
 from unconcealer.causes.run.races import Cut
@@ -24,11 +25,11 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             continue
         if run.execution.operand(cut.before).is_store:
             found = _torn(inspection, cut, first, second) or _early(inspection, cut, first, second)
-        elif _was_changed(run, cut, first, second) and not _is_read_again(run, cut, first):
+            yield from filter(None, [found])
+        elif _was_changed(run, cut, first, second):
             found = _torn(inspection, cut, first, second) or _mixed(inspection, cut, first, second)
-        else:
-            continue
-        yield from filter(None, [found])
+            if found and not _is_read_again(inspection, cut, first):
+                yield found
 
 
 def _was_changed(run: Run, cut: Cut, *accesses: MemoryAccess) -> bool:
@@ -42,15 +43,39 @@ def _was_changed(run: Run, cut: Cut, *accesses: MemoryAccess) -> bool:
     return True
 
 
-def _is_read_again(run: Run, cut: Cut, first: MemoryAccess) -> bool:
-    """To see whether the first part has changed, and not merely in the next call."""
-    execution, span = run.execution, range(first.address, first.address + 1)
+def _is_read_again(inspection: Inspection, cut: Cut, first: MemoryAccess) -> bool:
+    """Because it may have changed, and not merely in the next call or the next turn of a loop."""
+    execution, span = inspection.run.execution, range(first.address, first.address + 1)
     rows = execution.rows_at(span, cut.handler.end, cut.after.step + _RETRY, False)
-    return any(
-        execution.pc(step) != execution.pc(cut.before.step)
-        or run.calls.at(step) is run.calls.at(cut.before.step)
-        for step in execution.rows.steps[rows].tolist()
-    )
+    steps = execution.rows.steps[rows].tolist()
+    if any(execution.pc(step) != execution.pc(cut.before.step) for step in steps):
+        return True
+    return bool(steps) and _is_noticed(inspection, cut.handler, steps[0] + _SOON)
+
+
+def _is_noticed(inspection: Inspection, handler: Activation, until: int) -> bool:
+    """Whether a test weighs what the handler stored against what was in that place before."""
+    execution = inspection.run.execution
+
+    def places(steps: Iterable[int], is_store: bool) -> set[int]:
+        uses = (use for step in steps for use in execution.uses(step))
+        accesses = (execution.access(*u) for u in uses if execution.operand(u).is_store == is_store)
+        return {access.address for access in accesses if access}
+
+    before = range(max(handler.start - _RETRY, 0), handler.start)
+    after = range(handler.end + 1, min(until, execution.last))
+    changed, reset = places(range(handler.start, handler.end), True), places(before, True)
+    for step in after:
+        if test := inspection.run.flow.assignment(step, "pc"):
+            nodes = inspection.graph.slice(
+                [Node(test)], _SLICE_SIZE, follows=lambda n: n.is_operand and n.step >= before.start
+            )
+            old, new = (
+                places((n.step for n in nodes if n.step in s), False) for s in (before, after)
+            )
+            if changed & new & (old | reset):
+                return True
+    return False
 
 
 def _torn(
@@ -63,6 +88,8 @@ def _torn(
     if not all(paths) or any(array.size > _WIDEST_NUMBER for array in arrays):
         return None
     is_one_value = paths[0][-1] == paths[1][-1] and paths[0][-1].size <= 8
+    if is_one_value and _has_nearer_partner(run, cut, first, second):
+        return None
     nodes = [inspection.node_at(use.step) for use in (before, after)]
     if is_store := run.execution.operand(before).is_store:
         nodes = [inspection.node_reading(access, handler) for access in (first, second)]
@@ -73,6 +100,20 @@ def _torn(
     node = next(filter(None, nodes), None if is_store else inspection.node_reading(first))
     events = Event("torn", before.step, facts), Event("torn rest", after.step, facts)
     return _finding(cut, *events, node, is_certain=is_one_value)
+
+
+def _has_nearer_partner(run: Run, cut: Cut, first: MemoryAccess, second: MemoryAccess) -> bool:
+    """In a loop, one turn's last part and the next turn's first do not belong together."""
+    execution, (before, handler, after) = run.execution, cut
+    apart = after.step - before.step - (handler.end + 1 - handler.start)
+    is_store = execution.operand(before).is_store
+    return any(
+        len(execution.rows_at(range(access.address, access.address + 1), *steps, is_store))
+        for access, steps in (
+            (second, (before.step - apart + 1, handler.start)),
+            (first, (handler.end + 1, after.step + apart)),
+        )
+    )
 
 
 def _mixed(
