@@ -1,6 +1,7 @@
 """A whole run, as one part after another."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,24 +13,42 @@ from unconcealer.core.history import History, Moment
 from unconcealer.core.target import Registers
 
 
+class Span(NamedTuple):
+    start: Moment
+    end: Moment
+
+
+class Start(NamedTuple):
+    moment: Moment
+    is_of_program: bool
+
+
+def start_of(history: History) -> Start:
+    """The last reset or snapshot."""
+    for change in reversed(history.interventions()):
+        if change.replaces_everything:
+            return Start(Moment(change.before.era + 1, 0), change.is_reset)
+    return Start(history.start, history.is_complete)
+
+
 async def parts_of(
-    code: Code, history: History, fixed: Registers, length: int
+    code: Code, history: History, fixed: Registers, length: int, spans: Sequence[Span] = ()
 ) -> AsyncGenerator[Run]:
-    """From the last reset or snapshot on. None begins inside an allocator's call."""
-    changes = history.interventions()
-    replaced = next((change for change in reversed(changes) if change.replaces_everything), None)
-    start = Moment(replaced.before.era + 1, 0) if replaced else history.start
-    is_first, blocks = replaced.is_reset if replaced else history.is_complete, list[Block]()
-    while start < history.now:
-        limit = history.moment_at(start.time + length)
-        end = min(history.now, limit) if limit > start else history.now
-        if stretches := [s for s in await history.record(start, end) if len(s.steps)]:
-            last = stretches[-1].sites[np.asarray(stretches[-1].steps).item(-1)]
-            later = [change for change in changes if change.before >= start]
-            record = Record(stretches, last, fixed, end, is_first, later)
-            run = Run(code, Execution(code.model, record), blocks, is_cautious=True)
-            yield run
-            blocks, unfinished = run.heap.survivors(), run.heap.unfinished
-            if unfinished and unfinished.start > 0 and end < history.now:
-                end = run.execution.moment(unfinished.start)
-        start, is_first = end, False
+    """Enough to cover `spans`, or else the whole. None begins inside an allocator's call."""
+    changes, blocks = history.interventions(), list[Block]()
+    start, is_first = start_of(history)
+    for span in spans or [Span(start, history.now)]:
+        start, until = max(start, span.start), span.end
+        while start < until:
+            limit = history.moment_at(start.time + length)
+            end = min(history.now, limit) if limit > start else history.now
+            if stretches := [s for s in await history.record(start, end) if len(s.steps)]:
+                last = stretches[-1].sites[np.asarray(stretches[-1].steps).item(-1)]
+                later = [change for change in changes if change.before >= start]
+                record = Record(stretches, last, fixed, end, is_first, later)
+                run = Run(code, Execution(code.model, record), blocks, is_cautious=True)
+                yield run
+                blocks, unfinished = run.heap.survivors(), run.heap.unfinished
+                if unfinished and unfinished.start > 0 and end < history.now:
+                    end, until = run.execution.moment(unfinished.start), max(until, end)
+            start, is_first = end, False

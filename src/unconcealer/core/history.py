@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, runtime_checkab
 from unconcealer.core.target import Machine, Trace, Trap, Traps
 
 if TYPE_CHECKING:
-    from unconcealer.core.record import Stretch
+    from unconcealer.core.record import Stretch, Survey
 
 Seen = TypeVar("Seen")
 Look = Callable[[Machine, bool], Awaitable[Seen]]
@@ -126,6 +126,9 @@ class History(Protocol):
 
     def path(self, since: Moment, until: Moment) -> "AsyncGenerator[Stretch]":
         """Every step, oldest first, in small pieces. Accesses may be left out."""
+
+    def surveys(self, since: Moment) -> "AsyncGenerator[Survey]":
+        """Oldest first. There are none if the engine has no recorder."""
 
     def moment_at(self, time: int) -> Moment:
         """The latest moment with this time."""

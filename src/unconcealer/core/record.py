@@ -115,7 +115,20 @@ class Summary:
     access_times: NDArray[np.int64]
 
 
-Piece = TypeVar("Piece", bound=Stretch | Summary, covariant=True)
+@dataclass(frozen=True)
+class Survey:
+    """What a stretch did that may be new."""
+
+    start: Moment
+    end: Moment
+    ran: list[int]
+    """The address of each instruction."""
+    fingerprints: list[int]
+    """Of an instruction that accessed memory, with the place and its last writer. For a handler's
+    store, also with the instruction that was interrupted. Earlier stretches' may be left out."""
+
+
+Piece = TypeVar("Piece", bound=Stretch | Summary | Survey, covariant=True)
 
 
 class Recorder(Target, Protocol[Piece]):

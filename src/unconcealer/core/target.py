@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from unconcealer.core.history import Moment
-    from unconcealer.core.record import Recorder, Stretch, Summary
+    from unconcealer.core.record import Recorder, Stretch, Summary, Survey
 
 from unconcealer.core.errors import MemoryFault
 
@@ -199,6 +199,8 @@ class Emulator(Protocol):
 
     def summariser(self) -> "Recorder[Summary] | None":
         """None if the past has to be searched with traps."""
+
+    def surveyor(self) -> "Recorder[Survey] | None": ...
 
     def stretch_of(self, trace: Trace, start: "Moment") -> "Stretch": ...
 

@@ -100,6 +100,9 @@ class OutsideEngine(ABC):
     def summariser(self) -> None:
         return None
 
+    def surveyor(self) -> None:
+        return None
+
     def trials(self, start: bytes) -> None:
         return None
 

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from itertools import groupby
 
 from unconcealer.core.history import Intervention, Look, Moment, Seen, Touch
-from unconcealer.core.record import Stretch
+from unconcealer.core.record import Stretch, Survey
 from unconcealer.core.target import (
     NO_TRAPS,
     Emulator,
@@ -62,6 +62,9 @@ class ReplayHistory:
     async def record(self, since: Moment, until: Moment) -> list[Stretch]:
         pieces = [piece async for piece in self._recording.pieces(since, until)]
         return [joined(list(era)) for _, era in groupby(pieces, lambda piece: piece.start.era)]
+
+    def surveys(self, since: Moment) -> AsyncGenerator[Survey]:
+        return self._recording.surveys(since, self.now)
 
     def interventions(self) -> list[Intervention]:
         return [e.action.intervention for e in self._entries if isinstance(e.action, Change)]

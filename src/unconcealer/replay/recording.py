@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 from functools import cached_property
 
 from unconcealer.core.history import Moment
-from unconcealer.core.record import Recorder, Stretch
+from unconcealer.core.record import Recorder, Stretch, Survey
 from unconcealer.core.target import Emulator, Run, Traps
 from unconcealer.replay import spins
 from unconcealer.replay.journal import Change, Entry, first_from
@@ -46,6 +46,16 @@ class Recording:
         async for piece in self._covering(index, low, high):
             if len((piece := _cut(piece, self._entries[index], low, high)).steps):
                 yield piece
+
+    async def surveys(self, since: Moment, until: Moment) -> AsyncGenerator[Survey]:
+        if machine := self._emulator.surveyor():
+            repeater = Repeater(self._entries, self._owned(machine))
+            for index, low, high in self.motions(since, until):
+                motion = self._entries[index].action
+                assert not isinstance(motion, Change)
+                async with repeater.lend(index, high) as surveyor:
+                    async for survey in surveyor.record(motion, low, high):
+                        yield survey
 
     def motions(
         self, since: Moment, until: Moment, newest_first: bool = False

@@ -5,7 +5,7 @@ from unicorn.unicorn_py3.unicorn import uc_version
 from unconcealer.core.chip import Stimulus
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.history import Moment
-from unconcealer.core.record import Stretch, Summary
+from unconcealer.core.record import Stretch, Summary, Survey
 from unconcealer.core.target import Trace
 from unconcealer.engines.chip.machine import FORMAT, Setup
 from unconcealer.engines.chip.memory import Image
@@ -54,6 +54,9 @@ class ChipEmulator:
 
     def summariser(self) -> ChipRecorder[Summary]:
         return ChipRecorder(self._setup, Job.SUMMARISING, Log.take_summary)
+
+    def surveyor(self) -> ChipRecorder[Survey]:
+        return ChipRecorder(self._setup, Job.SURVEYING, Log.take_survey)
 
     def trials(self, start: bytes) -> ChipTrials:
         return ChipTrials(self._setup, start, self._ignored_faults)

@@ -5,13 +5,13 @@ from typing import Generic, TypeVar
 
 from unconcealer.core.errors import Unsupported
 from unconcealer.core.history import Moment
-from unconcealer.core.record import Stretch, Summary
+from unconcealer.core.record import Stretch, Summary, Survey
 from unconcealer.core.target import NO_TRAPS, Run, SingleStep, Trap
 from unconcealer.engines.chip.machine import Pause, Setup
 from unconcealer.engines.chip.target import BURST, UnicornTarget
 from unconcealer.engines.native.shared import Job, Log
 
-Piece = TypeVar("Piece", Stretch, Summary)
+Piece = TypeVar("Piece", Stretch, Summary, Survey)
 
 
 class ChipRecorder(UnicornTarget, Generic[Piece]):

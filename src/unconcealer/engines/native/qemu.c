@@ -140,6 +140,16 @@ static void on_instruction_in_summary(unsigned cpu, void *site)
     summary_step(site);
 }
 
+static void on_access_in_survey(unsigned cpu, uint32_t access, uint64_t address, void *data)
+{
+    (void)data;
+    if (!recorder_wants_accesses || !survey_access(address, qemu_plugin_mem_is_store(access)))
+        return;
+    struct access store = {.address = address, .size = 1u << qemu_plugin_mem_size_shift(access)};
+    if (read_value(cpu, access, &store))
+        survey_value(address, store.value);
+}
+
 static const struct callbacks {
     void (*step)(unsigned, void *);
     void (*access)(unsigned, uint32_t, uint64_t, void *);
@@ -148,6 +158,7 @@ static const struct callbacks {
     [LOGGING] = {on_instruction, on_access, LOADS_AND_STORES},
     [SUMMARISING] = {on_instruction_in_summary, on_access_in_summary, LOADS_AND_STORES},
     [TRYING] = {on_instruction_in_trial, on_store_in_trial, STORES},
+    [SURVEYING] = {on_instruction_in_summary, on_access_in_survey, LOADS_AND_STORES},
 };
 
 static void on_translation(uint64_t id, void *block)

@@ -110,6 +110,7 @@ void recorder_uncount(void)
 void recorder_entry(void)
 {
     shared->entry_time = shared->time;
+    shared->survey.interrupted = recorder_newest->address;
     shared->is_finished |= shared->time >= shared->until;
 }
 

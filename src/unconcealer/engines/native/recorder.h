@@ -12,6 +12,7 @@ enum {
     MOST_ROWS = 1 << 18,
     MOST_SPANS = 1 << 12,
     CHAINS = 1 << 20,
+    SURVEY_SLOTS = 1 << 20,
 };
 
 /* A logged step is a site's number, and these. */
@@ -38,7 +39,7 @@ struct access {
 };
 
 /* What a process is for. */
-enum job { LOGGING, SUMMARISING, TRYING };
+enum job { LOGGING, SUMMARISING, TRYING, SURVEYING };
 
 enum ending { NOT_ENDED, AT_LIMIT, AT_STOP, AT_FAULT };
 
@@ -48,6 +49,14 @@ struct trial {
     uint64_t caller, interrupted; /* the steps before the ending, and before the newest exception */
     uint64_t effort, most_effort, blank_sites;
     struct span stops[MOST_SPANS], guards[MOST_SPANS], handled_faults[MOST_SPANS];
+};
+
+struct survey {
+    uint64_t interrupted;             /* the instruction before the newest exception */
+    uint64_t noted[SURVEY_SLOTS];     /* fingerprints */
+    uint64_t values[SURVEY_SLOTS];    /* by place: what a handler last stored */
+    uint32_t writers[SURVEY_SLOTS];   /* by place: the complement of its newest store's address */
+    uint32_t addresses[SURVEY_SLOTS]; /* by instruction: the place that it last accessed */
 };
 
 struct shared {
@@ -65,6 +74,7 @@ struct shared {
     struct access accesses[MOST_ROWS];
     struct site sites[MOST_SITES]; /* the first stands for all that found no room */
     uint32_t chains[CHAINS];
+    struct survey survey;
 };
 
 extern struct shared *shared;
@@ -93,6 +103,11 @@ struct access *recorder_access(uint64_t address, unsigned size, bool is_store);
 void summary_step(struct site *site);
 /* `kind` is any number for a size and a direction. The caller puts both into a new row. */
 struct access *summary_access(uint64_t address, uint32_t kind);
+
+/* A survey takes `summary_step` and this. `accesses` gets new fingerprints as addresses. */
+bool survey_access(uint64_t address, bool is_store);
+/* After `survey_access` has asked for it. */
+void survey_value(uint64_t address, uint64_t value);
 
 /* A trial takes these in place of `recorder_step` and `recorder_access`. */
 void trial_step(struct site *site);

@@ -16,19 +16,19 @@ import numpy as np
 
 from unconcealer.core.errors import Unsupported
 from unconcealer.core.history import Moment
-from unconcealer.core.record import Accesses, Site, Stretch, Summary
+from unconcealer.core.record import Accesses, Site, Stretch, Summary, Survey
 from unconcealer.engines.channel import Channel
 
 NEVER = (1 << 64) - 1
 
 _MOST_SITES, MOST_ROWS, MOST_SPANS = 1 << 22, 1 << 18, 1 << 12
-_CHAINS = 1 << 20
+_CHAINS = _SURVEY_SLOTS = 1 << 20
 _IS_ENTRY, _IS_UNCOUNTED = 1 << 31, 1 << 30
 _ROUNDS = count(1)  # machines in one process share the library's tables, which go by round
 
 
 class Job(IntEnum):
-    LOGGING, SUMMARISING, TRYING = range(3)
+    LOGGING, SUMMARISING, TRYING, SURVEYING = range(4)
 
 
 def fields(kind: type, names: str) -> list[tuple[str, type]]:
@@ -63,6 +63,14 @@ class _Trial(ctypes.Structure):
     )
 
 
+class _Survey(ctypes.Structure):
+    _fields_ = (
+        ("interrupted", c_uint64),
+        *fields(c_uint64 * _SURVEY_SLOTS, "noted values"),
+        *fields(c_uint32 * _SURVEY_SLOTS, "writers addresses"),
+    )
+
+
 class _State(ctypes.Structure):
     _fields_ = (
         *fields(c_uint64, "job round time entry_time since until alarm is_finished"),
@@ -73,6 +81,7 @@ class _State(ctypes.Structure):
         ("accesses", _Access * MOST_ROWS),
         ("sites", _Site * _MOST_SITES),
         ("chains", c_uint32 * _CHAINS),
+        ("survey", _Survey),
     )
 
 
@@ -155,6 +164,13 @@ class Log:
             rows["step"].copy(),
             rows["value"].astype(np.int64),
         )
+
+    def take_survey(self, start: Moment) -> Survey:
+        state = self.state
+        ran = self.site_rows["address"][self.steps[: state.step_count]].tolist()
+        fingerprints = self.accesses["address"][: state.access_count].tolist()
+        self._begin_round()
+        return Survey(start, Moment(start.era, min(state.time, state.until)), ran, fingerprints)
 
     def _begin_round(self) -> None:
         self.state.step_count = self.state.access_count = 0

@@ -2,7 +2,7 @@
 
 #include "recorder.h"
 
-enum { SLOTS = 1 << 16, LONGEST_PIECE = 1 << 21 };
+enum { SLOTS = 1 << 16, LONGEST_SUMMARY = 1 << 21, LONGEST_SURVEY = 1 << 18 };
 
 /* Two places that share a slot only get more rows than they need. */
 static struct slot {
@@ -19,12 +19,13 @@ __attribute__((noinline)) static void note(struct site *site)
         shared->alarm = 0;
         return;
     }
+    uint64_t longest = shared->job == SURVEYING ? LONGEST_SURVEY : LONGEST_SUMMARY;
     if (shared->time < shared->until &&
-        (shared->time - shared->since >= LONGEST_PIECE || recorder_is_piece_full())) {
+        (shared->time - shared->since >= longest || recorder_is_piece_full())) {
         recorder_hand_over();
         shared->since = shared->time;
     }
-    uint64_t piece_end = shared->since + LONGEST_PIECE;
+    uint64_t piece_end = shared->since + longest;
     shared->alarm = piece_end < shared->until ? piece_end : shared->until;
     if (site->round != shared->round && shared->step_count < MOST_ROWS)
         shared->steps[shared->step_count++] = site - shared->sites;

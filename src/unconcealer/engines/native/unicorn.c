@@ -211,7 +211,10 @@ static void log_access(uint64_t address, unsigned size, bool is_store, uint64_t 
     struct access *row = NULL;
     if (shared->job == TRYING || !recorder_wants_accesses)
         return;
-    if (shared->job == SUMMARISING) {
+    if (shared->job == SURVEYING) {
+        if (survey_access(address, is_store))
+            survey_value(address, value);
+    } else if (shared->job == SUMMARISING) {
         row = summary_access(address, 4 * size + 2 * by_device + is_store);
     } else if ((row = recorder_access(address, size, is_store))) {
         row->value = value & UINT64_MAX >> (64 - 8 * size);
@@ -372,6 +375,7 @@ EXPORTED void core_log_entry(struct core *core, bool is_fault, uint64_t pc)
 {
     attach(core);
     shared->entry_time = shared->time;
+    shared->survey.interrupted = recorder_newest->address;
     if (shared->job == TRYING)
         trial_exception(is_fault, pc);
 }

@@ -19,7 +19,7 @@ from unconcealer.engines.process import ProcessGroup, find_program
 from unconcealer.engines.qemu import pacer
 from unconcealer.engines.qemu.lx106 import Lx106Registers
 from unconcealer.engines.qemu.plugin import plugin_for
-from unconcealer.engines.qemu.recorder import QemuRecorder, QemuSummariser
+from unconcealer.engines.qemu.recorder import QemuRecorder, QemuSummariser, QemuSurveyor
 from unconcealer.engines.qemu.scratch import QemuScratch, Tapes
 from unconcealer.engines.qemu.target import QemuTarget, Setup
 from unconcealer.engines.qemu.trials import QemuTrials
@@ -111,6 +111,9 @@ class Qemu:
 
     def summariser(self) -> QemuSummariser | None:
         return QemuSummariser(self._setup, self._plugin) if self._plugin else None
+
+    def surveyor(self) -> QemuSurveyor | None:
+        return QemuSurveyor(self._setup, self._plugin) if self._plugin else None
 
     def trials(self, start: bytes) -> QemuTrials | None:
         if not (self._setup.board.can_replay and self._plugin):

@@ -14,7 +14,7 @@ from unconcealer.arch.cortex_m.exceptions import (
 )
 from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported
 from unconcealer.core.history import Moment
-from unconcealer.core.record import Stretch, Summary
+from unconcealer.core.record import Stretch, Summary, Survey
 from unconcealer.core.target import NO_TRAPS, Halt, Run, SingleStep, Traps, read_integer
 from unconcealer.engines.channel import PATIENCE, first_of
 from unconcealer.engines.native.shared import NEVER, Job
@@ -26,7 +26,7 @@ _NEAR = 4_000_000  # instructions
 _PAIR_OPCODES = (b"\xe8", b"\xe9")
 
 
-Piece = TypeVar("Piece", Stretch, Summary)
+Piece = TypeVar("Piece", Stretch, Summary, Survey)
 
 
 class _Repetition(PluggedTarget, ABC, Generic[Piece]):
@@ -144,6 +144,14 @@ class QemuSummariser(_Repetition[Summary]):
 
     def _take(self, start: Moment) -> Summary:
         return self.shared.take_summary(start)
+
+
+class QemuSurveyor(_Repetition[Survey]):
+    def __init__(self, setup: Setup, library: Path) -> None:
+        super().__init__(setup, library, Job.SURVEYING)
+
+    def _take(self, start: Moment) -> Survey:
+        return self.shared.take_survey(start)
 
 
 def _with_pairs_split(stretch: Stretch) -> Stretch:

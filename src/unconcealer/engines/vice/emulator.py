@@ -94,6 +94,9 @@ class Vice:
     def summariser(self) -> None:
         return None
 
+    def surveyor(self) -> None:
+        return None
+
     def stretch_of(self, trace: Trace, start: Moment) -> Stretch:
         # A chip's registers repeat to the end of its page.
         devices = [range(chip.start, (chip.start | 0xFF) + 1) for chip in self._model.chips]

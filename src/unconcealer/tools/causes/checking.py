@@ -4,7 +4,7 @@ import asyncio
 from contextlib import aclosing
 
 from unconcealer.causes.audit.auditor import Auditor
-from unconcealer.causes.parts import parts_of
+from unconcealer.causes.audit.repetition import eventful_parts
 from unconcealer.causes.run.code import Code
 from unconcealer.core import progress
 from unconcealer.core.results import Defect, Gap, Result
@@ -50,7 +50,7 @@ async def check_run(
         fixed = {name: registers[name] for name in code.model.fixed_registers}
         async with (
             driver.timeline.history() as history,
-            aclosing(parts_of(code, history, fixed, history.record_span // 2)) as parts,
+            aclosing(eventful_parts(code, history, fixed)) as parts,
         ):
             notes += history.notes
             async for run in parts:
