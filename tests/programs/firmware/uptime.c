@@ -4,7 +4,7 @@
 enum { POLLED, UNTIL_EQUAL, SEQUENCE, FLAGGED };
 
 static volatile uint64_t uptime;
-static volatile uint32_t sequence, has_changed;
+static volatile uint32_t sequence, has_changed, turns;
 uint64_t stamp;
 
 NOINLINE void finished(void) { for (;;) ; }
@@ -48,7 +48,7 @@ int main(void)
 {
     timer_start();
     while (SCENARIO == POLLED && uptime < 200ull << 32) /* POLLED */
-        ;
+        turns++;
     while (ticks < 300)
         stamp = now();
     finished();
