@@ -1,6 +1,6 @@
 """What only a machine with modelled peripherals offers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from unconcealer.core.target import Scratch
@@ -57,6 +57,56 @@ class Transfer(NamedTuple):
     """Of the instruction that followed its newest write."""
 
 
+class Setting(NamedTuple):
+    """Something about a peripheral that only the program can change."""
+
+    text: str
+    unit: range
+    registers: range
+    """Those by which it is made."""
+    bits: int = 0
+    """That would have to be set there, if that is all."""
+    is_command: bool = False
+    """Whether it belongs just before a wait, and not in the set-up."""
+
+
+class Stall(NamedTuple):
+    """Bits of a register that cannot change."""
+
+    register: str
+    address: int
+    bits: int
+    unit: range
+    setting: Setting
+
+
+class Request(NamedTuple):
+    """A flag that is raising an interrupt."""
+
+    flag: str
+    address: int
+    bit: int
+    enabling: Setting
+
+
+class Watchdog(NamedTuple):
+    registers: range
+    """Those by which it is fed."""
+    keys: tuple[int, ...]
+    """The value that feeds it, and then any others that have a meaning there."""
+
+
+class Peripherals(NamedTuple):
+    """What the models can tell of those in use. Interrupts go by their exceptions' numbers."""
+
+    stalls: Sequence[Stall] = ()
+    silences: Mapping[int, Setting] = {}
+    """Why an interrupt cannot be raised."""
+    requests: Mapping[int, Request] = {}
+    watchdog: Watchdog | None = None
+    """One that is resetting the chip."""
+
+
 @runtime_checkable
 class ChipTarget(Scratch, Protocol):
     def give(self, given: Input) -> None: ...
@@ -72,6 +122,8 @@ class ChipTarget(Scratch, Protocol):
 
     def assumptions(self) -> list[str]:
         """What has been made up, or left out, so far."""
+
+    def peripherals(self) -> Peripherals: ...
 
     def reset_cause(self) -> str | None:
         """If a reset is due: software, or a watchdog's name."""

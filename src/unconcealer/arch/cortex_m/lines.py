@@ -41,6 +41,7 @@ async def interrupt_lines(machine: Machine, context: ProgramContext) -> list[Int
                 controls=(tick_controls if is_tick else _ENABLES,),
                 priority=own_priority,
                 stopped_counter=_SYSTICK_REGISTERS if is_tick and not is_counting else range(0),
+                number=number,
             )
         )
     return lines

@@ -9,6 +9,7 @@ from unconcealer.causes.hangs.stale import StaleRead, stale_read
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
 from unconcealer.core.architecture import StackFrame
+from unconcealer.core.chip import ChipTarget, Peripherals
 from unconcealer.core.errors import MemoryFault, Unsupported
 from unconcealer.core.history import History, Moment
 from unconcealer.core.target import Machine, Registers
@@ -24,6 +25,7 @@ class Scene:
     """The time from which the run is judged."""
     lines: list[InterruptLine] = field(default_factory=list)
     sleeps_on_exit: bool = False
+    peripherals: Peripherals = field(default_factory=Peripherals)
     stack: list[StackFrame] = field(default_factory=list)
     stale: StaleRead | None = None
     kernel: Kernel | None = None
@@ -39,6 +41,8 @@ class Scene:
         context = code.context
         scene = cls(since, kernel=kernel_of(context))
         scene.stack = await stack_of(context, machine, _DEEPEST)
+        if isinstance(machine, ChipTarget):
+            scene.peripherals = machine.peripherals()
         with contextlib.suppress(MemoryFault, Unsupported):
             scene.lines = await code.model.interrupt_lines(machine, context)
             scene.sleeps_on_exit = await code.model.sleeps_on_exit(machine)

@@ -4,13 +4,16 @@ from collections import Counter
 
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.findings import Actor, Event, Facts, Memory, Value
+from unconcealer.causes.hangs import settings
 from unconcealer.causes.hangs.conditions import Condition
+from unconcealer.causes.hangs.polls import Poll
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.execution import ENTRY
+from unconcealer.core.chip import Request
 
 _FEWEST_ENTRIES = 6
 
@@ -30,8 +33,26 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     facts: Facts = {"handler": Actor(own[0]), "entries": count}
     wait = Event("storm", handler.end, facts)
     endings = [Event("not acknowledged", step, facts) for step in (_last_work(run, [*own]), own[0])]
-    cause, *rivals = _gates(tail, graph, scene, facts) + _attempts(run, handler, facts) + endings
+    events = _gates(tail, graph, scene, facts) + _attempts(run, handler, facts) + endings
+    requests = scene.peripherals.requests
+    for line in (line for line in scene.lines if line.handler == address):
+        if request := requests.get(line.number):
+            wait = Event("storm of flag", handler.end, {**facts, "flag": request.flag})
+            is_unmeant = _attends_to_others(tail, graph, scene, request)
+            enabling = settings.enabling(run, request, wait)
+            events = enabling + events if is_unmeant else events + enabling
+    cause, *rivals = events
     return stuck(wait, "interrupt_storm", cause, rivals=rivals)
+
+
+def _attends_to_others(tail: Tail, graph: Graph, scene: Scene, request: Request) -> bool:
+    """Whether the handler tests flags of the peripheral, but not this one, and writes none."""
+    execution, unit = tail.run.execution, request.enabling.unit
+    tests = (Condition(tail, graph, scene, step) for step in tail.handlers_tests)
+    polls = [Poll(test) for test in tests if any(read.address in unit for read in test.devices)]
+    has_written = len(execution.rows_at(unit, tail.middle, execution.last, is_store=True))
+    is_heeded = any(poll.may_turn({request.address: request.bit}) for poll in polls)
+    return bool(polls) and not has_written and not is_heeded
 
 
 def _gates(tail: Tail, graph: Graph, scene: Scene, facts: Facts) -> list[Event]:

@@ -9,17 +9,20 @@ import numpy as np
 from unconcealer.arch.model import InterruptLine
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.findings import Actor, Event, Facts, Memory, Value
-from unconcealer.causes.hangs import obstacles
+from unconcealer.causes.hangs import obstacles, settings
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.holds import kept_lock, repeated_request
+from unconcealer.causes.hangs.polls import stalled_test
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
+from unconcealer.causes.hangs.tasks import others_may_run
 from unconcealer.causes.hangs.verdict import IDLE, Verdict, stuck
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import ENTRY, MemoryAccess
 from unconcealer.causes.run.reach import Reach, reach
 from unconcealer.causes.trails import is_initialising
+from unconcealer.core.chip import Setting
 
 _ROUNDS = 3
 _LONGEST_WAIT = 24  # instructions in its loop
@@ -37,7 +40,7 @@ class Suppliers:
     """For good, so that the tail is only what led up to that."""
 
     def of_devices(self) -> Verdict:
-        """Any device but a timer of the core's may be input."""
+        """A device may be waiting for input, unless it is known to be stopped."""
         reads = [access for condition in self.conditions for access in condition.devices]
         for line in self.scene.lines:
             if self.exits and all(access.address in line.stopped_counter for access in reads):
@@ -46,7 +49,20 @@ class Suppliers:
                 cause = obstacles.disabling(self.tail.run, [line], wait)
                 cause = cause._replace(name="stopped timer", facts=facts)
                 return stuck(wait, "timer_stopped", cause, self.exits[0].nodes[:1])
-        return IDLE
+        is_wait = self.exits or not (self.tail.handlers or self.tail.makes_progress)
+        if not is_wait or not (
+            found := stalled_test(self.conditions, self.scene.peripherals.stalls)
+        ):
+            return IDLE
+        condition, stall = found
+        cells = {cell for condition in self.conditions for cell in condition.cells}
+        free = [line for line in self.scene.lines if not self._obstacle(line)]
+        is_open = self._may_change([stall.unit, stall.setting.unit], free)
+        if is_open or (cells and any(self._may_supply(line, cells) for line in free)):
+            return IDLE
+        wait = Event("stalled", condition.step, {"register": stall.register})
+        cause, *rivals = settings.making(self.tail.run, stall.setting, wait)
+        return stuck(wait, "peripheral_misconfiguration", cause, condition.nodes[:1], rivals=rivals)
 
     def of_variables(self) -> Verdict | None:
         """None if no handler has anything to do with it."""
@@ -110,7 +126,33 @@ class Suppliers:
         is_passing = any(not handler.has_returned for handler in self.tail.handlers)
         return self.is_asleep or is_written or is_passing
 
+    def _may_change(self, units: list[range], lines: list[InterruptLine]) -> bool:
+        """Whether the loop, a task or one of these lines' handlers may write to a peripheral."""
+        execution = self.tail.run.execution
+        since = execution.last if self.is_asleep else self.tail.middle
+        return others_may_run(self.scene) or any(
+            len(execution.rows_at(unit, since, execution.last, is_store=True))
+            or any(self._reaches[line.handler].may_write(unit) for line in lines)
+            for unit in units
+        )
+
+    @cached_property
+    def _silences(self) -> dict[InterruptLine, Setting]:
+        """Of the lines that are free, but whose peripherals will raise nothing."""
+        known = self.scene.peripherals.silences
+        free = [line for line in self.scene.lines if not self._core_obstacle(line)]
+        found = {
+            line: known[line.number]
+            for line in free
+            if line.number in known and not line.is_pending and not self._is_firing(line)
+        }
+        others = [line for line in free if line not in found]
+        return {} if self._may_change([s.unit for s in found.values()], others) else found
+
     def _obstacle(self, line: InterruptLine) -> str | None:
+        return "disabled" if line in self._silences else self._core_obstacle(line)
+
+    def _core_obstacle(self, line: InterruptLine) -> str | None:
         if line.is_enabled is False:
             return "disabled"
         if self._is_firing(line):
@@ -146,12 +188,13 @@ class Suppliers:
         return None
 
     def _would_supply(self, line: InterruptLine, cells: set[int]) -> bool:
-        """One that is knocking gets the benefit of the doubt, if its code hides what it writes."""
+        """One that is knocking or let in is taken to be meant, if its code hides what it writes."""
         handler, is_knocking = (
             self._reaches[line.handler],
             line.is_pending and line.is_enabled is not False,
         )
-        return self._may_supply(line, cells) if is_knocking else handler.writes(cells)
+        is_meant = is_knocking or line in self._silences
+        return self._may_supply(line, cells) if is_meant else handler.writes(cells)
 
     def _is_unused(self, lines: list[InterruptLine]) -> bool:
         """Whether they may be off on purpose, for a feature that is not in use or no longer."""
@@ -173,6 +216,8 @@ class Suppliers:
             cause, *rivals = obstacles.outranking(self.tail, self.scene, line, wait)
         elif obstacle == "masked":
             cause, *rivals = obstacles.masking(run, line, wait)
+        elif silenced := next((self._silences[s] for s in lines if s in self._silences), None):
+            cause, *rivals = settings.making(run, silenced, wait)
         else:
             cause, rivals = obstacles.disabling(run, lines, wait), []
         if obstacle != "outranked":  # then it is among them already

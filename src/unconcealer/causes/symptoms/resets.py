@@ -1,10 +1,12 @@
 """A reset that comes again after every start."""
 
 from unconcealer.causes.dependences import Graph
-from unconcealer.causes.findings import Event, Finding
+from unconcealer.causes.findings import Event, Facts, Finding, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.symptoms.assertions import tested
+from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.causes.symptoms.symptom import Symptom
+from unconcealer.core.chip import Watchdog
 
 _AT_ONCE = 8  # steps
 
@@ -37,15 +39,22 @@ def requested_reset(run: Run, graph: Graph, step: int) -> Symptom:
     return symptom
 
 
-def watchdog_reset(run: Run) -> Symptom:
+def watchdog_reset(run: Run, watchdog: Watchdog | None) -> Symptom:
     """The line that had been running for longest is the one that took too long."""
     last = run.execution.last
     calls = [call.start for call in run.calls.at(last).thread() if call.kind in ("call", "tail")]
     stores = run.execution.rows.addresses[run.execution.rows.is_store]
     steps = run.execution.rows.steps[run.execution.rows.is_store]
     pairs = zip(steps[::-1].tolist(), stores[::-1].tolist(), strict=True)
-    fed = next((step for step, address in pairs if run.code.model.is_device(address)), -1)
+    is_feed = watchdog.registers.__contains__ if watchdog else run.code.model.is_device
+    fed = next((step for step, address in pairs if is_feed(address)), -1)
     slow = [start for start in calls if start > fed and last - start > (last - fed) // 2]
-    cause, *rivals = (Event("too slow", step) for step in (*slow[:2], last))
+    causes = [Event("too slow", step) for step in (*slow[:2], last)]
+    if watchdog:
+        for write in RecordedConfiguration(run).stores(watchdog.registers)[-1:]:
+            if write.value is not None and write.value not in watchdog.keys:
+                facts: Facts = {"value": Value(write.value), "key": Value(watchdog.keys[0])}
+                causes.insert(0, Event("wrong key", write.step, facts))
+    cause, *rivals = causes
     finding = Finding("reset_loop", cause, None, last, rivals=rivals)
     return Symptom(Event("watchdog", last), "reset_loop", findings=[finding])

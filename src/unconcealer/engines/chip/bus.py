@@ -189,7 +189,7 @@ class Bus:
 
     def _spec_at(self, address: int) -> Unit:
         for spec in self._specs.values():
-            if 0 <= address - spec.address < spec.size:
+            if address in spec.span:
                 return spec
         if not (found := self._machine.setup.register_map.unit_at(address)):
             raise BusError

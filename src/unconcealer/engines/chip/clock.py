@@ -59,6 +59,9 @@ class Clock:
     def is_set(self, alarm: Alarm) -> bool:
         return alarm in self._alarms
 
+    def has_any(self, owner: str) -> bool:
+        return any(alarm[0] == owner for alarm in self._alarms)
+
     def cancel(self, alarm: Alarm) -> None:
         if self._alarms.pop(alarm, None) is not None:
             self.next = min(self._alarms.values(), default=NEVER)

@@ -62,6 +62,16 @@ class Environment:
             self.note(device, f"No {device} answers, as no `i2c` line of a stimulus names it.")
         return device in self.replies
 
+    def absence(self, address: int) -> str | None:
+        """Of an I2C device from a bus that the user has described."""
+        others = [name for name in self.replies if name.startswith("I2C device")]
+        is_absent = others and i2c_device(address) not in others
+        return (
+            f"it has called {i2c_device(address)}, but the bus has {', '.join(others)}"
+            if is_absent
+            else None
+        )
+
     def reply(self, source: str) -> int:
         if queue := self.replies.get(source):
             return queue.pop(0)

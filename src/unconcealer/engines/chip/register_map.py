@@ -68,7 +68,7 @@ class RegisterMap:
         return next((self._irqs[name] for name in sources if name in self._irqs), None), sources[0]
 
     def is_modelled(self, address: int) -> bool:
-        return any(0 <= address - unit.address < unit.size for unit in self._modelled.values())
+        return any(address in unit.span for unit in self._modelled.values())
 
     def peripheral(self, name: str) -> Peripheral:
         if name not in self._described:
@@ -77,7 +77,7 @@ class RegisterMap:
 
     def register_at(self, address: int) -> tuple[str, Register | None]:
         """With its peripheral's name. A model's name for that goes before the SVD file's."""
-        own = (n for n, unit in self._modelled.items() if 0 <= address - unit.address < unit.size)
+        own = (n for n, unit in self._modelled.items() if address in unit.span)
         names = [*own, *self._near(address)]
         for name in names:
             for register in self.peripheral(name).registers:
@@ -88,6 +88,14 @@ class RegisterMap:
     def name_of(self, address: int) -> str:
         peripheral, register = self.register_at(address)
         return f"{peripheral}.{register.name}" if register else f"{address:#010x}"
+
+    def name_of_bit(self, address: int, mask: int) -> str:
+        register, bit = self.register_at(address)[1], mask.bit_length() - 1
+        fields = (
+            (f for f in register.fields if f.offset == bit and f.width == 1) if register else ()
+        )
+        name = self.name_of(address)
+        return next((f"{name}.{field.name}" for field in fields), f"bit {bit} of {name}")
 
     def unit_at(self, address: int) -> Unit | None:
         """Of those that have no model. None where a bus fault is certain."""

@@ -6,11 +6,11 @@ import re
 import time
 from collections.abc import AsyncIterator
 
-from unconcealer.core.chip import DeviceAccess, Input, Transfer
+from unconcealer.core.chip import DeviceAccess, Input, Peripherals, Transfer
 from unconcealer.core.errors import EmulatorLost, InvalidArgument, MemoryFault, Unsupported
 from unconcealer.core.firmware import Output
 from unconcealer.core.target import NO_TRAPS, Halt, Registers, Run, Sample, Trace, Traps
-from unconcealer.engines.chip import gaps
+from unconcealer.engines.chip import gaps, prospects
 from unconcealer.engines.chip.clock import NEVER
 from unconcealer.engines.chip.machine import Machine, Pause, Setup
 from unconcealer.engines.chip.peripherals.base import WORD, BusError
@@ -170,6 +170,9 @@ class UnicornTarget:
 
     def assumptions(self) -> list[str]:
         return list(self.machine.environment.notes.values())
+
+    def peripherals(self) -> Peripherals:
+        return prospects.of(self.machine)
 
     def reset_cause(self) -> str | None:
         return self.machine.reset_cause if self.wants_reset else None

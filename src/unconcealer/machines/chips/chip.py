@@ -20,6 +20,10 @@ class Unit(NamedTuple):
     address: int
     size: int = 0x400
 
+    @property
+    def span(self) -> range:
+        return range(self.address, self.address + self.size)
+
 
 @dataclass(frozen=True)
 class Chip(Board):

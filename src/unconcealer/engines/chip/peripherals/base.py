@@ -1,8 +1,10 @@
 """What every peripheral's model has in common."""
 
 import re
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from unconcealer.core.chip import Request, Setting, Watchdog
 from unconcealer.machines.chips.chip import Unit
 
 if TYPE_CHECKING:
@@ -13,6 +15,22 @@ WORD = 0xFFFFFFFF
 
 class BusError(Exception):
     """The access is refused, and the core takes a fault."""
+
+
+class Frozen(NamedTuple):
+    """Bits that cannot change, if there is a reason."""
+
+    register: str
+    bits: int
+    reason: Setting | None
+
+
+class Source(NamedTuple):
+    """Of an interrupt."""
+
+    irq: int | None
+    silence: Setting | None
+    request: Request | None = None
 
 
 def layout(listing: str) -> dict[int, str]:
@@ -84,6 +102,48 @@ class Peripheral:
     def lacks(self, name: str) -> bool:
         """Whether a wait on this register may be for something that the model leaves out."""
         return name.startswith("+")
+
+    def frozen(self) -> Iterable[Frozen]:
+        """What a program would wait for in vain, even with every input."""
+        return ()
+
+    def sources(self) -> Iterable[Source]:
+        return ()
+
+    def withheld_dma(self, is_store: bool) -> Setting | None:
+        """Why it will not ask for DMA."""
+        return None
+
+    def feeding(self) -> Watchdog | None:
+        return None
+
+    def setting(self, name: str, text: str, bits: int = 0, is_command: bool = False) -> Setting:
+        """`{}` in the text is the register."""
+        address = self.address_of(name)
+        text = text.format(self.machine.setup.register_map.name_of(address))
+        return Setting(text, self.unit.span, range(address, address + 4), bits, is_command)
+
+    def unset(self, name: str, *masks: int, is_command: bool = False) -> Setting | None:
+        """The first of these bits that is clear."""
+        for mask in (mask for mask in masks if not self.r[name] & mask):
+            return self.setting(name, f"{self.name_of_bit(name, mask)} is 0", mask, is_command)
+        return None
+
+    def none_enabled(self, name: str, mask: int) -> Setting | None:
+        return None if self.r[name] & mask else self.setting(name, "{} enables no interrupt", mask)
+
+    def request(self, status: str, control: str, raised: int) -> Request | None:
+        """Where each flag is let through by the same bit of another register."""
+        if not (bit := raised & -raised):
+            return None
+        enabling = self.setting(control, self.name_of_bit(control, bit), bit)
+        return Request(self.name_of_bit(status, bit), self.address_of(status), bit, enabling)
+
+    def name_of_bit(self, name: str, mask: int) -> str:
+        return self.machine.setup.register_map.name_of_bit(self.address_of(name), mask)
+
+    def irq(self, event: str = "") -> int | None:
+        return self.machine.setup.register_map.line(self.unit.name, event)[0]
 
     def begin_use(self) -> None:
         """Before the program's first write."""

@@ -1,6 +1,8 @@
 """nRF52's ADC. A stimulus's channel is the number of an AIN pin."""
 
-from unconcealer.engines.chip.peripherals.base import bits
+from collections.abc import Iterator
+
+from unconcealer.engines.chip.peripherals.base import WORD, Frozen, bits
 from unconcealer.engines.chip.peripherals.nrf.tasks import EasyDma, nordic_layout
 
 _CHANNELS = 8
@@ -19,6 +21,9 @@ class Saadc(EasyDma):
         super().reset()
         self.buffer: tuple[int, int] | None = None
         self.taken = 0
+
+    def frozen(self) -> Iterator[Frozen]:
+        yield Frozen("EVENTS_END", WORD, self.untriggered("SAMPLE" if self.buffer else "START"))
 
     def task_start(self) -> None:
         self.buffer, self.taken = (self.r["RESULT.PTR"], self.r["RESULT.MAXCNT"]), 0

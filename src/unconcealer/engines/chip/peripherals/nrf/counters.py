@@ -1,8 +1,11 @@
 """TIMER and RTC."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import ClassVar
 
+from unconcealer.core.chip import Setting
+from unconcealer.engines.chip.peripherals.base import WORD, Frozen
 from unconcealer.engines.chip.peripherals.nrf.housekeeping import SLOW_HERTZ
 from unconcealer.engines.chip.peripherals.nrf.tasks import Nordic, nordic_layout
 
@@ -39,6 +42,9 @@ class Counter(Nordic, ABC):
         self.reach()
         super().write(name, value)
         self._schedule()
+
+    def standstill(self) -> Setting | None:
+        return None if self.is_running or self.r["MODE"] else self.untriggered("START", False)
 
     def reach(self) -> None:
         ticks, before = self.ticks(), self.count
@@ -156,6 +162,17 @@ class Rtc(Counter):
             enabled = self.r["EVTEN"]
             name, value = "EVTEN", enabled | value if name == "EVTENSET" else enabled & ~value
         super().write(name, value)
+
+    def frozen(self) -> Iterator[Frozen]:
+        yield from super().frozen()
+        yield Frozen("COUNTER", WORD, self.standstill())
+        for event in ("TICK", "OVRFLW", *(f"COMPARE[{n}]" for n in range(4))):
+            if event not in self.matches():
+                yield Frozen(
+                    f"EVENTS_{event}",
+                    WORD,
+                    self.setting("EVTENSET", f"{{}} has not enabled {event}"),
+                )
 
     def task_trigovrflw(self) -> None:
         self.count = 0xFFFFF0

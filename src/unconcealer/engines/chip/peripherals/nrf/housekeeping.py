@@ -1,8 +1,10 @@
 """Clocks and power, the watchdog, flash, random numbers and software events."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
-from unconcealer.engines.chip.peripherals.base import BusError, indexed, layout
+from unconcealer.core import chip
+from unconcealer.engines.chip.peripherals.base import WORD, BusError, Frozen, indexed, layout
 from unconcealer.engines.chip.peripherals.flash import FlashController
 from unconcealer.engines.chip.peripherals.nrf.tasks import Nordic, nordic_layout
 
@@ -30,6 +32,10 @@ class Clock(Nordic):
             self.machine.environment.note(
                 "system off", "System OFF is not modelled: the core runs on."
             )
+
+    def frozen(self) -> Iterator[Frozen]:
+        for clock in (clock for clock in ("HFCLK", "LFCLK") if not self.r[f"{clock}RUN"]):
+            yield Frozen(f"EVENTS_{clock}STARTED", WORD, self.untriggered(f"{clock}START"))
 
     def task_hfclkstart(self) -> None:
         self.r.update(HFCLKRUN=1, HFCLKSTAT=_RUNNING | 1)
@@ -86,6 +92,10 @@ class Watchdog(Nordic):
         self.signal("TIMEOUT")
         self.after_seconds(2 / SLOW_HERTZ, "bite")
 
+    def feeding(self) -> chip.Watchdog:
+        first = self.address_of("RR[0]")
+        return chip.Watchdog(range(first, first + 32), (self._FEED,))
+
     def bite(self) -> None:
         self.machine.request_reset(self.unit.name)
 
@@ -137,6 +147,9 @@ class Rng(Nordic):
         super().update()
         if self.is_on and not self.r["EVENTS_VALRDY"] and not self.awaits("draw"):
             self.after_seconds(30e-6, "draw")
+
+    def standstill(self) -> chip.Setting | None:
+        return None if self.is_on else self.untriggered("START")
 
     def draw(self) -> None:
         self.seed = (self.seed * 6364136223846793005 + 1442695040888963407) % (1 << 64)

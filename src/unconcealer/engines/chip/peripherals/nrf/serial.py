@@ -1,6 +1,10 @@
 """SPI, SPIM, TWI and TWIM, which share an address. ENABLE says which it is."""
 
+from collections.abc import Iterator
+
+from unconcealer.core.chip import Setting
 from unconcealer.engines.chip.environment import i2c_device
+from unconcealer.engines.chip.peripherals.base import WORD, Frozen
 from unconcealer.engines.chip.peripherals.nrf.tasks import EasyDma, nordic_layout
 
 _SPI, _TWI, _TWIM, _SPIM = 1, 5, 6, 7
@@ -66,6 +70,18 @@ class Serial(EasyDma):
             self.after_seconds(_SPI_BYTE_SECONDS, "shift")
         elif mode == _TWI and is_wanted and not self.is_suspended and not self.awaits("move_byte"):
             self.after_seconds(_I2C_BYTE_SECONDS, "move_byte")
+
+    def standstill(self) -> Setting | None:
+        return None if self.r["ENABLE"] else self.setting("ENABLE", "{} is 0")
+
+    def frozen(self) -> Iterator[Frozen]:
+        yield from super().frozen()
+        absence = self.machine.environment.absence(self.r["ADDRESS"])
+        if self.r["ENABLE"] == _SPIM:
+            yield Frozen("EVENTS_END", WORD, self.untriggered("START"))
+        elif absence and self.r["ERRORSRC"] & _ADDRESS_REFUSED:
+            for event in ("READY", "TXDSENT", "LASTRX", "LASTTX"):
+                yield Frozen(f"EVENTS_{event}", WORD, self.setting("ADDRESS", absence))
 
     def shift(self) -> None:
         self.unsent = max(0, self.unsent - 1)

@@ -1,9 +1,19 @@
 """Tasks, events, shortcuts and interrupts, which every Nordic peripheral has in the same places."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import ClassVar
 
-from unconcealer.engines.chip.peripherals.base import BusError, Peripheral, indexed, layout
+from unconcealer.core.chip import Request, Setting
+from unconcealer.engines.chip.peripherals.base import (
+    WORD,
+    BusError,
+    Frozen,
+    Peripheral,
+    Source,
+    indexed,
+    layout,
+)
 from unconcealer.engines.chip.peripherals.nvic import members
 
 _FIRST_EVENT, _PAST_EVENTS = 0x100, 0x180
@@ -57,13 +67,54 @@ class Nordic(Peripheral):
         self.update_line()
 
     def update_line(self) -> None:
-        enabled, r = self.r["INTEN"], self.r
-        is_raised = enabled and any(
-            r[name] and enabled >> (at - _FIRST_EVENT) // 4 & 1
-            for at, name in self.LAYOUT.items()
-            if _FIRST_EVENT <= at < _PAST_EVENTS
+        is_raised = self.r["INTEN"] and any(self._raised())
+        self.machine.nvic.drive(self.irq(), self.unit.name, is_raised)
+
+    def irq(self, event: str = "") -> int:
+        return self.unit.address >> 12 & 0x3F
+
+    def standstill(self) -> Setting | None:
+        """Why it can have no event at all."""
+        return None
+
+    def frozen(self) -> Iterator[Frozen]:
+        reason = self.standstill()
+        yield from (
+            Frozen(n, WORD, reason) for n in self.LAYOUT.values() if n.startswith("EVENTS_")
         )
-        self.machine.nvic.drive(self.unit.address >> 12 & 0x3F, self.unit.name, is_raised)
+
+    def sources(self) -> Iterator[Source]:
+        if "INTEN" not in self.LAYOUT.values():
+            return
+        first = self.address_of("INTEN")
+        enabling = Setting(
+            f"{self.unit.name} has no interrupt enabled", self.unit.span, range(first, first + 12)
+        )
+        requests = (
+            Request(
+                f"{self.unit.name}.{name}",
+                self.address_of(name),
+                1,
+                self.setting("INTENSET", self.name_of_bit("INTENSET", bit), bit),
+            )
+            for name, bit in self._raised()
+        )
+        silence = self.standstill() if self.r["INTEN"] else enabling
+        yield Source(self.irq(), silence, next(requests, None))
+
+    def untriggered(self, task: str, is_command: bool = True) -> Setting | None:
+        """None if PPI or a shortcut may yet trigger it."""
+        ppi = self.machine.bus.units.get("PPI")
+        if (ppi and ppi.r["CHEN"]) or self.machine.clock.has_any(self.unit.name):
+            return None
+        return self.setting(f"TASKS_{task}", "{} has not been triggered", is_command=is_command)
+
+    def _raised(self) -> Iterator[tuple[str, int]]:
+        """Each event that interrupts, with its bit."""
+        for at, name in self.LAYOUT.items():
+            is_event = _FIRST_EVENT <= at < _PAST_EVENTS and self.r[name]
+            if is_event and (bit := self.r["INTEN"] & 1 << (at - _FIRST_EVENT) // 4):
+                yield name, bit
 
 
 class Ppi(Nordic):

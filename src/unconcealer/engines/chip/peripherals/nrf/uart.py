@@ -1,7 +1,10 @@
 """UART and UARTE, which share an address. Input waits until there is room for it."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
+from unconcealer.core.chip import Setting
+from unconcealer.engines.chip.peripherals.base import WORD, Frozen
 from unconcealer.engines.chip.peripherals.nrf.tasks import EasyDma, nordic_layout
 
 _UART, _UARTE = 4, 8
@@ -44,6 +47,21 @@ class Uart(EasyDma):
         super().update()
         if self._can_receive() and not self.awaits("receive"):
             self.after_seconds(self._frame(), "receive")
+
+    def standstill(self) -> Setting | None:
+        text = f"{{}} is {self.r['ENABLE']}, not {_UART} for UART or {_UARTE} for UARTE"
+        return None if self.r["ENABLE"] in (_UART, _UARTE) else self.setting("ENABLE", text)
+
+    def frozen(self) -> Iterator[Frozen]:
+        yield from super().frozen()
+        if self.r["ENABLE"] == _UART:
+            legacy = self.setting("ENABLE", f"{{}} is {_UART}, not {_UARTE} for UARTE")
+            yield from (Frozen(event, WORD, legacy) for event in ("EVENTS_ENDTX", "EVENTS_ENDRX"))
+        yield Frozen("EVENTS_ENDTX", WORD, self.untriggered("STARTTX"))
+        yield Frozen("EVENTS_ENDRX", WORD, None if self.buffer else self.untriggered("STARTRX"))
+        yield Frozen(
+            "EVENTS_RXDRDY", WORD, None if self.is_receiving else self.untriggered("STARTRX")
+        )
 
     def task_startrx(self) -> None:
         self.is_receiving = True

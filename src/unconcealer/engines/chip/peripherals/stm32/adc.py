@@ -1,9 +1,11 @@
 """ADCs: their sequences, begun by software or by any timer's update."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import ClassVar
 
-from unconcealer.engines.chip.peripherals.base import bits, layout
+from unconcealer.core.chip import Setting
+from unconcealer.engines.chip.peripherals.base import Frozen, Source, bits, layout
 from unconcealer.engines.chip.peripherals.nvic import members
 from unconcealer.engines.chip.peripherals.stm32 import dma
 from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
@@ -13,6 +15,9 @@ _CONVERSION_SECONDS = 20e-6
 
 class Adc(Clocked, ABC):
     STATUS: ClassVar[str]
+    CONTROL: ClassVar[str]
+    DMA_BIT: ClassVar[tuple[str, int]]
+    INTERRUPT_BITS: ClassVar[tuple[str, int]]
     CONVERTED: ClassVar[int]
 
     def reset(self) -> None:
@@ -50,6 +55,20 @@ class Adc(Clocked, ABC):
         if self.rank is not None and not is_resting and not self.awaits("convert"):
             self.after_seconds(_CONVERSION_SECONDS, "convert")
 
+    def frozen(self) -> Iterator[Frozen]:
+        yield Frozen(self.STATUS, self.CONVERTED, self._standstill())
+
+    def sources(self) -> Iterator[Source]:
+        yield Source(self.irq(), self.none_enabled(*self.INTERRUPT_BITS))
+
+    def withheld_dma(self, is_store: bool) -> Setting | None:
+        return self.unset(*self.DMA_BIT) or self._standstill()
+
+    def _standstill(self) -> Setting | None:
+        is_coming = self.rank is not None or self.settings()[3]
+        idle = self.setting(self.CONTROL, "no conversion is under way", is_command=True)
+        return self.unset(self.CONTROL, 1) or (None if is_coming else idle)
+
     def convert(self) -> None:
         if self.rank is None:
             return
@@ -67,7 +86,8 @@ class Adc(Clocked, ABC):
 
 class F1Adc(Adc):
     LAYOUT = layout("SR CR1 CR2 SMPR1 SMPR2 JOFR[4] HTR LTR SQR1 SQR2 SQR3 JSQR JDR[4] DR")
-    STATUS, CONVERTED = "SR", 2
+    STATUS, CONTROL, CONVERTED = "SR", "CR2", 2
+    DMA_BIT, INTERRUPT_BITS = ("CR2", 1 << 8), ("CR1", 0x40000E0)
     START, START_INJECTED, CALIBRATE = 1 << 22, 1 << 21, 0xC
     RESET: ClassVar = {"HTR": 0xFFF}
     _OUT_OF_RANGE, _INJECTED_DONE, _STARTED = 1, 4, 16
@@ -143,7 +163,8 @@ class F4Adc(F1Adc):
 
 class F0Adc(Adc):
     LAYOUT = layout("ISR IER CR CFGR1 CFGR2 SMPR @20 TR - CHSELR @40 DR @b4 CALFACT @308 CCR")
-    STATUS, CONVERTED = "ISR", 4
+    STATUS, CONTROL, CONVERTED = "ISR", "CR", 4
+    DMA_BIT, INTERRUPT_BITS = ("CFGR1", 1), ("IER", 0xFFFF)
     _READY, _SAMPLED, _SEQUENCE_DONE, _CALIBRATED, _CHANNELS_READY = 1, 2, 8, 1 << 11, 1 << 13
     _ENABLE, _DISABLE, _START, _STOP, _CALIBRATE = 1, 2, 4, 16, 1 << 31
     _REGULATOR, _OUT_OF_RANGE, _ORDER_OF_CHANNELS = 3 << 28, 1 << 7, 1 << 21 | 1 << 2
@@ -176,6 +197,10 @@ class F0Adc(Adc):
             self.rank = None
         elif value & self._START and not self.settings()[3]:
             self.rank = self.rank or 0
+
+    def frozen(self) -> Iterator[Frozen]:
+        yield Frozen("ISR", self._READY, self.unset("CR", self._ENABLE, is_command=True))
+        yield Frozen("ISR", self.CONVERTED | self._SEQUENCE_DONE, self._standstill())
 
     def guard(self, channel: int, sample: int) -> None:
         setup, limits = self.r["CFGR1"], self.r["TR"]

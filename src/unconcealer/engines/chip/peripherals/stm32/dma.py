@@ -2,9 +2,19 @@
 
 import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from unconcealer.engines.chip.peripherals.base import BusError, Peripheral, bits, indexed, layout
+from unconcealer.core.chip import Setting
+from unconcealer.engines.chip.peripherals.base import (
+    BusError,
+    Frozen,
+    Peripheral,
+    Source,
+    bits,
+    indexed,
+    layout,
+)
 from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 
 if TYPE_CHECKING:
@@ -74,6 +84,37 @@ class Dma(Clocked, ABC):
 
     @abstractmethod
     def enabled_flags(self, channel: int) -> int: ...
+
+    @abstractmethod
+    def status_of(self, channel: int) -> tuple[str, int]:
+        """The register that has its flags, and their shift."""
+
+    def frozen(self) -> Iterator[Frozen]:
+        for channel in self._channels_set_up():
+            (status, shift), reason = self.status_of(channel), self._standstill(channel)
+            yield Frozen(status, (self.COMPLETE | self.HALF) << shift, reason)
+            yield Frozen(f"NDTR[{channel}]", 0xFFFF, reason)
+
+    def sources(self) -> Iterator[Source]:
+        for channel in self._channels_set_up():
+            silence = self.none_enabled(f"CR[{channel}]", 0x1E if not self.FIRST_NUMBER else 0xE)
+            yield Source(
+                self.irq(str(channel + self.FIRST_NUMBER)), silence or self._standstill(channel)
+            )
+
+    def _channels_set_up(self) -> list[int]:
+        return [channel for channel in range(8) if self.r[f"CR[{channel}]"]]
+
+    def _standstill(self, channel: int) -> Setting | None:
+        if channel not in self.progress:
+            text = "{} is 0, and takes no write while its channel is enabled"
+            return self.unset(f"CR[{channel}]", _ENABLE) or self.setting(f"NDTR[{channel}]", text)
+        plan, address = self.plan(channel), self.r[f"PAR[{channel}]"]
+        if plan.is_copy or not self.machine.setup.register_map.is_modelled(address):
+            return None
+        return self.machine.bus.look_up(address)[0].withheld_dma(
+            plan.destination.address == address
+        )
 
     def label(self, channel: int) -> str:
         kind = "channel" if self.FIRST_NUMBER else "stream"
@@ -166,6 +207,9 @@ class ChannelDma(Dma):
     def enabled_flags(self, channel: int) -> int:
         return self.r[f"CR[{channel}]"] & 0xE
 
+    def status_of(self, channel: int) -> tuple[str, int]:
+        return "ISR", 4 * channel
+
     def value(self, name: str) -> int:
         if name == "ISR":
             return sum(
@@ -200,6 +244,9 @@ class StreamDma(Dma):
 
     def enabled_flags(self, channel: int) -> int:
         return (self.r[f"CR[{channel}]"] & 0x1C) << 1
+
+    def status_of(self, channel: int) -> tuple[str, int]:
+        return "HISR" if channel >= 4 else "LISR", self._SHIFTS[channel % 4]
 
     def value(self, name: str) -> int:
         if name in ("LISR", "HISR"):

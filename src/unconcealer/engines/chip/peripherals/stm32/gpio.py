@@ -1,8 +1,9 @@
 """Pins, and the interrupts that their edges raise."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
-from unconcealer.engines.chip.peripherals.base import Peripheral, bits, layout
+from unconcealer.engines.chip.peripherals.base import Peripheral, Source, bits, layout
 from unconcealer.engines.chip.peripherals.pins import Port
 from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 
@@ -114,6 +115,17 @@ class Exti(Peripheral):
         pending = (self.r[self.PENDING[0]] | self.r[self.PENDING[1]]) & self.r["IMR"]
         for line in range(_PINS):
             machine.nvic.drive(*machine.setup.register_map.line(f"EXTI{line}"), bits(pending, line))
+
+    def sources(self) -> Iterator[Source]:
+        r, pending = self.r, self.PENDING[bool(self.r[self.PENDING[1]])]
+        for line in range(_PINS):
+            silence = self.unset("IMR", 1 << line)
+            if not silence and not bits(r["RTSR"] | r["FTSR"], line):
+                silence = self.setting("IMR", f"neither edge triggers line {line}")
+            # Of the lines that share an interrupt, only those that are meant to be in use count.
+            if bits(r["IMR"] | r["RTSR"] | r["FTSR"], line):
+                irq = self.machine.setup.register_map.line(f"EXTI{line}")[0]
+                yield Source(irq, silence, self.request(pending, "IMR", r[pending] & 1 << line))
 
     def _trigger(self, lines: int, level: int) -> None:
         self.r[self.PENDING[level]] |= lines & self.r["IMR"]

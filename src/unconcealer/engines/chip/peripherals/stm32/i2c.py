@@ -1,7 +1,9 @@
 """I2C, as the master. The stimulus says which devices answer, and what."""
 
+from collections.abc import Iterator
+
 from unconcealer.engines.chip.environment import i2c_device
-from unconcealer.engines.chip.peripherals.base import bits, layout
+from unconcealer.engines.chip.peripherals.base import Frozen, bits, layout
 from unconcealer.engines.chip.peripherals.stm32 import dma
 from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 
@@ -61,6 +63,12 @@ class I2c(Clocked):
         if bits(r["CR1"], 15) and r["ISR"] & self._RECEIVED:
             dma.request(self.machine, self.address_of("RXDR"), is_store=False)
         self.interrupt((r["ISR"] & 0x76 | r["ISR"] >> 1 & self._DONE) & r["CR1"], "EV")
+
+    def frozen(self) -> Iterator[Frozen]:
+        progress = self._WANTS | self._RECEIVED | self._DONE | self._WANTS_COUNT
+        absence = self.machine.environment.absence(self._device())
+        if absence and self.r["ISR"] & self._REFUSED:
+            yield Frozen("ISR", progress, self.setting("CR2", absence))
 
     def address(self) -> None:
         self.r["CR2"] &= ~self._START
@@ -157,6 +165,14 @@ class F1I2c(Clocked):
         events = self.value("SR1") & (0xDF if bits(requests, 10) else 0x1F)
         self.interrupt(bits(requests, 9) and events, "EV")
         self.interrupt(bits(requests, 8) and r["SR1"] >> 8, "ER")
+
+    def frozen(self) -> Iterator[Frozen]:
+        yield Frozen("SR1", 0xFFFF, self.unset("CR1", 1))
+        if not self.r["SR1"] & self._STARTED:
+            yield Frozen("SR1", self._STARTED, self.unset("CR1", self._START, is_command=True))
+        absence = self.machine.environment.absence(self.device)
+        if absence and self.r["SR1"] & self._REFUSED:
+            yield Frozen("SR1", 0xFF, self.setting("DR", absence))
 
     def address(self) -> None:
         """A ten-bit address is written in two bytes, and then read with only the first."""

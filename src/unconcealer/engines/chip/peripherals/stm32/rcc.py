@@ -1,9 +1,10 @@
 """Clocks and power. Every oscillator is ready as soon as it is on."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import ClassVar
 
-from unconcealer.engines.chip.peripherals.base import Peripheral, bits, layout
+from unconcealer.engines.chip.peripherals.base import Frozen, Peripheral, bits, layout
 
 CRYSTAL = 8_000_000
 _SECOND_BUS = range(0x40010000, 0x40020000)
@@ -61,6 +62,13 @@ class Rcc(Peripheral, ABC):
 
     def update(self) -> None:
         self.interrupt(self.r["CIR"] & 0xFF or self.r["CIFR"])
+
+    def frozen(self) -> Iterator[Frozen]:
+        for register, on, ready, _ in self.OSCILLATORS:
+            yield Frozen(register, 1 << ready, self.unset(register, 1 << on, is_command=True))
+        switch = (1 << self.SWITCH_BITS) - 1
+        text = f"SW in {{}} selects source {self.r['CFGR'] & switch}"
+        yield Frozen("CFGR", switch << self.SWITCH_BITS, self.setting("CFGR", text))
 
     def is_clocked(self, unit: str) -> bool:
         """True also if the SVD file does not tell."""

@@ -1,10 +1,13 @@
 """SPI, as the master. What comes back is the stimulus's."""
 
-from unconcealer.engines.chip.peripherals.base import bits, layout
+from collections.abc import Iterator
+
+from unconcealer.core.chip import Setting
+from unconcealer.engines.chip.peripherals.base import Frozen, bits, layout
 from unconcealer.engines.chip.peripherals.stm32 import dma
 from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 
-_MASTER_ON = 0x44
+_ENABLE, _MASTER_ON, _BYTE_IS_ENOUGH = 0x40, 0x44, 1 << 12
 _RECEIVED, _EMPTY, _OVERRUN, _BUSY = 1, 2, 0x40, 0x80
 
 
@@ -45,7 +48,7 @@ class Spi(Clocked):
             self.r[name] = value
 
     def lacks(self, name: str) -> bool:
-        is_slave = self.r["CR1"] & _MASTER_ON == 0x40
+        is_slave = self.r["CR1"] & _MASTER_ON == _ENABLE
         return is_slave or bool(self.r["I2SCFGR"])
 
     def update(self) -> None:
@@ -54,13 +57,25 @@ class Spi(Clocked):
             dma.request(self.machine, data, is_store=False)
         if requests & 2 and self.value("SR") & _EMPTY:
             dma.request(self.machine, data, is_store=True)
-        only_receives = bits(control, 10) or bits(control, 14, 2) == 2
-        has_work = self.unsent or (only_receives and not self.received)
+        has_work = self.unsent or (self._only_receives() and not self.received)
         if control & _MASTER_ON == _MASTER_ON and has_work and not self.awaits("shift"):
             bit = self.clock_divisor() * 2 << bits(control, 3, 3)
             self.after(max(8 * self._frame() * bit, 32), "shift")
         status = self.value("SR")
         self.interrupt(status & bits(requests, 6) or status & bits(requests, 7) << 1)
+
+    def frozen(self) -> Iterator[Frozen]:
+        yield Frozen("SR", _RECEIVED | _EMPTY | _BUSY, self.unset("CR1", _ENABLE))
+        if self.unsent or self._only_receives() or self.r["CR2"] & 2 or self.lacks("SR"):
+            return
+        if self.has_fifo and len(self.received) == 1:
+            yield Frozen("SR", _RECEIVED, self.unset("CR2", _BYTE_IS_ENOUGH))
+        elif not self.received:
+            text = "nothing has been written to {} that would clock a reply in"
+            yield Frozen("SR", _RECEIVED, self.setting("DR", text, is_command=True))
+
+    def withheld_dma(self, is_store: bool) -> Setting | None:
+        return self.unset("CR2", 1 << is_store) or self.unset("CR1", _ENABLE)
 
     def shift(self) -> None:
         if self.r["CR1"] & _MASTER_ON != _MASTER_ON:
@@ -73,6 +88,9 @@ class Spi(Clocked):
             self.has_overrun = True
         else:
             self.received += reversed(frame)
+
+    def _only_receives(self) -> bool:
+        return bool(bits(self.r["CR1"], 10)) or bits(self.r["CR1"], 14, 2) == 2
 
     def _frame(self) -> int:
         is_wide = bits(self.r["CR2"], 8, 4) > 7 if self.has_fifo else bits(self.r["CR1"], 11)

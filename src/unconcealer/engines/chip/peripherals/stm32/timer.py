@@ -1,6 +1,9 @@
 """Timers: counting, updates and compare matches. Their pins and slave modes are not modelled."""
 
-from unconcealer.engines.chip.peripherals.base import WORD, bits, layout
+from collections.abc import Iterator
+
+from unconcealer.core.chip import Setting
+from unconcealer.engines.chip.peripherals.base import WORD, Frozen, Source, bits, layout
 from unconcealer.engines.chip.peripherals.stm32 import dma
 from unconcealer.engines.chip.peripherals.stm32.adc import Adc
 from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
@@ -78,6 +81,19 @@ class Timer(Clocked):
         self.interrupt(raised & _UPDATE, "UP")
         self.interrupt(raised & _MATCHES, "CC")
 
+    def frozen(self) -> Iterator[Frozen]:
+        yield Frozen("SR", _UPDATE | _MATCHES, self._standstill())
+        yield Frozen("CNT", WORD, self._standstill())
+        top = max(self.top, self.r["ARR"])
+        limit = self.setting("CNT", f"{{}} counts only up to {top}", is_command=True)
+        yield Frozen("CNT", WORD & -1 << top.bit_length(), limit)
+
+    def sources(self) -> Iterator[Source]:
+        silence = self.none_enabled("DIER", 0xFF) or self._standstill()
+        for event, flags in (("UP", _UPDATE), ("CC", _MATCHES)):
+            raised = self.r["SR"] & self.r["DIER"] & flags
+            yield Source(self.irq(event), silence, self.request("SR", "DIER", raised))
+
     def reach(self) -> None:
         before, ticks = self.phase, self._ticks()
         reached = [flag for flag, phase in self._events() if self._distance(before, phase) <= ticks]
@@ -123,6 +139,11 @@ class Timer(Clocked):
         slave = self.r["SMCR"]
         is_outside = slave & 7 in _CLOCKED_FROM_OUTSIDE or bits(slave, 14)
         return bool(self.r["CR1"] & _ENABLE and self.top and not is_outside)
+
+    def _standstill(self) -> Setting | None:
+        if self.lacks("CNT"):  # another timer or a pin may start it
+            return None
+        return self.unset("CR1", _ENABLE) or (None if self.top else self.setting("ARR", "{} is 0"))
 
     def _period(self) -> int:
         return max(1, 2 * self.top) if self.r["CR1"] & _CENTRED else self.top + 1

@@ -1,8 +1,10 @@
 """Serial ports. Each sends to the console, and input waits until there is room for it."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
-from unconcealer.engines.chip.peripherals.base import bits, layout
+from unconcealer.core.chip import Setting
+from unconcealer.engines.chip.peripherals.base import Frozen, Source, bits, layout
 from unconcealer.engines.chip.peripherals.stm32 import dma
 from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 
@@ -10,6 +12,8 @@ from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 _IDLE, _RECEIVED, _SENT, _EMPTY = 0x10, 0x20, 0x40, 0x80
 _RECEIVER, _TRANSMITTER = 4, 8
 _RECEIVE_DMA, _TRANSMIT_DMA = 0x40, 0x80
+_TRANSMITTER_READY, _RECEIVER_READY = 1 << 21, 1 << 22
+_ANY_INTERRUPT = 0xCC0041F0  # in CR1
 _BITS_IN_A_FRAME = 10
 
 
@@ -59,6 +63,23 @@ class Usart(Clocked):
         if has_room and is_coming and not self.awaits("receive"):
             self.after(self._frame(), "receive")
         self.interrupt(self.flags & self.r["CR1"])
+
+    def frozen(self) -> Iterator[Frozen]:
+        deaf, dumb = (self.unset("CR1", self.ENABLE, part) for part in (_RECEIVER, _TRANSMITTER))
+        yield Frozen(self.STATUS, _RECEIVED | _IDLE | _RECEIVER_READY, deaf)
+        yield Frozen(self.STATUS, _TRANSMITTER_READY, dumb)
+
+    def sources(self) -> Iterator[Source]:
+        control, silence = self.r["CR1"], self.none_enabled("CR1", _ANY_INTERRUPT)
+        if not silence and not control & _ANY_INTERRUPT & ~(_RECEIVED | _IDLE):
+            silence = self.unset("CR1", self.ENABLE, _RECEIVER)
+        has_others = self.r["CR2"] & 0x40 or self.r["CR3"] & ~(_RECEIVE_DMA | _TRANSMIT_DMA)
+        request = self.request(self.STATUS, "CR1", self.flags & control)
+        yield Source(self.irq(), None if has_others else silence, request)
+
+    def withheld_dma(self, is_store: bool) -> Setting | None:
+        part, request = (_TRANSMITTER, _TRANSMIT_DMA) if is_store else (_RECEIVER, _RECEIVE_DMA)
+        return self.unset("CR3", request) or self.unset("CR1", self.ENABLE, part)
 
     def receive(self) -> None:
         environment = self.machine.environment

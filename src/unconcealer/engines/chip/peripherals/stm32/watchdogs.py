@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from unconcealer.core.chip import Watchdog
 from unconcealer.engines.chip.peripherals.base import Peripheral, bits, layout
 from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 
@@ -9,7 +10,7 @@ from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 class Iwdg(Peripheral):
     LAYOUT = layout("KR PR RLR SR WINR")
     RESET: ClassVar = {"RLR": 0xFFF, "WINR": 0xFFF}
-    _START, _FEED = 0xCCCC, 0xAAAA
+    _START, _FEED, _UNLOCK = 0xCCCC, 0xAAAA, 0x5555
 
     def write(self, name: str, value: int) -> None:
         if name != "KR":
@@ -18,6 +19,10 @@ class Iwdg(Peripheral):
         if (name, value) == ("KR", self._START) or (is_fed and self.awaits("bite")):
             hertz = 40_000 if self.machine.chip.family in ("stm32f0", "stm32f1") else 32_000
             self.after_seconds((self.r["RLR"] + 1 << 2 + min(6, self.r["PR"])) / hertz, "bite")
+
+    def feeding(self) -> Watchdog:
+        key = self.address_of("KR")
+        return Watchdog(range(key, key + 4), (self._FEED, self._START, self._UNLOCK, 0))
 
     def bite(self) -> None:
         self.machine.request_reset(self.unit.name)
