@@ -82,6 +82,42 @@ def test_a_pure_virtual_call_and_terminate_are_stops(debugger, build, scenario, 
     assert built.line(scenario) in [link["location"]["line"] for link in links]
 
 
+def lifetimes(folder, scenario, compiler):
+    flags = (f"-DSCENARIO={scenario}", "-fno-exceptions", "-fno-rtti", "-Wl,--wrap=main")
+    return building.build(
+        "languages/lifetimes.cpp", "m3", folder, "-O2", flags, compiler == "clang"
+    )
+
+
+@pytest.mark.parametrize(
+    "case",
+    quick_among(
+        ["EARLY-gcc", "EARLY-clang", "CAPTURED-gcc", "REGISTERED-gcc", "REGISTERED-clang"],
+        "EARLY-gcc",
+    ),
+)
+def test_an_object_that_is_used_out_of_its_time(debugger, tmp_path, case):
+    scenario, compiler = case.split("-")
+    built = lifetimes(tmp_path, scenario, compiler)
+    cause, kind = (
+        cause_of(debugger, built),
+        "uninitialised" if scenario == "EARLY" else "dangling_pointer",
+    )
+    assert (cause["kind"], cause["location"]["line"]) == (kind, built.line(scenario))
+
+
+def test_start_up_code_is_not_accused_when_main_is_never_reached(debugger, tmp_path):
+    debugger.start(built := lifetimes(tmp_path, "EARLY", "gcc"))
+    (finding,) = debugger.check_run()["findings"]
+    assert finding["location"]["line"] == built.line("EARLY")
+
+
+@pytest.mark.full
+def test_a_reporter_that_clang_has_left_no_code_of_is_no_stop(debugger, tmp_path):
+    debugger.start(lifetimes(tmp_path, "NONE", "clang"))
+    assert debugger.continue_execution(until="finished")["reason"] == "breakpoint"
+
+
 @pytest.fixture(scope="session")
 def rust(tmp_path_factory):
     """`rust("index", "v0")` builds that scenario with that mangling."""

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from support import building
 from support.building import scenarios_of
 from support.client import run_command
 from support.reports import reports
@@ -63,6 +64,15 @@ def test_a_torn_read_in_a_loop_is_safe_only_if_a_test_notices(debugger, build, l
     findings = debugger.check_run(until="finished", timeout=300)["findings"]
     expected = [("torn_access", built.line("POLLED"))] * (scenario == "POLLED")
     assert [(finding["kind"], finding["location"]["line"]) for finding in findings] == expected
+
+
+@pytest.mark.parametrize("has_lines", quick_among([True, False], True))
+def test_cc65s_own_code_has_no_finding(tmp_path, has_lines):
+    built = building.build("commodore/hello.c", "c64", tmp_path)
+    if not has_lines:
+        built.path.with_suffix(".dbg").unlink()
+    result = run_command("check", built.path, "--json")
+    assert (result.returncode, json.loads(result.stdout)["findings"]) == (0, [])
 
 
 @pytest.mark.full

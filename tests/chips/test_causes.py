@@ -59,6 +59,42 @@ def test_a_transfer_that_is_too_long_is_found_with_no_crash(debugger, commands):
     assert diagnosis["root_cause"]["location"]["line"] == program.line("DMA")
 
 
+@pytest.mark.parametrize("chip", ["f1", "nrf52"])
+def test_a_transfer_must_not_outlive_a_local(debugger, build, chip):
+    debugger.start(program := build("chips/greeting.c", chip))
+    (finding,) = debugger.check_run()["findings"]
+    assert finding["kind"] == "dangling_pointer"
+    assert finding["location"]["line"] == program.line("GIVEN")
+    debugger.start(build("chips/greeting.c", chip, flags=("-DWAITS",)))
+    assert debugger.check_run()["findings"] == []
+
+
+def test_garbled_output_is_blamed_on_the_local_that_was_sent(debugger, build):
+    debugger.start(program := build("chips/greeting.c", "f1"))
+    cause = debugger.build_causal_chain(expect_output="good morning")["root_cause"]
+    assert cause["location"]["line"] == program.line("GIVEN")
+
+
+def test_a_pass_says_what_the_chip_let_through(debugger, build, tmp_path):
+    source = tmp_path / "unclocked.c"
+    source.write_text("int n; int main(void) { *(volatile int *)0x40000400 = 1; for (;;); }")
+    debugger.start(build(source, "f1"))
+    for answer in (debugger.check_run(), debugger.build_causal_chain(why="n", expect="0")):
+        assert any("TIM3 was written while its clock was off" in note for note in answer["notes"])
+
+
+def test_a_frame_that_reaches_the_system_rom_is_an_overflow(debugger, build, tmp_path):
+    source = tmp_path / "frame.c"
+    source.write_text(
+        "#include <string.h>\n"
+        "void draw(void) { char frame[40000]; memset(frame, 1, sizeof frame); }\n"
+        "int main(void) { draw(); }"
+    )
+    debugger.start(build(source, "f1", "-O0"))
+    cause = debugger.build_causal_chain()["root_cause"]
+    assert (cause["kind"], cause["location"]["function"]) == ("stack_overflow", "draw")
+
+
 def test_a_watchpoint_sees_dma(debugger, commands):
     commands("-DBY_DMA")
     debugger.continue_execution(until="each_round")

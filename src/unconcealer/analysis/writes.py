@@ -74,9 +74,8 @@ async def _transfer_into(machine: Machine, address: int, size: int) -> Transfer 
     """The one that has just written there."""
     now, span = await machine.time(), Trap("write", address, size)
     transfers = machine.transfers() if isinstance(machine, ChipTarget) else []
-    return next(
-        (t for t in transfers if t.last_time == now and span.covers(t.start, t.written)), None
-    )
+    fresh = (t for t in transfers if t.last_time == now and not t.is_read)
+    return next((t for t in fresh if span.covers(t.start, t.reached)), None)
 
 
 def natural_size(context: ProgramContext, address: int) -> int:

@@ -6,9 +6,11 @@ from typing import Literal
 from unconcealer.arch.model import Effect, Place
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.code import NEAR_NULL
 from unconcealer.causes.run.execution import Use
 from unconcealer.core.history import Intervention
+from unconcealer.runtimes import libc
 
 Concern = Literal["address", "alignment", "zero", "value"]
 """What is wrong with the value, which decides the input to follow through a calculation."""
@@ -39,7 +41,11 @@ def is_initialising(run: Run, step: int) -> bool:
     """Whether a store is the start-up code's clearing or copying of variables."""
     main = run.code.program.symbols.named("main")
     if main and main.kind == "function" and run.code.model.has_null:
-        return any(step < call.start for call in run.calls.of(main.address)[:1])
+        calls = run.calls.of(main.address)
+        if calls or not run.execution.record.is_from_start:
+            return any(step < call.start for call in calls[:1]) and not construction(run, step)
+    if construction(run, step):
+        return False
     # With no `main` to go by: a loop of the entry function's, or of a routine that it called.
     rows = run.execution.rows_between(step, step + 1)
     store = run.execution.use_of(rows.stop - 1) if rows.stop > rows.start else None
@@ -52,6 +58,15 @@ def is_initialising(run: Run, step: int) -> bool:
     is_outer = sum(activation.kind == "call" for activation in run.calls.at(step).ancestry()) <= 2
     first, last = run.sweep(store)
     return is_outer and first != last and (run.code.model.has_null or not access.value)
+
+
+def construction(run: Run, step: int) -> Activation | None:
+    """The compiler's function that constructs a file's globals, if the step is part of one."""
+    for call in run.calls.at(step).thread() if run.code.program.symbols.has_cplusplus else ():
+        function = run.code.function_at(run.calls.entry_point(call) or 0)
+        if function and libc.is_global_constructor(function.name):
+            return call
+    return None
 
 
 class _Follower:

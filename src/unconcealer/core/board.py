@@ -29,6 +29,17 @@ class Uart:
 
 
 @dataclass(frozen=True)
+class RomSwitch:
+    """A ROM that has RAM under it."""
+
+    name: str
+    span: range
+    port: int
+    bits: int
+    """That keep it in, while all are set in the port."""
+
+
+@dataclass(frozen=True)
 class Board:
     name: str
     architectures: tuple[str, ...]
@@ -56,6 +67,7 @@ class Board:
     """The address of a device that ends the emulator when it is written."""
     mirror: int | None = None
     """Where the memory that also shows at address 0 really is."""
+    rom_switches: tuple[RomSwitch, ...] = ()
     has_fixed_cpu: bool = False
     """Whether the emulator must not be told the processor."""
     ignores_bad_addresses: bool = False

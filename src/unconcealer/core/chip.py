@@ -43,7 +43,7 @@ class DeviceAccess(NamedTuple):
 
 
 class Transfer(NamedTuple):
-    """By DMA, into memory."""
+    """By DMA, into memory or out of it."""
 
     channel: str
     start: int
@@ -51,10 +51,11 @@ class Transfer(NamedTuple):
     pc: int
     """The instruction that gave the length."""
     time: int
-    written: int = 0
+    reached: int = 0
     """How many bytes from the start it has reached."""
     last_time: int = 0
-    """Of the instruction that followed its newest write."""
+    """Of the instruction that followed its newest access."""
+    is_read: bool = False
 
 
 class Setting(NamedTuple):
@@ -115,7 +116,7 @@ class ChipTarget(Scratch, Protocol):
         """The newest for each peripheral, oldest first."""
 
     def transfers(self) -> list[Transfer]:
-        """The newest, in the order of their last writes."""
+        """The newest, in the order of their last accesses."""
 
     def drop_transfers(self, span: range) -> None:
         """From now on, DMA writes nothing there."""

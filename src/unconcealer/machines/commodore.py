@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from unconcealer.core.board import Board, Region
+from unconcealer.core.board import Board, Region, RomSwitch
 from unconcealer.core.errors import InvalidArgument, Unsupported, unknown
 from unconcealer.core.program import Program
 
@@ -91,6 +91,10 @@ C64 = Model(
     architectures=("6502",),
     cpus=("6510",),
     memory=_memory((0xA000, 0x2000), (0xE000, 0x2000)),
+    rom_switches=(
+        RomSwitch("KERNAL", range(0xE000, 0x10000), 1, 0b10),
+        RomSwitch("BASIC", range(0xA000, 0xC000), 1, 0b11),
+    ),
     title="C64",
     emulator="x64sc",
     snapshot_name="C64SC",
@@ -135,6 +139,7 @@ _SUPER_CPU = replace(
 _C128 = replace(
     C64,
     name="c128",
+    rom_switches=(),
     cpus=("8502",),
     memory=_memory((0x4000, 0x9000), (0xE000, 0x2000)),
     title="C128",
@@ -161,6 +166,7 @@ _C128 = replace(
 _VIC20 = replace(
     C64,
     name="vic20",
+    rom_switches=(),
     cpus=("6502",),
     memory=_memory((0x8000, 0x1000), (0xC000, 0x4000)),
     title="VIC20",

@@ -71,6 +71,10 @@ def is_bulk_routine(function: str) -> bool:
     return bool(_BULK_ROUTINE.fullmatch(function))
 
 
+def is_global_constructor(function: str) -> bool:
+    return function.startswith(("_GLOBAL__", "__static_initialization", "__cxx_global_var_init"))
+
+
 @lru_cache(maxsize=4096)
 def is_toolchain_file(file: str) -> bool:
     return bool(_TOOLCHAIN_FILE.search(file.replace("\\", "/")))

@@ -64,7 +64,17 @@ async def run_to_end(
                 stop.state = "idle"
                 break
             has_rested = True
+        elif not until and await _rests_in_rom(driver):
+            stop.state = "idle"
+            break
     return stop
+
+
+async def _rests_in_rom(driver: Driver) -> bool:
+    """It has gone back to BASIC, or waits for a key."""
+    with contextlib.suppress(Unsupported):
+        return Code(driver.context).is_rom(await driver.pc()) and await state_of(driver) == "idle"
+    return False
 
 
 async def _may_be_interrupted(driver: Driver) -> bool:

@@ -3,6 +3,7 @@ ENTRY(_start)
 SECTIONS {
     .text CODE_START : { KEEP(*(.vectors)) *(.text*) *(.rodata*) *(.srodata*) . = ALIGN(8); }
     .ARM.exidx : { *(.ARM.exidx*) }
+    .init_array : { __init_array_start = .; KEEP(*(.init_array)) __init_array_end = .; }
     _sidata = ALIGN(8);
     .data RAM_START : AT(_sidata) {
         _sdata = .;

@@ -2,9 +2,11 @@
 
 from unconcealer.causes.checkers import (
     balance,
+    banks,
     block_bounds,
     bounds,
     clobbers,
+    constructors,
     deadlines,
     fields,
     frames,
@@ -42,6 +44,8 @@ CHECKERS: tuple[Checker, ...] = (
     deadlines.check,
     fields.check,
     pitfalls.check,
+    banks.check,
+    constructors.check,
     unset.check,
     nulls.check,
     origins.check,

@@ -24,6 +24,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         is_byte_pointer = len(run.execution.operand(sliced.use).base) > 1
         if is_byte_pointer and not sliced.is_store:  # reading on past a label is everyday work
             continue
+        if not run.execution.operand(sliced.use).base and _is_runtimes(run, sliced.step):
+            continue  # it names the place itself, in a table of its own that has several labels
         if is_kernels(run, sliced.step) and not run.lines.place(sliced.step):
             continue  # it walks tables that the linker has put together from single variables
         owner = run.calls.entry_point(pointer.frame) if pointer.frame else None
@@ -59,6 +61,13 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             is_certain=sliced.is_store and not (is_doubtful or traversal.clears_rest()),
             leads={"bound": steering(inspection, sliced.use)},
         )
+
+
+def _is_runtimes(run: Run, step: int) -> bool:
+    """With no line information, all of a C program may be."""
+    code, pc = run.code, run.execution.pc(step)
+    has_runtime = code.program.symbols.named("callmain") and not code.program.debug.line_near(pc)
+    return code.is_library(pc) or bool(has_runtime)
 
 
 def _first_reads(inspection: Inspection) -> Iterator[SlicedAccess]:

@@ -113,6 +113,8 @@ class Lines:
             span = self._code.program.debug.line_near(span.end) or span
         elif span and self._is_late_result(site, span):
             span = self._code.program.debug.line_at(span.start - 1) or span
+        if span and self._code.is_library(span.start):
+            return next((scope.source for scope in self._code.own_scopes(span.start)), None)
         return span.source if span else address
 
     def _is_late_result(self, site: int, span: LineSpan) -> bool:

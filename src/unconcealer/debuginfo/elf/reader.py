@@ -142,9 +142,11 @@ def _with_sizes(symbols: list[Symbol], section_ends: list[int]) -> list[Symbol]:
     """Assembly routines often state no size: they reach to the next symbol."""
     edges = sorted({s.address for s in symbols if s.kind != "constant"} | set(section_ends))
     following = dict(pairwise(edges))
+    sized = {s.address for s in symbols if s.kind == "function" and s.size}
     return [
         symbol._replace(size=following.get(symbol.address, symbol.address) - symbol.address)
-        if not symbol.size and symbol.kind in ("function", "label")
+        if not symbol.size
+        and (symbol.kind == "label" or (symbol.kind == "function" and symbol.address not in sized))
         else symbol
         for symbol in symbols
     ]

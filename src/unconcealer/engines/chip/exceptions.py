@@ -29,6 +29,7 @@ from unconcealer.engines.chip.peripherals.nvic import (
     USAGE_FAULT,
 )
 from unconcealer.engines.chip.peripherals.system import ALIGN_STACK, THREAD_AT_ANY_LEVEL
+from unconcealer.machines.chips.chip import GENERIC
 
 if TYPE_CHECKING:
     from unconcealer.engines.chip.machine import Machine
@@ -155,7 +156,7 @@ class Exceptions:
                 return _PUSH_FORBIDDEN
             if (offset := machine.memory.ram_offset(sp + at, 4)) is not None:
                 machine.memory.put(offset, frame[at : at + 4])
-            elif not machine.chip.region_at(sp + at):
+            elif machine.chip.family != GENERIC or not machine.chip.region_at(sp + at):
                 return _PUSH_FAILED
         return None
 

@@ -1,8 +1,9 @@
-"""Puts a DMA transfer that was too long in the place of the cause."""
+"""Puts a DMA transfer that was too long, or outlived its buffer, in the place of the cause."""
 
 import asyncio
 import contextlib
 
+from unconcealer.core.chip import ChipTarget
 from unconcealer.core.history import Moment
 from unconcealer.core.program import SourceLine
 from unconcealer.core.results import Defect, Diagnosis, Link, Location, RootCause, Stop, Suspect
@@ -12,7 +13,6 @@ from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.firmware.session import FirmwareSession
 from unconcealer.sessions.session import Session
 
-_KIND = "out_of_bounds_write"
 _TRIAL_SECONDS = 20
 
 
@@ -23,19 +23,39 @@ async def with_dma(
     if not isinstance(session, FirmwareSession):
         return diagnosis
     for overrun in await overruns(session.context, driver.timeline):
-        excess = overrun.excess
+        excess = range(0) if overrun.transfer.is_read else overrun.excess
         if wrong.start < excess.stop and excess.start < wrong.stop:
             return _blaming(session, overrun, diagnosis, is_proven=False)
-        if not wrong and driver.crash and await _is_needed(session, driver, overrun, *driver.crash):
+        if (
+            excess
+            and not wrong
+            and driver.crash
+            and await _is_needed(session, driver, overrun, *driver.crash)
+        ):
             return _blaming(session, overrun, diagnosis, is_proven=True)
         diagnosis.notes.append(f"Also, {_event(session, overrun)}, at {_place(overrun.frame)}.")
     return diagnosis
 
 
-async def dma_defects(session: Session, driver: Driver) -> list[Defect]:
-    """The transfers that ran past their buffers, whatever came of it."""
+async def with_dma_output(session: Session, driver: Driver, diagnosis: Diagnosis) -> Diagnosis:
+    """For output that is wrong or missing."""
     found = await overruns(session.context, driver.timeline)
-    return [Defect(**dict(_link(session, overrun)), kind=_KIND, count=1) for overrun in found]
+    stale = next((overrun for overrun in found if overrun.transfer.is_read), None)
+    return _blaming(session, stale, diagnosis, is_proven=False) if stale else diagnosis
+
+
+def assumptions_of(driver: Driver) -> list[str]:
+    """For an answer that says all is well."""
+    target = driver.timeline.target
+    return target.assumptions() if isinstance(target, ChipTarget) else []
+
+
+async def dma_defects(session: Session, driver: Driver) -> list[Defect]:
+    """The transfers that left their buffers or outlived them, whatever came of it."""
+    found = await overruns(session.context, driver.timeline)
+    return [
+        Defect(**dict(_link(session, overrun)), kind=_kind(overrun), count=1) for overrun in found
+    ]
 
 
 async def _is_needed(
@@ -54,7 +74,7 @@ async def _is_needed(
 def _blaming(session: Session, overrun: Overrun, found: Diagnosis, is_proven: bool) -> Diagnosis:
     frame, transfer = overrun.frame, overrun.transfer
     link = _link(session, overrun)
-    suspect = Suspect(**dict(link), kind=_KIND)
+    suspect = Suspect(**dict(link), kind=_kind(overrun))
     chain = [step for step in found.chain if step.time >= transfer.time] or found.chain[:1]
     opening = f"{chain[0].event[:1].upper()}{chain[0].event[1:]}. " if chain else ""
     label = "Cause" if is_proven else "Likely cause"
@@ -89,8 +109,17 @@ def _link(session: Session, overrun: Overrun) -> Link:
     )
 
 
+def _kind(overrun: Overrun) -> str:
+    return "dangling_pointer" if overrun.ended else "out_of_bounds_write"
+
+
 def _event(session: Session, overrun: Overrun) -> str:
     transfer, buffer = overrun.transfer, overrun.buffer
+    if overrun.ended:
+        return (
+            f"{overrun.ended} gave {transfer.channel} its local `{buffer.name}`, and returned "
+            f"while DMA was still {'reading' if transfer.is_read else 'writing'} it"
+        )
     return (
         f"{overrun.frame.function or 'the program'} gave {transfer.channel} a length of "
         f"{transfer.length} bytes, and DMA wrote {len(overrun.excess)} past the end of "

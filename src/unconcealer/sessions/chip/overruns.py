@@ -1,5 +1,6 @@
-"""Finds a DMA transfer that wrote past its buffer, and tries whether the failure follows."""
+"""Finds a DMA transfer that left its buffer or outlived it, and tries whether a crash follows."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from unconcealer.analysis.backtrace import DEFAULT_DEPTH, describe
@@ -8,7 +9,7 @@ from unconcealer.core.architecture import StackFrame
 from unconcealer.core.chip import ChipTarget, Transfer
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.firmware import LockedUp
-from unconcealer.core.history import Moment
+from unconcealer.core.history import History, Moment
 from unconcealer.core.program import Extent
 from unconcealer.core.results import Frame
 from unconcealer.core.target import Traps
@@ -24,17 +25,19 @@ class Overrun(NamedTuple):
     buffer: Extent
     set_up: Moment
     backtrace: list[Frame]
+    ended: str | None = None
+    """The function whose local the buffer was, if that returned before the transfer's end."""
 
     @property
     def excess(self) -> range:
-        return range(
-            self.buffer.address + self.buffer.size, self.transfer.start + self.transfer.written
-        )
+        start = self.transfer.start if self.ended else self.buffer.address + self.buffer.size
+        return range(start, self.transfer.start + self.transfer.reached)
 
     @property
     def frame(self) -> Frame:
-        """The program's own line, which gave a vendor's driver the length."""
+        """The program's own line, which gave a driver the length, or its local."""
         own = (frame for frame in self.backtrace if not is_driver(frame.function or ""))
+        own = (frame for frame in own if self.ended in (None, frame.function))
         return next(own, self.backtrace[0])
 
 
@@ -45,12 +48,16 @@ async def overruns(context: ProgramContext, timeline: Timeline) -> list[Overrun]
         return []
     async with timeline.history() as history:
         for transfer in sorted(timeline.target.transfers(), key=lambda transfer: transfer.time):
-            if transfer.time < history.start.time:
+            is_safe = transfer.is_read and context.program.symbols.at(transfer.start)
+            if is_safe or transfer.time < history.start.time:
                 continue
             moment = history.moment_at(transfer.time)
             stack = await stack_of(context, await history.visit(moment), DEFAULT_DEPTH)
-            if buffer := _buffer_of(context, transfer, stack):
-                found.append(Overrun(transfer, buffer, moment, describe(context, stack)))
+            buffer, backtrace = _buffer_of(context, transfer, stack), describe(context, stack)
+            if dead := await _outlived(context, history, transfer, stack):
+                found.append(Overrun(transfer, dead[0], moment, backtrace, dead[1]))
+            elif buffer and not transfer.is_read:
+                found.append(Overrun(transfer, buffer, moment, backtrace))
     return [overrun for overrun in found if overrun.excess]
 
 
@@ -72,6 +79,23 @@ async def fails_without(timeline: Timeline, overrun: Overrun, end: Moment, crash
         except LockedUp:
             return True
         return halt.time < until and halt.cause != "interrupted"
+
+
+async def _outlived(
+    context: ProgramContext, history: History, transfer: Transfer, stack: list[StackFrame]
+) -> tuple[Extent, str] | None:
+    """A local, and its function. A later stack without that one's caller is another task's."""
+    for frame, caller in pairwise(stack):
+        path = context.program.debug.locals_at(transfer.start, frame.site, frame.cfa or 0)
+        function = context.program.symbols.at(frame.site)
+        if not (path and function and transfer.last_time < history.now.time):
+            continue
+        machine = await history.visit(history.moment_at(transfer.last_time))
+        later = await stack_of(context, machine, DEFAULT_DEPTH)
+        has_gone = not any(f.cfa == frame.cfa and function.covers(f.site) for f in later)
+        if has_gone and caller.cfa and any(f.cfa == caller.cfa for f in later):
+            return path[0], function.name
+    return None
 
 
 def _buffer_of(

@@ -7,6 +7,7 @@ from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.results import Location, Stop
+from unconcealer.core.symbols import Symbol
 from unconcealer.core.target import Halt, Trap, Traps, read_string
 from unconcealer.runtimes import libc, rust
 from unconcealer.runtimes.rtos import KERNELS, fatal_error, kernel_of
@@ -20,6 +21,7 @@ _ASSERTIONS = (
 )
 _EXPRESSION_ARGUMENT = {"__assert_func": 3, "__assert_fail": 0, "__aeabi_assert": 0}
 _LONGEST_TEXT, _DEEPEST = 200, 12
+_SHARED = 32  # bytes
 
 
 def _reporters() -> tuple[str, ...]:
@@ -33,8 +35,15 @@ def ending_functions(context: ProgramContext) -> dict[int, str]:
         symbol.address: symbol.name
         for symbol in symbols
         if symbol.kind in ("function", "label")
+        and _has_code(context, symbol)
         and (symbol.name != "_exit" or ends_in_spin(context, symbol.address, follows_calls=False))
     }
+
+
+def _has_code(context: ProgramContext, symbol: Symbol) -> bool:
+    """clang leaves nothing of an empty loop in C++, so the address is the next function's."""
+    holder = context.program.symbols.at(symbol.address)
+    return bool(symbol.size) or not (holder and holder.size)
 
 
 class EndingSentinel:
@@ -73,6 +82,13 @@ class EndingSentinel:
         return Stop(reason="assertion", location=location, notes=[note])
 
 
+def _with_line(context: ProgramContext, address: int) -> int:
+    """A call that several lines share has none. The code that leads to it stands in."""
+    debug, function = context.program.debug, context.program.symbols.at(address)
+    earlier = range(address, max(function.address if function else address, address - _SHARED), -1)
+    return next((at for at in earlier if debug.line_at(at)), address)
+
+
 def _own_caller(
     context: ProgramContext, stack: list[StackFrame], kernel: Kernel | None
 ) -> Location:
@@ -80,7 +96,7 @@ def _own_caller(
     places = [
         context.locate(frame.pc, scope)
         for frame in stack[1:] or stack
-        for scope in context.scopes_at(frame.site)
+        for scope in context.scopes_at(_with_line(context, frame.site))
     ]
     own = (p for p in places if p.file and not libc.is_toolchain_file(p.file))
     return next((p for p in own if not (kernel and kernel.owns_file(p.file or ""))), places[0])

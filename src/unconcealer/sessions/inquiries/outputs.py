@@ -12,6 +12,7 @@ from unconcealer.causes.symptoms.symptom import Failure, Text
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.firmware import FirmwareTarget
 from unconcealer.core.history import History, Moment
+from unconcealer.sessions.chip.causes import assumptions_of, with_dma_output
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.inquiries.inquiry import Answer, Inquiry, remark
 
@@ -36,10 +37,12 @@ async def explain_absence(inquiry: Inquiry, text: str) -> Answer:
             async with driver.timeline.history() as history:
                 is_printed = await _moment_of(history, _text(driver, text)) is not None
         if is_printed:
-            return Answer(remark(f"The program printed {_shown(text)}, as expected."), False)
+            summary = f"The program printed {_shown(text)}, as expected."
+            return Answer(remark(summary, *assumptions_of(driver)), False)
         found = await inquiry.of_stop(driver, driver.last_stop) if driver.last_stop else None
         if not found or not found.has_failed:
-            found = await _in_place_of(inquiry, driver, text)
+            missing = (await _in_place_of(inquiry, driver, text)).diagnosis
+            found = Answer(await with_dma_output(inquiry.session, driver, missing), True)
         return inquiry.noted(driver, found)
 
 

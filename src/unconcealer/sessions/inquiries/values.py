@@ -10,7 +10,7 @@ from unconcealer.core.context import parse_number
 from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.program import Extent
 from unconcealer.core.target import Machine, read_integer
-from unconcealer.sessions.chip.causes import with_dma
+from unconcealer.sessions.chip.causes import assumptions_of, with_dma
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.firmware.session import FirmwareSession
 from unconcealer.sessions.inquiries.encodings import encoding_of
@@ -104,7 +104,8 @@ async def _diagnose(
     if expected is not None:
         encoding = await encoding_of(inquiry.session, machine, variable._replace(size=size))
         if encoding.holds(value, expected):
-            return Answer(remark(f"`{variable.name}` is {expect}, as expected."), False)
+            summary = f"`{variable.name}` is {expect}, as expected."
+            return Answer(remark(summary, *assumptions_of(driver)), False)
         if encoding.kind == "unknown" and expected < 0:
             encoding = encoding._replace(kind="signed")
         failure = replace(

@@ -8,7 +8,7 @@ from unconcealer.causes.audit.repetition import eventful_parts
 from unconcealer.causes.run.code import Code
 from unconcealer.core import progress
 from unconcealer.core.results import Defect, Gap, Result
-from unconcealer.sessions.chip.causes import dma_defects
+from unconcealer.sessions.chip.causes import assumptions_of, dma_defects
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.inquiries.inquiry import Inquiry
 from unconcealer.sessions.outcomes import whole_run
@@ -62,6 +62,7 @@ async def check_run(
                     break
         for defect in await dma_defects(session, driver):
             auditor.add_defect(defect)
+        notes += assumptions_of(driver)
         gap = driver.last_stop.gap if driver.last_stop else None
         if gap:
             notes.append(f"{gap.summary} {gap.hint}")

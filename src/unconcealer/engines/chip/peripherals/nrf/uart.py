@@ -83,7 +83,9 @@ class Uart(EasyDma):
     def task_starttx(self) -> None:
         if self.r["ENABLE"] == _UARTE:
             self.signal("TXSTARTED")
-            self._send(self.fetch(self.r["TXD.PTR"], self.r["TXD.MAXCNT"]))
+            buffer, transfers = (self.r["TXD.PTR"], self.r["TXD.MAXCNT"]), self.machine.transfers
+            transfers.begin(self.unit.name, *buffer, transfers.origin(), is_read=True)
+            self._send(self.fetch(*buffer))
 
     def task_stoptx(self) -> None:
         if self.r["ENABLE"] == _UARTE:
@@ -112,6 +114,7 @@ class Uart(EasyDma):
         self.signal("TXDRDY")
         if self.r["ENABLE"] == _UARTE:
             self.r["TXD.AMOUNT"] = self.sending
+            self.machine.transfers.note_read(self.unit.name)
             self.signal("ENDTX")
 
     def _send(self, data: bytes) -> None:

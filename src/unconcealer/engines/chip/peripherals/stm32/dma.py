@@ -148,6 +148,7 @@ class Dma(Clocked, ABC):
         self.flags[channel] |= self.COMPLETE * is_last | self.HALF * (item + 1 == (count + 1) // 2)
         try:
             value = machine.bus.read(plan.source.at(item), plan.source.size)
+            self._note_read(channel, plan.source, item)
             address, size = plan.destination.at(item), plan.destination.size
             if machine.memory.ram_offset(address, size) is None:
                 return machine.bus.write(address, size, value)
@@ -174,6 +175,15 @@ class Dma(Clocked, ABC):
         for channel in list(self.progress):
             while channel in self.progress and (plan := self.plan(channel)).is_copy:
                 self.move(channel, plan)
+
+    def _note_read(self, channel: int, source: _End, item: int) -> None:
+        transfers, label = self.machine.transfers, self.label(channel)
+        if self.machine.memory.ram_offset(source.at(0), source.size) is None:
+            return
+        if not item:
+            length = source.length(self.r[f"count[{channel}]"])
+            transfers.begin(label, source.at(0), length, self.origins[channel], is_read=True)
+        transfers.note_read(label, source.at(item) + source.size)
 
     def _start(self, channel: int) -> None:
         self.flags.setdefault(channel, 0)
