@@ -21,6 +21,9 @@ SILENT = {
     "UNSET": "uninitialised",
     "UNGUARDED": "lost_update",
     "LATE_AFTER_FREE": "use_after_free",
+    "WIDE_STORE": "out_of_bounds_write",
+    "NO_END": "out_of_bounds_read",
+    "LONG_SOURCE": "out_of_bounds_read",
     "DEEP": "stack_nearly_full",
 }
 

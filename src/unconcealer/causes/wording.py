@@ -166,6 +166,7 @@ _SENTENCES = {
     "block over stack": "the heap had grown into the stack: {object} overlaps the frames in use",
     "sweep": "{function} wrote on over {victim}, which had been set as a field of its own",
     "saved register": "{function} wrote over a return address or a saved register on the stack",
+    "unterminated": "{function} took the length of {object}, but no zero ends it",
     "rom out": "{function} switched the {rom} ROM out",
     "vector out": "{function} switched the {rom} out, and an interrupt found nothing at {address}",
     "call under rom": "{function} went to {target} while the {rom} ROM was switched out",

@@ -1,10 +1,11 @@
 /* Bugs that end in no fault. SCENARIO chooses one, and each has its correct twin. */
 #include <stdlib.h>
+#include <string.h>
 #include "board.h"
 
 enum {
     NONE, OVERRUN, HEAP_OVERRUN, AFTER_FREE, FREED_TWICE, DEAD_FRAME, UNSET, UNGUARDED,
-    LATE_AFTER_FREE, DEEP,
+    LATE_AFTER_FREE, DEEP, WIDE_STORE, NO_END, LONG_SOURCE,
 };
 
 volatile int scenario = SCENARIO, sink, events;
@@ -42,6 +43,18 @@ NOINLINE void use_blocks(void)
         free((void *)other); /* FREED_TWICE */
         free((void *)other);
     }
+}
+
+NOINLINE void use_bytes(void)
+{
+    static uint8_t packet[6] __attribute__((aligned(4)));
+    static char label[4];
+    char copy[16], line[8] = "seventy";
+    *(volatile uint32_t *)&packet[4 * (scenario == WIDE_STORE)] = 1; /* WIDE_STORE */
+    strncpy(label, scenario == NO_END ? "four" : "one", sizeof label);
+    sink = strlen(label); /* NO_END */
+    memcpy(copy, line, scenario == LONG_SOURCE ? sizeof copy : sizeof line); /* LONG_SOURCE */
+    sink = copy[0];
 }
 
 NOINLINE void use_old_block(void)
@@ -90,6 +103,7 @@ int main(void)
 {
     name_channel(8 + (scenario == OVERRUN));
     use_blocks();
+    use_bytes();
     if (scenario == LATE_AFTER_FREE)
         use_old_block();
     if (scenario == DEEP)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from unconcealer.causes.audit import decisions, habits
+from unconcealer.causes.audit import decisions, habits, strings
 from unconcealer.causes.audit.sampling import Sampler, Seen
 from unconcealer.causes.checkers import (
     block_bounds,
@@ -30,7 +30,7 @@ from unconcealer.core.results import Defect
 
 _CHECKERS: tuple[Checker, ...] = (
     *(lifetimes.check, block_bounds.check, stacks.check, bounds.check, frames.check),
-    *(races.check, tears.check, clobbers.check, decisions.check),
+    *(races.check, tears.check, clobbers.check, decisions.check, strings.check),
     *(habits.unguarded_updates, habits.full_stacks),
 )
 _ONLY_IF_CERTAIN = ("lost update", "wiped flag", "torn", "overrun")

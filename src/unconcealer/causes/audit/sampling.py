@@ -15,7 +15,7 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.dataflow import Definition
-from unconcealer.causes.run.execution import Use
+from unconcealer.causes.run.execution import MemoryAccess, Use
 
 Seen = set[tuple[int, ...]]
 """What has been judged already, in this part of the run or an earlier one."""
@@ -97,8 +97,19 @@ class Sampler:
         for number, effect in enumerate(execution.semantics(use.step).effects):
             if use.slot in (effect.target, *effect.sources):
                 node = Node(Definition(use.step, number), cost=1, load=load)
-                yield SlicedAccess(use, access, effect.target == use.slot, node, access)
+                is_store = effect.target == use.slot
+                yield SlicedAccess(
+                    use, access, is_store, node, self._excess(access) if is_store else access
+                )
                 return
+
+    def _excess(self, store: MemoryAccess) -> MemoryAccess:
+        """The part that lies beyond the variable in which it begins, or else all of it."""
+        for variable in self._run.code.globals_at(store.address)[:1]:
+            end = variable.address + variable.size
+            if variable.kind == "array" and end < store.address + store.size:
+                return MemoryAccess(end, store.address + store.size - end)
+        return store
 
     @cached_property
     def _boundaries(self) -> NDArray[np.uint64]:

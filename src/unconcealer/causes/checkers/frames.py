@@ -35,16 +35,10 @@ def _dangling(run: Run, sliced: SlicedAccess) -> Finding | None:
         return None  # a saved stack pointer, perhaps
     facts: Facts = {"local": Memory(pointer.anchor, 1, frame), "user": Actor(sliced.step)}
     returned = Event("frame ended", frame.end)
-    step = _handing_over(run, pointer.escape)
+    step = pointer.escape
     # With no name to go by, it is taken for the real function's, and not an inlined one's.
     event = Event("escaped local", step, facts, 0 if is_named else len(run.lines.inlining(step)))
     return Finding("dangling_pointer", event, sliced.node, sliced.step, True, support=[returned])
-
-
-def _handing_over(run: Run, step: int) -> int:
-    """An argument is set just before its call, but an optimiser may count that to another line."""
-    is_argument = any(e.target in run.code.arguments for e in run.execution.semantics(step).effects)
-    return step + 1 if is_argument and run.execution.instruction(step + 1).kind == "call" else step
 
 
 def _is_over_saved_register(run: Run, sliced: SlicedAccess) -> bool:

@@ -105,8 +105,8 @@ class Provenance:
             if pointer:
                 pointer = pointer.plus(self._execution.site_of[definition.step], constant)
                 pointer = pointer._replace(varies=True) if varies else pointer
-                is_owner = pointer.frame and self._calls.at(definition.step) is pointer.frame
-                pointer = pointer._replace(escape=definition.step) if is_owner else pointer
+                if pointer.frame and (own := self._carrier_in(pointer.frame, definition)):
+                    pointer = pointer._replace(escape=own)
             self._known[definition] = pointer
         return pointer
 
@@ -119,6 +119,14 @@ class Provenance:
             found = activation
         return found
 
+    def _carrier_in(self, frame: Activation, made: Definition) -> int | None:
+        """The function's own step, or its call of one that stored the pointer."""
+        if self._calls.at(made.step) is frame:
+            return made.step
+        is_store = made.step < frame.end and isinstance(self._flow.effect(made).target, int)
+        call = self._calls.leading_to(made.step, frame) if is_store else made.step
+        return None if call == made.step else call
+
     def _of_bytes(self, use: Use) -> Pointer | None:
         """A pointer that is made and moved a byte at a time is known by where its sweep began."""
         first = sweep(self._code, self._execution, use)[0]
@@ -130,6 +138,9 @@ class Provenance:
 
     def _of_argument(self, routine: Activation, address: int, is_store: bool) -> Pointer | None:
         step, registers = routine.start + 1, self._code.arguments[: 1 if is_store else 2]
+        function = self._code.function_at(self._calls.entry_point(routine) or 0)
+        if not is_store and function and "cat" not in function.name:
+            registers = registers[1:]
         given = {register: self._flow.read(step, register) or 0 for register in registers}
         register = min(given, key=lambda name: (address - (given[name] & ~3)) % (1 << 64))
         pointer = self.of(step, register)
