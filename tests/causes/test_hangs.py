@@ -259,3 +259,12 @@ def test_a_loop_that_fails_to_move_on_is_stuck(debugger, build, name):
 def test_a_loop_that_is_meant_is_not_stuck(build, loop, state, platform):
     built = build("history/loops.c", platform, "-O2", (f"-DSCENARIO={loop}", "-DCORRECTED"))
     assert settled_state(built) == state
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("scenario", ["NARROW", "UNSIGNED", "ANIMATION"])
+def test_a_loop_whose_test_cc65_has_left_out(debugger, build, scenario):
+    number = scenarios_of("commodore/counters.c").index(scenario)
+    debugger.start(built := build("commodore/counters.c", "c64", "-O2", (f"-DSCENARIO={number}",)))
+    cause = debugger.build_causal_chain(timeout=3)["root_cause"]
+    assert (cause and cause["location"]["line"]) == (None if number == 2 else built.line(scenario))

@@ -57,6 +57,13 @@ def test_the_setting_and_its_line_are_named(debugger, start, case, level):
 
 
 @pytest.mark.full
+def test_a_backtrace_begins_at_the_last_reset(debugger, start):
+    start("f1 WRONG_KEY")
+    frames = debugger.build_causal_chain()["root_cause"]["backtrace"]
+    assert [frame["function"] for frame in frames].count("main") == 1
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("case", MISTAKES)
 def test_the_right_setting_ends_the_wait(debugger, start, case):
     start(case, "-DRIGHT")

@@ -17,7 +17,7 @@ _TURNS_SLICED, _SLICE_SIZE = 4, 12
 def wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
     """The counter is too narrow for its limit."""
     run, execution, sites = tail.run, tail.run.execution, tail.sites_of(tail.steps)
-    if run.code.model.register_bits <= 8:  # there every counter is narrow, and wraps by design
+    if not _is_compiled(tail):
         return None
     branches = (site for site in sites if execution.sites[site].instruction.kind == "branch")
     # A loop's first turn tests only a constant.
@@ -45,7 +45,7 @@ def untested_countdown(tail: Tail) -> Verdict | None:
     run, sites = tail.run, tail.sites_of(tail.steps)
     instructions = [run.execution.sites[site].instruction for site in sites]
     tested = {tail.line(i.address) for i in instructions if i.kind == "branch"}
-    for site in sites if run.code.model.register_bits > 8 else ():
+    for site in sites if _is_compiled(tail) else ():
         step, semantics = tail.turns(site).item(-1), run.execution.sites[site]
         for number, effect in enumerate(semantics.effects):
             is_sum = effect.operation == "add" and len(effect.sources) == 1
@@ -81,10 +81,19 @@ def emptied_loop(tail: Tail) -> Verdict | None:
     return None
 
 
+def _is_compiled(tail: Tail) -> bool:
+    """In assembly for an 8-bit processor every counter is narrow, and wraps by design."""
+    lines = filter(None, map(tail.line, tail.addresses))
+    return tail.run.code.model.register_bits > 8 or any(
+        line.file.lower().endswith(".c") for line in lines
+    )
+
+
 def _stored_width(run: Run, step: int, effect: Effect) -> Width | None:
-    """Of a counter that lives in the frame."""
+    """Of a counter that lives in the frame, or wherever an 8-bit processor has room."""
     site = run.execution.semantics(step)
-    if not isinstance(effect.target, int) or not run.code.frame_slots([site], is_store=True):
+    is_local = run.code.model.register_bits == 8 or run.code.frame_slots([site], is_store=True)
+    if not isinstance(effect.target, int) or not is_local:
         return None
     return Width(8 * size) if (size := site.operands[effect.target].size) <= 2 else None
 

@@ -149,7 +149,7 @@ class Calls:
         pcs = execution.pcs.astype(np.int64)
         pcs[ENTRY] = -1
         following = pcs[execution.site[steps + 1]]
-        gaps = [*reversed([gap for gap in execution.gaps if gap])]
+        gaps = sorted({*execution.gaps, *execution.restarts} - {0}, reverse=True)
         events = zip(
             steps.tolist(), execution.site[steps].tolist(), following.tolist(), strict=True
         )

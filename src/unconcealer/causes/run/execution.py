@@ -119,6 +119,13 @@ class Execution:
             changes = reversed(self.record.interventions)
             yield from (change for change in changes if first <= change.before.era < last)
 
+    @property
+    def restarts(self) -> list[int]:
+        """The steps that follow a reset, or another write to `pc` from outside."""
+        eras = {c.before.era + 1 for c in self.record.interventions if c.register == "pc"}
+        firsts = dict(zip(self._eras[::-1], self._starts[::-1], strict=True))
+        return [step for era, step in firsts.items() if era in eras]
+
     def steps_where(self, flags: Sequence[bool] | NDArray[np.bool_]) -> NDArray[np.intp]:
         """The steps of the sites that are flagged."""
         return np.flatnonzero(np.asarray(flags, np.bool_).take(self.site, mode="wrap"))

@@ -74,7 +74,8 @@ def _printed(name: str, data: bytes, program: Program, ram: list[Segment]) -> Du
     printed = arm_reports.with_whole_status(printout.registers)
     if wide := next((n for n, value in printed.items() if value >> 8 * word_size), None):
         raise InvalidArgument(
-            f"In {name}, {wide} is too large for a {program.architecture}.", _FORMS
+            f"In {name}, {wide} is too large for a {program.architecture}.",
+            "Print the registers in hex.",
         )
     names = ARCHITECTURES[program.architecture].core_registers
     registers = {n: printed[n] for n in names if n in printed}
