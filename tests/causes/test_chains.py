@@ -269,3 +269,12 @@ def test_a_board_that_cannot_replay_says_so(debugger, build):
     debugger.start(build("history/work.c", "sifive_u"))
     debugger.continue_execution(until="finished")
     assert "cannot replay" in debugger.failure("find_last_write", address="guard")
+
+
+def test_a_string_literal_in_low_flash_is_no_null_pointer(debugger, build, tmp_path):
+    source = tmp_path / "literal.c"
+    source.write_text('char *name = "sensor";\nint main(void) { name[1] = 0; }')
+    debugger.start(build(source, "m3"))
+    diagnosis = debugger.build_causal_chain()
+    assert "string literals" in diagnosis["summary"]
+    assert diagnosis["root_cause"]["kind"] == "bad_pointer"

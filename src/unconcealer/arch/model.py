@@ -123,6 +123,8 @@ class InterruptLine(NamedTuple):
     priority: range = range(0)
     stopped_counter: range = range(0)
     """The registers of a timer that does not count."""
+    is_outranked: bool = False
+    """Whether a handler that is under way keeps it out."""
     number: int = 0
     """Of a Cortex-M's exception."""
 

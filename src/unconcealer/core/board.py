@@ -1,6 +1,7 @@
 """A board or a Commodore model: a row of data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -67,6 +68,8 @@ class Board:
     """The address of a device that ends the emulator when it is written."""
     mirror: int | None = None
     """Where the memory that also shows at address 0 really is."""
+    vectors: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """A chip's IRQs, by the vendor's names."""
     rom_switches: tuple[RomSwitch, ...] = ()
     has_fixed_cpu: bool = False
     """Whether the emulator must not be told the processor."""

@@ -1,6 +1,7 @@
 """Vendors' libraries of drivers, which only pass on what the program gives them."""
 
 import re
+from functools import lru_cache
 
 _NAMES = re.compile(
     r"_{0,2}(HAL|LL)_\w+"  # ST's HAL and LL
@@ -8,6 +9,19 @@ _NAMES = re.compile(
     r"|dma_(set|enable)_\w+"  # libopencm3
     r"|nrfx?_\w+|(spim|twim|uarte)_xfer"
 )
+_FILES = re.compile(
+    r"(?:^|/)(?:stm32\w+xx_(?:hal|ll)(?!_msp|_timebase|_conf)\w*\.[ch]"  # not the user's three
+    r"|core_cm\w+\.h|cmsis_(?:gcc|clang|armclang|os2?)\w*\.[ch]|nrfx_\w+\.[ch]|hal/nrfy?_\w+\.h)$"
+    r"|/libopencm3/(?:lib|include)/"
+)
+
+ERROR_HANDLERS = ("Error_Handler", "_Error_Handler", "app_error_handler", "app_error_handler_bare")
+"""Where the code that ST and Nordic generate goes when a driver has failed."""
+
+
+@lru_cache(maxsize=4096)
+def is_driver_file(file: str) -> bool:
+    return bool(_FILES.search(file.replace("\\", "/")))
 
 
 def is_driver(function: str) -> bool:

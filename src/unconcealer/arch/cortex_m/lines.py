@@ -22,6 +22,7 @@ async def interrupt_lines(machine: Machine, context: ProgramContext) -> list[Int
     is_counting, lines = bool(control & 1 and reload), []
     # The reload value has only 24 bits, so one that is too large may come out as zero.
     tick_controls = _SYSTICK_REGISTERS[4:8] if control & 1 and not reload else _SYSTICK_REGISTERS
+    active = [source.priority or 0 for source in sources.values() if source.active]
     for number, handler in (await _handlers(machine, context, system["vtor"])).items():
         source, is_tick = sources.get(number), number == _SYSTICK
         priority = (source.priority or 0) if source else 0
@@ -41,6 +42,7 @@ async def interrupt_lines(machine: Machine, context: ProgramContext) -> list[Int
                 controls=(tick_controls if is_tick else _ENABLES,),
                 priority=own_priority,
                 stopped_counter=_SYSTICK_REGISTERS if is_tick and not is_counting else range(0),
+                is_outranked=any(priority >= other for other in active),
                 number=number,
             )
         )

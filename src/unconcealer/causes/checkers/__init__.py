@@ -18,6 +18,7 @@ from unconcealer.causes.checkers import (
     overflows,
     pitfalls,
     races,
+    refusals,
     stacks,
     stale_tests,
     sweeps,
@@ -48,6 +49,7 @@ CHECKERS: tuple[Checker, ...] = (
     constructors.check,
     unset.check,
     nulls.check,
+    refusals.check,
     origins.check,
     omissions.check,
 )

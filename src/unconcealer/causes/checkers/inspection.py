@@ -82,9 +82,10 @@ class Inspection:
 
     @cached_property
     def checking_lines(self) -> set[Line]:
-        """Of a failed assertion's test."""
-        tests = self.symptom.seeds if self.failure.reason == "assertion" else []
-        return {at.line for node in tests if (at := self.run.lines.place(node.step))}
+        """Of a failed assertion's test, and of its report."""
+        steps = [self.symptom.event.step, *(node.step for node in self.symptom.seeds)]
+        places = map(self.run.lines.place, steps if self.failure.reason == "assertion" else ())
+        return {place.line for place in places if place}
 
     @cached_property
     def _by_step(self) -> dict[int, Node]:

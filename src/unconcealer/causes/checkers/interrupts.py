@@ -62,6 +62,9 @@ def _early_unmasking(
         outer = next((masks for write, masks in changes if write.step < section), False)
         since = [pair for pair in reversed(changes) if pair[0].step > section]
         unmasking: Write | None = next((write for write, masks in since if not masks), None)
+        ends = (run.execution.pc(section), unmasking.instruction.address) if unmasking else ()
+        if run.code.kernel and ends and all(map(run.code.is_library, ends)):
+            continue  # FreeRTOS keeps interrupts masked from its first call until it starts
         if outer and unmasking and since[0][1]:
             step, facts = chooser_of(run, Graph(run), unmasking.step), {"victim": victim}
             event = Event("early unmasking", step, facts)

@@ -15,7 +15,16 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     for trail in inspection.symptom.trails[:1]:
         if kind and (found := origin_of(inspection.run, trail)):
             is_null = trail.is_through_null and kind in ("bad_pointer", "missing_thumb_bit")
-            yield Finding("null_pointer" if is_null else kind, *found)
+            is_refused = trail.ending == "unset" and _is_refused_by_library(inspection)
+            broken_at = found[0].step if is_refused else None
+            yield Finding("null_pointer" if is_null else kind, *found, broken_at)
+
+
+def _is_refused_by_library(inspection: Inspection) -> bool:
+    """A kernel's or a driver's check of its arguments is not in doubt."""
+    run, tests = inspection.run, inspection.symptom.seeds[:1]
+    is_assertion = inspection.failure.reason == "assertion"
+    return is_assertion and any(run.code.is_library(run.execution.pc(t.step)) for t in tests)
 
 
 def origin_of(run: Run, trail: Trail) -> tuple[Event, Node] | None:

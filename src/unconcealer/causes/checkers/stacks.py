@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
+import numpy as np
+
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
@@ -38,6 +40,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         judged.add(pointer.frame)
         if is_refused or _is_below_own_stack(inspection, sliced.step, address):
             yield _blame(inspection, sliced.step, address, sliced.node)
+    yield from _pushes_below_block(inspection)
     if symptom.problem == "stacking":
         yield _blame(inspection, last, run.flow.read(last, "sp") or 0, None)
     if inspection.failure.is_overflow_report:
@@ -55,6 +58,22 @@ def _pushes_below_ram(inspection: Inspection) -> Iterator[Finding]:
             if not run.code.is_memory(address) and sp in below and sp - _EDGE < address:
                 yield _blame(inspection, step, address, inspection.node_at(step))
                 return
+
+
+def _pushes_below_block(inspection: Inspection) -> Iterator[Finding]:
+    """What lies there is the kernel's, and its damage may take any way to the failure."""
+    run, execution = inspection.run, inspection.run.execution
+    is_push = np.array([any(o.base == ("sp",) for o in site.operands) for site in execution.sites])
+    for start in (root.start + 1 for root in run.calls.roots[1:] if run.code.kernel):
+        top = run.flow.read(start, "sp")
+        if top and (block := run.heap.live_block_at(top - 1, start)):
+            below = range(block.address - _EDGE, block.address)
+            rows = execution.rows_at(below, start, execution.last, is_store=True)
+            steps, threads = execution.rows.steps[rows], inspection.races.threads
+            is_own = is_push[execution.site[steps]] & (threads[steps] == threads[start])
+            for row in rows[is_own][:1].tolist():
+                step, address = execution.rows.steps.item(row), execution.rows.addresses.item(row)
+                yield _blame(inspection, step, address, inspection.node_at(step))
 
 
 def _is_taken(run: Run, address: int, step: int) -> bool:

@@ -32,6 +32,12 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     for rank, sliced in enumerate(inspection.accesses_of(inspection.nodes)):
         if sliced.is_store or sliced.use == inspection.symptom.access:
             continue
+        if (
+            run.code.kernel
+            and run.calls.at(sliced.step).handler
+            and not run.lines.place(sliced.step)
+        ):
+            continue  # it takes a new task's registers from slots that it has only reserved
         is_near = rank < _NODES_JUDGED
         for load in (sliced, *(_first_turn(run, sliced) if is_near else ())):
             lifetime = unset_object(inspection, load, may_be_local=is_near)

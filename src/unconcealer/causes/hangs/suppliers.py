@@ -157,7 +157,7 @@ class Suppliers:
             return "disabled"
         if self._is_firing(line):
             return None
-        if self._is_in_handler and (line.is_masked or line.is_pending):
+        if self._is_in_handler and (line.is_masked or line.is_pending or line.is_outranked):
             return "outranked"
         if line.is_masked and not self._masks_vary:
             return "masked"
@@ -179,6 +179,7 @@ class Suppliers:
     def _kept_out(self, lines: list[InterruptLine], cells: set[int]) -> Verdict | None:
         for obstacle in ("outranked", "masked", "disabled"):
             kept = [line for line in lines if self._obstacle(line) == obstacle]
+            kept.sort(key=lambda line: (not self._is_requested(line), line in self._silences))
             if able := [line for line in kept if self._would_supply(line, cells)]:
                 return (
                     IDLE
@@ -193,8 +194,11 @@ class Suppliers:
             self._reaches[line.handler],
             line.is_pending and line.is_enabled is not False,
         )
-        is_meant = is_knocking or line in self._silences
+        is_meant = is_knocking or self._is_requested(line) or line in self._silences
         return self._may_supply(line, cells) if is_meant else handler.writes(cells)
+
+    def _is_requested(self, line: InterruptLine) -> bool:
+        return line.number in self.scene.peripherals.requests
 
     def _is_unused(self, lines: list[InterruptLine]) -> bool:
         """Whether they may be off on purpose, for a feature that is not in use or no longer."""
@@ -211,12 +215,13 @@ class Suppliers:
             {at for span in self._reaches[line.handler].stores for at in span}
         )
         handler = run.code.context.name_of(line.handler) or Value(line.handler)
-        wait = wait._replace(facts={**wait.facts, "interrupt": line.name, "handler": handler})
+        name = run.code.interrupt_label(line.name)
+        wait = wait._replace(facts={**wait.facts, "interrupt": name, "handler": handler})
         if obstacle == "outranked":
             cause, *rivals = obstacles.outranking(self.tail, self.scene, line, wait)
         elif obstacle == "masked":
             cause, *rivals = obstacles.masking(run, line, wait)
-        elif silenced := next((self._silences[s] for s in lines if s in self._silences), None):
+        elif silenced := self._silences.get(line):
             cause, *rivals = settings.making(run, silenced, wait)
         else:
             cause, rivals = obstacles.disabling(run, lines, wait), []

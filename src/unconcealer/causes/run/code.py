@@ -12,7 +12,7 @@ from unconcealer.core.errors import Unsupported
 from unconcealer.core.program import Extent, Scope, SourceLine
 from unconcealer.core.record import Site
 from unconcealer.core.symbols import Symbol
-from unconcealer.runtimes import libc, rust
+from unconcealer.runtimes import drivers, libc, rust
 from unconcealer.runtimes.rtos import kernel_of
 
 NEAR_NULL = 0x400
@@ -121,7 +121,12 @@ class Code:
     def is_assertion_reporter(self, address: int) -> bool:
         function = self.function_at(address)
         name = function.name if function else ""
-        return name in libc.ASSERTION_REPORTERS or rust.is_panic(name)
+        return name in (*libc.ASSERTION_REPORTERS, *drivers.ERROR_HANDLERS) or rust.is_panic(name)
+
+    def interrupt_label(self, name: str) -> str:
+        """With a chip's own name for it."""
+        vectors = self.context.board.vectors.items()
+        return next((f"{name} ({own})" for own, irq in vectors if name == f"IRQ{irq}"), name)
 
     def changed_bytes(self, instruction: Instruction) -> list[int]:
         """Where an executed instruction differs from what was loaded."""
@@ -168,8 +173,12 @@ class Code:
         statements = self.program.debug.statements_at(address)
         return [line for line in statements if not self._is_toolchains(line.file)]
 
+    def is_vendors(self, file: str) -> bool:
+        """A kernel's, or a driver's."""
+        return self._is_kernels(file) or drivers.is_driver_file(file)
+
     def _is_toolchains(self, file: str) -> bool:
-        if self._is_kernels(file):
+        if self.is_vendors(file):
             return True
         return libc.is_toolchain_file(file) and not self._is_among_toolchain
 

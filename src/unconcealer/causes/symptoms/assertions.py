@@ -28,12 +28,23 @@ def failed_assertion(run: Run, graph: Graph, failure: Failure) -> Symptom:
     symptom = tested(run, graph, Event(name, step), step, "assertion")
     if (jump := run.flow.assignment(step, "pc")) and _is_through_table(run, step):
         symptom.trails, symptom.seeds = trails_of_target(run, graph, Node(jump)), []
+    symptom.findings += _returned_task(run)
     loads = (node for trail in symptom.trails for node in trail.nodes)
     if any(map(run.code.model.is_priority_register, _addresses_read(run, list(loads)))):
         symptom.kind = "priority_misconfiguration"
         symptom.trails.sort(key=lambda trail: not _reads_priority(run, trail))
         symptom.findings += _chosen_priority(run, graph, symptom.trails)
     return symptom
+
+
+def _returned_task(run: Run) -> Iterator[Finding]:
+    name = run.code.kernel and run.code.kernel.task_exit
+    if name and (symbol := run.code.program.symbols.named(name)):
+        for step in run.execution.steps_where(run.execution.pcs == symbol.address)[:1].tolist():
+            tails = (call.start for call in run.calls.at(step - 1).thread() if call.kind == "tail")
+            last = min(tails, default=step - 1)
+            event = Event("task returned", last, depth=len(run.lines.inlining(last)))
+            yield Finding("assertion", event, broken_at=step - 1, is_certain=True)
 
 
 def _chosen_priority(run: Run, graph: Graph, trails: list[Trail]) -> Iterator[Finding]:

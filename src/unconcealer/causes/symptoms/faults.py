@@ -110,6 +110,14 @@ def _bad_bases(run: Run, symptom: Symptom, parts: list[Place]) -> Iterator[Findi
             yield Finding("bad_pointer", event, broken_at=event.step, is_certain=True)
 
 
+def _is_through_null(run: Run, use: Use, address: int) -> bool:
+    """Where flash begins at 0, a small program's constants are near null too."""
+    code, pointer = run.code, run.pointers.of_access(use) if address < NEAR_NULL else None
+    is_after_code = pointer and pointer.root > (code.program.entry or 0)
+    is_constant = is_after_code and code.is_pointer(address) and not code.function_at(address)
+    return address < NEAR_NULL and not is_constant
+
+
 def _of_access(run: Run, graph: Graph, state: FaultState, problem: Problem) -> Symptom:
     execution, code, last = run.execution, run.code, run.execution.last
     accesses = [execution.access(last, n) for n in range(len(execution.semantics(last).operands))]
@@ -120,9 +128,11 @@ def _of_access(run: Run, graph: Graph, state: FaultState, problem: Problem) -> S
     is_good = code.is_pointer(address)
     if problem == "access" and address % min(operand.size, 4) and state.kind == "hardfault":
         problem = "alignment"  # a Cortex-M0 does not say
-    kind = "null_pointer" if address < NEAR_NULL else "bad_pointer"
+    kind = "null_pointer" if _is_through_null(run, use, address) else "bad_pointer"
     if state.kind == "write_to_code":
-        name = "null access" if kind == "null_pointer" else "access to code"
+        is_data = code.program.symbols and not code.function_at(address)
+        name = "access to constant" if is_data else "access to code"
+        name = "null access" if kind == "null_pointer" else name
     elif problem == "alignment" and is_good:
         kind, name = "unaligned_access", "unaligned access"
     elif is_good or (problem == "protection" and code.model.is_device(address)):

@@ -83,7 +83,7 @@ def misconfigured(
     if not found:
         symptom.limit = None if symptom.kind else Event("no setting", symptom.event.step)
         return symptom
-    facts = {"setting": found.setting, "consequence": found.consequence}
+    facts = {"setting": run.code.interrupt_label(found.setting), "consequence": found.consequence}
     if found.step is None:
         event = Event("never set", symptom.event.step, facts)
         symptom.findings.append(Finding(found.kind, event, broken_at=event.step))

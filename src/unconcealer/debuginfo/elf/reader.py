@@ -121,11 +121,15 @@ def _symbols(elf: ELFFile, is_thumb: bool) -> list[Symbol]:
         if section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
     }
     ranked: list[tuple[bool, Symbol]] = []
-    for name, value, size, kind, section, is_weak in defined_symbols(elf):
+    defined = [*defined_symbols(elf)]
+    entries = {value & ~int(is_thumb) for _, value, _, kind, *_ in defined if kind == FUNCTION}
+    for name, value, size, kind, section, is_weak in defined:
         if name.startswith(("$", ".L")):
             continue
         if kind == FUNCTION:
             symbol = Symbol(name, value & ~int(is_thumb), size, "function")
+        elif size and kind != OBJECT and value in entries:  # it lacks only its aliases' `.type`
+            symbol = Symbol(name, value, size, "function")
         elif section == ABSOLUTE and not size:  # as Zephyr gives its settings and offsets
             symbol = Symbol(name, value, size, "constant")
         elif kind == OBJECT or (size and section not in code):  # GCC leaves some statics untyped

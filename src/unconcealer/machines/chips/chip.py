@@ -35,8 +35,6 @@ class Chip(Board):
     """Ports with no pin in this package. The die may have them, and drivers set them up anyway."""
     devices: tuple[range, ...] = ()
     """Where peripherals may lie. Elsewhere, an access to no memory is a bus fault."""
-    vectors: Mapping[str, int] = field(default_factory=dict, hash=False)
-    """The IRQs, by the vendor's names."""
     aliases: Mapping[int, int] = field(default_factory=dict, hash=False)
     """The start of each region that only shows another, and the start of that one."""
     presets: Mapping[int, int] = field(default_factory=dict, hash=False)

@@ -65,6 +65,7 @@ class FreeRtos(Kernel):
     name = "FreeRTOS"
     stack_fill = 0xA5
     assertion_reporters = ("vAssertCalled",)
+    task_exit = "prvTaskExitError"
     fatal_handlers = ("vApplicationStackOverflowHook",)
 
     def __init__(self, context: ProgramContext, current: int) -> None:

@@ -1,15 +1,17 @@
 """Stops a run at a failed assertion, an abort, or an exit that would only spin."""
 
+from itertools import pairwise
+
 from unconcealer.analysis.backtrace import describe
 from unconcealer.arch.exits import exit_code
-from unconcealer.arch.flow import ends_in_spin
+from unconcealer.arch.flow import ends_in_spin, is_in_empty_loop
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.results import Location, Stop
 from unconcealer.core.symbols import Symbol
 from unconcealer.core.target import Halt, Trap, Traps, read_string
-from unconcealer.runtimes import libc, rust
+from unconcealer.runtimes import drivers, libc, rust
 from unconcealer.runtimes.rtos import KERNELS, fatal_error, kernel_of
 from unconcealer.runtimes.rtos.kernel import Kernel
 from unconcealer.sessions.driver import Driver
@@ -31,13 +33,24 @@ def _reporters() -> tuple[str, ...]:
 
 def ending_functions(context: ProgramContext) -> dict[int, str]:
     symbols = filter(None, map(context.program.symbols.named, (*_reporters(), "_exit")))
-    return {
+    handlers = filter(None, map(context.program.symbols.named, drivers.ERROR_HANDLERS))
+    fatal = {h.address: h.name for h in handlers if not _may_return(context, h)}
+    return fatal | {
         symbol.address: symbol.name
         for symbol in symbols
         if symbol.kind in ("function", "label")
         and _has_code(context, symbol)
         and (symbol.name != "_exit" or ends_in_spin(context, symbol.address, follows_calls=False))
     }
+
+
+def _may_return(context: ProgramContext, function: Symbol) -> bool:
+    code = context.program.loaded(function.address, function.size) or b""
+    return any(
+        instruction.kind == "return"
+        or (instruction.kind == "jump" and not function.covers(instruction.target or 0))
+        for instruction in context.architecture.listing(code, function.address)
+    )
 
 
 def _has_code(context: ProgramContext, symbol: Symbol) -> bool:
@@ -56,6 +69,10 @@ class EndingSentinel:
         return self._traps
 
     async def react(self, halt: Halt) -> Stop | None:
+        if halt.cause == "interrupted" and (
+            stop := _in_inlined_handler(self._driver.context, halt.pc)
+        ):
+            return stop
         if halt.cause == "before_access" or not (name := self._functions.get(halt.pc)):
             return None
         context, target = self._driver.context, self._driver.timeline.target
@@ -82,6 +99,15 @@ class EndingSentinel:
         return Stop(reason="assertion", location=location, notes=[note])
 
 
+def _in_inlined_handler(context: ProgramContext, pc: int) -> Stop | None:
+    """An optimiser leaves only its empty loop, in the caller."""
+    for scope, caller in pairwise(context.scopes_at(pc) if is_in_empty_loop(context, pc) else ()):
+        if scope.function in drivers.ERROR_HANDLERS:
+            note = f"The program called {scope.function}."
+            return Stop(reason="assertion", location=context.locate(pc, caller), notes=[note])
+    return None
+
+
 def _with_line(context: ProgramContext, address: int) -> int:
     """A call that several lines share has none. The code that leads to it stands in."""
     debug, function = context.program.debug, context.program.symbols.at(address)
@@ -98,5 +124,9 @@ def _own_caller(
         for frame in stack[1:] or stack
         for scope in context.scopes_at(_with_line(context, frame.site))
     ]
-    own = (p for p in places if p.file and not libc.is_toolchain_file(p.file))
+    own = (
+        p
+        for p in places
+        if p.file and not libc.is_toolchain_file(p.file) and not drivers.is_driver_file(p.file)
+    )
     return next((p for p in own if not (kernel and kernel.owns_file(p.file or ""))), places[0])

@@ -67,7 +67,7 @@ class Adc(Clocked, ABC):
     def _standstill(self) -> Setting | None:
         is_coming = self.rank is not None or self.settings()[3]
         idle = self.setting(self.CONTROL, "no conversion is under way", is_command=True)
-        return self.unset(self.CONTROL, 1) or (None if is_coming else idle)
+        return self.unset(self.CONTROL, 1, is_command=True) or (None if is_coming else idle)
 
     def convert(self) -> None:
         if self.rank is None:

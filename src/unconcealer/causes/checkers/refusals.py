@@ -1,0 +1,76 @@
+"""A call that a driver or a kernel refused."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from unconcealer.causes.checkers.inspection import Inspection
+from unconcealer.causes.dependences import Node
+from unconcealer.causes.findings import Actor, Event, Facts, Finding, Value
+from unconcealer.causes.run import Run
+from unconcealer.causes.symptoms.assertions import decided
+from unconcealer.causes.symptoms.symptom import Symptom
+from unconcealer.causes.trails import Trail
+
+_DEEPEST = 6  # functions that pass a status on
+
+
+def check(inspection: Inspection) -> Iterator[Finding]:
+    if inspection.failure.reason == "assertion":
+        yield from _bad_status(inspection)
+        yield from _call_in_handler(inspection)
+
+
+def _call_in_handler(inspection: Inspection) -> Iterator[Finding]:
+    """A kernel asks the core where it is, and finds that it is in a handler."""
+    run, symptom = inspection.run, inspection.symptom
+    call = run.lines.place(symptom.event.step)
+    if not (call and run.code.kernel and run.calls.at(call.step).handler):
+        return
+    for node in (node for trail in symptom.trails[:1] for node in trail.nodes):
+        reads = (run.execution.access(*use) for use in run.flow.loads(node.definition))
+        is_asking = any(read and run.code.model.is_device(read.address) for read in reads)
+        if is_asking and node.step > call.step and symptom.kind == "assertion":
+            event = Event("not for handlers", call.step, {"user": Actor(call.step + 1)})
+            yield Finding("assertion", event, node, call.step)
+
+
+def _bad_status(inspection: Inspection) -> Iterator[Finding]:
+    run, graph = inspection.run, inspection.graph
+    status, test = _status(run, inspection.symptom.trails), None
+    call = run.lines.place(status.step) if status else None
+    callee = run.calls.started_at(call.step) if call else None
+    if not (status and call and callee and callee.has_returned):
+        return
+    made: Node | None = status
+    for _ in range(_DEEPEST):
+        decision = graph.decision(made.step) if made else None
+        if not made or not decision or decision.step < call.step:
+            break
+        if run.execution.instruction(decision.step).kind != "branch":
+            break
+        test = made.extended(decision, "control")
+        made = _status(run, decided(run, graph, Symptom(Event("", 0), None), test.step).trails)
+    span = run.code.program.debug.line_near(run.execution.pc(test.step)) if test else None
+    if test and span and (function := run.function_at(callee.start + 1)):
+        facts: Facts = {
+            "routine": function.name,
+            "value": Value(run.flow.value(status.definition)),
+            "place": f"{PurePath(span.source.file).name}:{span.source.line}",
+        }
+        yield Finding("assertion", Event("refused", call.step, facts), test, test.step)
+
+
+def _status(run: Run, trails: list[Trail]) -> Node | None:
+    """A constant that such code chose, and that has come from further than the test's limit."""
+    for trail in trails[:1]:
+        maker, user = (run.calls.at(node.step) for node in (trail.nodes[-1], trail.nodes[0]))
+        span = run.code.program.debug.line_near(run.execution.pc(trail.nodes[-1].step))
+        is_theirs = span and run.code.is_vendors(span.source.file)
+        if (
+            trail.ending == "constant"
+            and is_theirs
+            and user in maker.ancestry()
+            and maker is not user
+        ):
+            return trail.nodes[-1]
+    return None

@@ -1,0 +1,20 @@
+"""What a kernel forbids is put on the program's line."""
+
+import pytest
+
+from support.selection import quick_among
+
+REASONS = {
+    "RETURNS": "work returned, which a task must not",
+    "IN_HANDLER": "calls osMessagePut in a handler",
+    "NO_QUEUE": "`queue`, which was never set",
+    "SMALL_STACK": "the stack grew out of its space",
+}
+
+
+@pytest.mark.parametrize("scenario", quick_among(REASONS, "RETURNS"))
+def test_the_line_is_named_with_its_reason(debugger, build, scenario):
+    debugger.start(built := build("firmware/misuse.c", "m3", "-O0", (f"-DSCENARIO={scenario}",)))
+    cause = debugger.build_causal_chain(timeout=300)["root_cause"]
+    assert REASONS[scenario] in cause["event"]
+    assert cause["location"]["line"] == built.line(scenario)
