@@ -69,6 +69,14 @@ def test_a_torn_read_in_a_loop_is_safe_only_if_a_test_notices(debugger, build, l
     assert [(finding["kind"], finding["location"]["line"]) for finding in findings] == expected
 
 
+@pytest.mark.full
+def test_the_c_librarys_ways_are_no_findings(debugger, build):
+    flags = ("-fno-builtin", "-u_printf_float", "--specs=nosys.specs")
+    debugger.start(build("firmware/texts.c", "m3", "-O2", flags))
+    assert debugger.check_run(until="finished", timeout=300)["findings"] == []
+    assert debugger.evaluate(expression="line[0]")["value"].startswith("51")
+
+
 @pytest.mark.parametrize("has_lines", quick_among([True, False], True))
 def test_cc65s_own_code_has_no_finding(tmp_path, has_lines):
     built = building.build("commodore/hello.c", "c64", tmp_path)

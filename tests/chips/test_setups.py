@@ -4,7 +4,7 @@ import pytest
 
 from support.selection import quick_among
 
-INPUTS = '0 i2c 0x48 19\n5ms console "x"\n5ms pin PA4 1'
+INPUTS = '0 i2c 0x48 19\n5ms console "xy"\n5ms pin PA4 1'
 SOURCES = {"f1": "chips/stm32_setups.c", "nrf52": "chips/nrf_setups.c"}
 MISTAKES = {
     "f1 PLL": "RCC.CR.PLLON is 0",
@@ -21,6 +21,7 @@ MISTAKES = {
     "f1 TIMER_SILENT": "TIM3.DIER enables no interrupt",
     "f1 EDGE_MASKED": "EXTI.IMR.MR4 is 0",
     "f1 WRONG_SOURCE": "USART2.CR1.TXEIE",
+    "f1 NOT_REARMED": "a byte waits unread",
     "f1 WRONG_KEY": "aaaa",
     "nrf52 CRYSTAL": "TASKS_LFCLKSTART has not been triggered",
     "nrf52 UART_MODE": "ENABLE is 1",

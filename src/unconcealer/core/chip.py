@@ -69,6 +69,8 @@ class Setting(NamedTuple):
     """That would have to be set there, if that is all."""
     is_command: bool = False
     """Whether it belongs just before a wait, and not in the set-up."""
+    holds_input: bool = False
+    """Whether something has come, and waits unread."""
 
 
 class Stall(NamedTuple):

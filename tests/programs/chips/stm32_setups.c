@@ -4,6 +4,7 @@
 enum {
     PLL, RECEIVER, SPI_OFF, SPI_UNSENT, COUNTER_OFF, COUNTER_CLEARED, SHORT_COUNTER, ADC_UNSTARTED,
     DMA_REQUEST, DMA_RELOAD, I2C_ADDRESS, TIMER_SILENT, EDGE_MASKED, WRONG_SOURCE, WRONG_KEY,
+    NOT_REARMED,
     /* These have none. */
     STARTED_BY_HANDLER, POLLED_AFTER_HANDLER, TWO_PORTS,
 };
@@ -26,6 +27,9 @@ void Peripheral_Handler(void)
     if (SCENARIO == WRONG_SOURCE) {
         if (REG(UART_SR) & 0x20)
             events = REG(UART_RX);
+    } else if (SCENARIO == NOT_REARMED) {
+        events = REG(UART_RX) == 'y';
+        REG(UART_CR1) &= ~SLIP(0x20, 0); /* NOT_REARMED */
     } else if (active_irq() == TIM3_IRQ) {
         REG(TIM3 + 0x10) = 0;
         events++;
@@ -36,6 +40,12 @@ void Peripheral_Handler(void)
         else
             REG(TIM3) = 1;
     }
+}
+
+NOINLINE void report(void)
+{
+    if (events)
+        finished();
 }
 
 NOINLINE int is_set(uint32_t address, uint32_t flag)
@@ -138,6 +148,12 @@ int main(void)
         REG(UART_CR1) |= SLIP(0x80, 0x20); /* WRONG_SOURCE */
         UNTIL(events);
         break;
+    case NOT_REARMED:
+        enable_irq(UART_IRQ);
+        REG(UART_CR1) |= 0x20;
+        for (;;)
+            if (events)
+                report();
     case WRONG_KEY:
         REG(IWDG) = 0x5555, REG(IWDG + 8) = 100, REG(IWDG) = 0xCCCC;
         for (int round = 0; round < 200; round++) {

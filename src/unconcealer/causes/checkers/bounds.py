@@ -9,6 +9,7 @@ from unconcealer.causes.checkers.races import is_kernels
 from unconcealer.causes.checkers.traversals import Traversal
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.provenance import Pointer
 from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
 
@@ -28,14 +29,15 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             continue  # it names the place itself, in a table of its own that has several labels
         if is_kernels(run, sliced.step) and not run.lines.place(sliced.step):
             continue  # it walks tables that the linker has put together from single variables
-        owner = run.calls.entry_point(pointer.frame) if pointer.frame else None
-        if owner and run.code.is_library(owner):
-            continue  # the C library keeps within its own locals
+        if _is_librarys(run, pointer):
+            continue  # the C library keeps within its own variables
         traversal = Traversal(run, sliced, pointer)
         overrun = _overrun_object(run, traversal)
         if not overrun or (sliced.is_store and is_initialising(run, sliced.step)):
             continue
         address, size = sliced.victim[:2]
+        if not sliced.is_store and _is_word_scan(run, traversal, overrun):
+            continue
         if has_leapt(inspection, sliced.use, overrun.address):
             continue
         is_doubtful = traversal.may_mean_struct or traversal.may_mean_other(overrun)
@@ -61,6 +63,26 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             is_certain=sliced.is_store and not (is_doubtful or traversal.clears_rest()),
             leads={"bound": steering(inspection, sliced.use)},
         )
+
+
+def _is_librarys(run: Run, pointer: Pointer) -> bool:
+    if pointer.frame:
+        owner = run.calls.entry_point(pointer.frame)
+        return bool(owner and run.code.is_library(owner))
+    if pointer.taken < 0 or is_kernels(run, pointer.taken):  # it indexes by what it is given
+        return False
+    return run.lines.of_site(run.execution.site_of[pointer.taken]) is None
+
+
+def _is_word_scan(run: Run, traversal: Traversal, text: Extent) -> bool:
+    """The C library reads a string by the word, and a word ahead."""
+    step, access = traversal.sliced.step, traversal.sliced.access
+    is_counted = traversal.routine and traversal.swept
+    is_near = (
+        text.address - access.size < access.address < text.address + text.size + 2 * access.size
+    )
+    is_library = run.lines.of_site(run.execution.site_of[step]) is None
+    return is_library and access.size > 1 and is_near and not is_counted
 
 
 def _is_runtimes(run: Run, step: int) -> bool:

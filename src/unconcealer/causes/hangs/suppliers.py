@@ -179,7 +179,7 @@ class Suppliers:
     def _kept_out(self, lines: list[InterruptLine], cells: set[int]) -> Verdict | None:
         for obstacle in ("outranked", "masked", "disabled"):
             kept = [line for line in lines if self._obstacle(line) == obstacle]
-            kept.sort(key=lambda line: (not self._is_requested(line), line in self._silences))
+            kept.sort(key=lambda line: (not self._is_requested(line), line not in self._silences))
             if able := [line for line in kept if self._would_supply(line, cells)]:
                 return (
                     IDLE
@@ -204,7 +204,7 @@ class Suppliers:
         """Whether they may be off on purpose, for a feature that is not in use or no longer."""
         tail = self.tail
         is_busy = tail.makes_progress and not self.is_asleep
-        if self.exits:
+        if self.exits or any(self._silences[s].holds_input for s in lines if s in self._silences):
             return is_busy and len(tail.addresses) > _LONGEST_WAIT
         has_input = any(not self._obstacle(line) for line in self.scene.lines)
         return is_busy or has_input or obstacles.has_run(tail.run, lines)

@@ -23,7 +23,7 @@ class Pointer(NamedTuple):
     frame: Activation | None = None
     """For a pointer to a local, whose it is."""
     taken: int = -1
-    """The step that took a local's address."""
+    """The step that took a local's address, or a global's from the code."""
     escape: int = -1
     """The last step of that local's function that carried it."""
     varies: bool = False
@@ -162,7 +162,8 @@ class Provenance:
                 load = execution.access(step, place) if isinstance(place, int) else None
                 is_settled = load and (not execution.gaps or code.is_constant(load.address))
                 is_original = is_settled and not found
-                return Pointer(value) if value and (is_fixed or is_original) else None
+                taken = step if is_fixed or (load and code.is_constant(load.address)) else -1
+                return Pointer(value, taken=taken) if value and (is_fixed or is_original) else None
             call = self._heap.operation_at(found.step)
             if call and (block := self._heap.handed_over(call, step, place)):
                 return Pointer(block.address, block)
@@ -175,7 +176,7 @@ class Provenance:
             effect = flow.effect(found)
             if not effect.sources or execution.instruction(found.step).text.startswith("movt"):
                 value = flow.value(found)
-                return Pointer(value) if value else None
+                return Pointer(value, taken=found.step) if value else None
             first, count = flow.first_of_stride(found)
             if count > 1:
                 hops.append(_Hop(found, 0, True))

@@ -66,7 +66,13 @@ class Races:
     def rows(self) -> NDArray[np.intp]:
         """Of the accesses that are not to a thread's own stack."""
         sites = self._execution.sites
-        is_private = np.array([any(o.base == ("sp",) for o in site.operands) for site in sites])
+        is_own = self._run.code.is_frame_register
+        is_private = np.array(
+            [
+                any(is_own(s.instruction.address, r) for o in s.operands for r in o.base)
+                for s in sites
+            ]
+        )
         is_private[ENTRY] = True
         return np.flatnonzero(~is_private[self._execution.site[self._execution.rows.steps]])
 

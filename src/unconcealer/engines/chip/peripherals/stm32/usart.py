@@ -73,6 +73,9 @@ class Usart(Clocked):
         control, silence = self.r["CR1"], self.none_enabled("CR1", _ANY_INTERRUPT)
         if not silence and not control & _ANY_INTERRUPT & ~(_RECEIVED | _IDLE):
             silence = self.unset("CR1", self.ENABLE, _RECEIVER)
+        if silence and self.flags & _RECEIVED:
+            text = f"{silence.text}, though a byte waits unread"
+            silence = silence._replace(text=text, holds_input=True)
         has_others = self.r["CR2"] & 0x40 or self.r["CR3"] & ~(_RECEIVE_DMA | _TRANSMIT_DMA)
         request = self.request(self.STATUS, "CR1", self.flags & control)
         yield Source(self.irq(), None if has_others else silence, request)
