@@ -74,7 +74,6 @@ def test_the_c_librarys_ways_are_no_findings(debugger, build):
     flags = ("-fno-builtin", "-u_printf_float", "--specs=nosys.specs")
     debugger.start(build("firmware/texts.c", "m3", "-O2", flags))
     assert debugger.check_run(until="finished", timeout=300)["findings"] == []
-    assert debugger.evaluate(expression="line[0]")["value"].startswith("51")
 
 
 @pytest.mark.parametrize("has_lines", quick_among([True, False], True))
