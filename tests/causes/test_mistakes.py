@@ -26,6 +26,7 @@ REASONS = {
     "short_total": "in 16 bits",
     "signed_total": "in 16 bits",
     "timer_armed_twice": "ring",
+    "total_overwritten": "values that add up to the right one",
     "unsigned_countdown": "counts down with no test",
 }
 BUILDS = [f"{name}-{p}" for name, program in PROGRAMS.items() for p in program.platforms]

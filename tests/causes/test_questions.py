@@ -225,3 +225,37 @@ def test_other_output_is_a_regression_and_the_same_is_none(build):
     result = run_command("analyze", bad.path, *options)
     assert result.returncode == 1
     assert blamed(json.loads(result.stdout)["diagnosis"]) == ("wrap_around", bad.line("sum"))
+
+
+@pytest.mark.full
+def test_a_cortex_m0s_longjmp_and_high_registers_are_followed(debugger, build):
+    debugger.start(build("firmware/escape.c", "m0", "-O2", ("--specs=nosys.specs",)))
+    diagnosis = debugger.build_causal_chain(why="line[0]", until="finished", timeout=300)
+    frames = [frame for link in diagnosis["chain"] for frame in link.get("backtrace", [])]
+    assert diagnosis["root_cause"] is None
+    assert frames and "give_up" not in {frame.get("function") for frame in frames}
+
+
+@pytest.mark.full
+def test_a_commodores_screen_is_compared_with_the_older_builds(debugger, build):
+    old, new = (build("commodore/hello.c", "c64", flags=flags) for flags in ((), ("-DSLIP",)))
+    debugger.start(new)
+    diagnosis = debugger.build_causal_chain(against=str(old.path), timeout=300)
+    assert new.line("SLIP") in [suspect["location"]["line"] for suspect in diagnosis["suspects"]]
+    assert "total 4" in diagnosis["summary"].lower()
+
+
+@pytest.mark.full
+def test_realloc_may_move_a_block_over_its_own_frame(debugger, build, tmp_path):
+    source = tmp_path / "growing.c"
+    source.write_text(
+        "#include <stdlib.h>\n#include <string.h>\n"
+        "char *items;\n"
+        "int main(void) {\n"
+        "    for (int size = 3000;; size += 300) {\n"
+        "        items = realloc(items, size);\n"
+        "        memset(items, 0x70, 3000), malloc(4);\n"
+        "    }\n}"
+    )
+    debugger.start(build(source, "f1", "-O0"))
+    assert debugger.build_causal_chain(timeout=300)["root_cause"]["kind"] == "heap_meets_stack"

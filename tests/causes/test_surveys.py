@@ -133,6 +133,16 @@ def test_coverage_counts_lines_and_calls(debugger, build, tmp_path):
     assert {"FNDA:1,mean", "FNDA:0,never_called"} <= {*record.split()}
 
 
+@pytest.mark.full
+def test_coverage_lists_a_function_with_two_names_once(debugger, build, tmp_path):
+    debugger.start(build("commodore/hello.c", "c64"))
+    debugger.coverage(path=str(file := tmp_path / "hello.info"))
+    assert [row for row in file.read_text().split() if row.endswith("main")] == [
+        "FN:10,main",
+        "FNDA:1,main",
+    ]
+
+
 @pytest.mark.parametrize("tool", ["coverage", "trace"])
 def test_a_file_of_another_kind_is_left_alone(debugger, build, tmp_path, tool):
     (file := tmp_path / "notes.txt").write_text("precious")

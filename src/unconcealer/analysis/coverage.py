@@ -44,7 +44,11 @@ class Counts:
                 covered.lines[span.source.line] = max(count, covered.lines.get(span.source.line, 0))
         for symbol in (symbol for symbol in self._program.symbols if symbol.kind == "function"):
             source = next((s.source for s in debug.scopes_at(symbol.address)[-1:]), None)
-            if source and source.file in files:
+            if (
+                source
+                and source.file in files
+                and self._program.symbols.at(symbol.address) == symbol
+            ):
                 files[source.file].functions[symbol.name] = (
                     source.line,
                     self._counts[symbol.address],

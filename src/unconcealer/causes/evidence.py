@@ -115,6 +115,13 @@ class Gatherer:
         for node in nodes:
             if self._is_start_up(node.step) or not (placement := run.lines.place(node.step)):
                 continue
+            if (
+                role == "value"
+                and (call := run.heap.operation_at(node.step))
+                and call.start < placement.step
+                and run.heap.is_by_known(call.start)
+            ):
+                continue  # where a block lies makes no difference to what it holds
             if not (candidate := self.candidates.get(line := placement.line)):
                 is_branch = run.flow.effect(node.definition).operation == "compare"
                 reason = Event("decided" if is_branch else "contributed", node.step, {"role": role})
@@ -166,7 +173,7 @@ class Gatherer:
             work = "sum" if effect.operation in ("add", "subtract") else "calculation"
         candidate.note(work)
         candidate.note(f"{work}: nearness", nearness)
-        if kind == "branch":
+        if kind == "branch" and node.step < run.execution.last:
             is_new = run.execution.instances(site_of[node.step + 1]).item(0) == node.step + 1
             candidate.note("branch taken anew", nearness * is_new)
 

@@ -171,6 +171,8 @@ _SENTENCES = {
     "task returned": "{function} returned, which a task must not: it has to loop, or delete itself",
     "refused": "{routine} returned {value} to this call, because of its test at {place}",
     "not for handlers": "this calls {user} in a handler, where the kernel does not allow that",
+    "overwritten total": "this overwrites {victim} with values that {verb} to the right one",
+    "moved over stack": "the heap has grown into the stack, and this call moved a block over that",
     "rom out": "{function} switched the {rom} ROM out",
     "vector out": "{function} switched the {rom} out, and an interrupt found nothing at {address}",
     "call under rom": "{function} went to {target} while the {rom} ROM was switched out",

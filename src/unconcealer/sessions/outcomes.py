@@ -71,9 +71,12 @@ async def run_to_end(
 
 
 async def _rests_in_rom(driver: Driver) -> bool:
-    """It has gone back to BASIC, or waits for a key."""
+    """Machine code has gone back to BASIC, or waits there for a key."""
     with contextlib.suppress(Unsupported):
-        return Code(driver.context).is_rom(await driver.pc()) and await state_of(driver) == "idle"
+        code = Code(driver.context)
+        if code.program.entry is not None and code.is_rom(await driver.pc()):
+            async with driver.timeline.history() as history:
+                return (await observe(code, history, history.now)).verdict.rests_in_rom
     return False
 
 

@@ -23,6 +23,7 @@ from unconcealer.causes.checkers import (
     stale_tests,
     sweeps,
     tears,
+    totals,
     unset,
 )
 from unconcealer.causes.checkers.inspection import Checker
@@ -44,6 +45,7 @@ CHECKERS: tuple[Checker, ...] = (
     overflows.check,
     deadlines.check,
     fields.check,
+    totals.check,
     pitfalls.check,
     banks.check,
     constructors.check,

@@ -49,6 +49,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             leads=leads,
         )
     yield from _blocks_over_stack(inspection)
+    yield from _moved_over_stack(inspection)
 
 
 def _is_word_scan(run: Run, judged: HeapAccess) -> bool:
@@ -69,6 +70,17 @@ def _is_unterminated(run: Run, step: int, block: Block) -> bool:
     starts = (max(at, block.end - _NEAR) for at in given if at and block.covers(at))
     tails = (run.execution.held_at(step, start, block.end - start) for start in starts)
     return any(tail and 0 not in tail for tail in tails)
+
+
+def _moved_over_stack(inspection: Inspection) -> Iterator[Finding]:
+    """`realloc` may overwrite its own frame, and so never return. What it copied is no matter."""
+    run, carriers = inspection.run, [s for s in inspection.accesses if s.node.is_carrier]
+    for sliced in (sliced for sliced in carriers if sliced.is_store and sliced.node.load):
+        bases = [run.execution.operand(use).base for use in (sliced.use, sliced.node.load) if use]
+        call = run.heap.operation_at(sliced.step)
+        if call and not call.has_returned and bases[0] != bases[1] == ("sp",):
+            event, first = Event("moved over stack", call.start), min(s.step for s in carriers)
+            yield Finding("heap_meets_stack", event, sliced.node, first - 1, is_certain=True)
 
 
 def _blocks_over_stack(inspection: Inspection) -> Iterator[Finding]:

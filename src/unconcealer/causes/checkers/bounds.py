@@ -86,10 +86,11 @@ def _is_word_scan(run: Run, traversal: Traversal, text: Extent) -> bool:
 
 
 def _is_runtimes(run: Run, step: int) -> bool:
-    """With no line information, all of a C program may be."""
-    code, pc = run.code, run.execution.pc(step)
-    has_runtime = code.program.symbols.named("callmain") and not code.program.debug.line_near(pc)
-    return code.is_library(pc) or bool(has_runtime)
+    """With no lines, all of a cc65 program may be. Its start-up code has those of the variables."""
+    program, pc = run.code.program, run.execution.pc(step)
+    is_c, once = (program.symbols.named(name) for name in ("callmain", "__ONCE_RUN__"))
+    is_unknown = not program.debug.line_near(pc) or (once and pc >= once.address)
+    return run.code.is_library(pc) or bool(is_c and is_unknown)
 
 
 def _first_reads(inspection: Inspection) -> Iterator[SlicedAccess]:

@@ -110,7 +110,14 @@ def _by_callees(inspection: Inspection) -> Iterator[Finding]:
             continue
         is_load = bool(run.flow.loads(node.definition))
         is_callers = run.calls.at(node.user.step) in [*callee.thread()][1:]
-        if is_callers and callee.has_returned and not (is_load and _is_pull(run, node.definition)):
+        if (
+            not is_callers
+            or not callee.has_returned
+            or (is_load and _is_pull(run, node.definition))
+        ):
+            continue
+        # A Cortex-M0 pops its high registers by way of the low ones.
+        if not _is_restored(run, node.definition, str(effect.target), callee):
             facts: Facts = {"register": str(effect.target), "user": Actor(node.user.step)}
             used = Event("used clobbered", node.user.step, facts)
             event = Event("clobbered by callee", node.step, facts)

@@ -38,7 +38,9 @@ def stale_wait(run: Run, graph: Graph, scene: Scene) -> Verdict | None:
 def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
     run, resting = tail.run, IDLE if tail.sleeps else WORKING
     is_idler = is_resting(tail, scene)
-    if all(map(run.code.is_rom, tail.addresses)) or (is_idler and not tail.switches(scene.kernel)):
+    if all(map(run.code.is_rom, tail.addresses)):
+        return IDLE._replace(rests_in_rom=not tail.makes_progress)
+    if is_idler and not tail.switches(scene.kernel):
         return IDLE
     tests = tail.tests
     if len(tests) > _MOST_TESTS and _repeats_undisturbed(tail, scene):

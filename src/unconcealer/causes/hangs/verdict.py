@@ -16,6 +16,8 @@ class Verdict(NamedTuple):
     """Of one that is stuck."""
     wants: Literal["start", "search", "turns"] | None = None
     """What might yet show that it is: the run's start, what the record misses, or a longer tail."""
+    rests_in_rom: bool = False
+    """Whether only a ROM runs, and gets nowhere, as at BASIC's prompt."""
 
     def with_body(self, steps: list[int]) -> "Verdict":
         return self._replace(symptom=self.symptom and replace(self.symptom, loop_body=steps))

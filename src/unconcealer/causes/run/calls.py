@@ -235,6 +235,10 @@ class Calls:
         is_start = function and function.address == successor and function.kind == "function"
         if is_start and function != self._code.function_at(instruction.address):
             self._enter(Activation("tail", step, self._current, self._never))
+        elif function != self._code.function_at(instruction.address) and instruction.target is None:
+            origin = self._link_behind(step)  # `longjmp` may end in a plain jump
+            if origin and origin.parent and successor == origin.return_address:
+                self._unwind_to(step, origin.parent)
         return None
 
     def _follow_return(self, step: int, successor: int | None, callee: Activation) -> None:

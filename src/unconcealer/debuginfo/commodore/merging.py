@@ -1,5 +1,6 @@
 """Makes one table of the symbols in several files."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
@@ -8,6 +9,8 @@ from unconcealer.core.symbols import Symbol
 from unconcealer.formats.commodore.symbol_file import Labels
 
 _ZERO_PAGE, _LONGEST_GUESS = 0x100, 256
+_RUNS_ONCE = re.compile(r"init\w*|__CONSTRUCTOR_TABLE__")
+"""cc65's start-up code, over which the variables are then laid."""
 
 
 def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> list[Symbol]:
@@ -19,19 +22,25 @@ def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> li
         code = [memory[start : start + _LONGEST_GUESS] for start in starts]
     used = _zero_page_operands(code)
     constants = set[str]().union(*(labels.constants for labels in files))
+    overlay = _overlay(files)
     unique: dict[tuple[str, int], Symbol] = {}
     for labels in files:
         for symbol in (*labels.symbols, *labels.aliases):
             is_unused = symbol.address < _ZERO_PAGE and used and symbol.address not in used
             is_number = symbol.name in constants and program.loaded(symbol.address, 1)
-            if (is_unused or is_number) and not labels.knows_constants:
+            is_spent = (
+                overlay and symbol.address >= overlay.start and _RUNS_ONCE.fullmatch(symbol.name)
+            )
+            if is_spent or ((is_unused or is_number) and not labels.knows_constants):
                 symbol = symbol._replace(kind="constant")
             unique.setdefault((symbol.name, symbol.address), symbol)
     sections = [segment.span for segment in program.segments]
     sections += [section for labels in files for section in labels.sections]
     edges = {symbol.address for symbol in unique.values() if symbol.kind != "constant"}
     edges |= {s.address + s.size for s in unique.values() if s.kind == "function"}
-    following = dict(pairwise(sorted(edges | {section.stop for section in sections})))
+    edges |= {section.stop for section in sections if section.stop not in overlay[1:]}
+    edges |= {overlay.stop} if overlay else set()
+    following = dict(pairwise(sorted(edges)))
 
     def sized(symbol: Symbol) -> Symbol:
         gap = following.get(symbol.address, symbol.address) - symbol.address
@@ -41,6 +50,14 @@ def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> li
         return symbol
 
     return [sized(symbol) for symbol in unique.values()]
+
+
+def _overlay(files: Sequence[Labels]) -> range:
+    """The variables, if they share their place with code that has run by then."""
+    values = {symbol.name: symbol.address for labels in files for symbol in labels.symbols}
+    start = values.get("__BSS_RUN__", 0)
+    is_shared = start == values.get("__ONCE_RUN__")
+    return range(start, start + values.get("__BSS_SIZE__", 0) * is_shared)
 
 
 def _zero_page_operands(code: Iterable[bytes]) -> set[int]:

@@ -11,7 +11,7 @@ from unconcealer.causes.states import machine_at
 from unconcealer.core import progress
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.sessions.inquiries.inquiry import Inquiry
-from unconcealer.sessions.inquiries.outputs import console_of
+from unconcealer.sessions.inquiries.outputs import output_of
 from unconcealer.sessions.outcomes import run_to_end
 from unconcealer.sessions.request import Request
 from unconcealer.sessions.session import Session
@@ -40,7 +40,7 @@ async def add_baseline(inquiry: Inquiry) -> str:
             recording = await Recording.up_to(code, history, end, await machine_at(history, end))
             await recording.begin()
         inquiry.baseline = Run(code, Execution(code.model, recording.record()))
-        return console_of(old.driver)
+        return await output_of(old.driver)
 
 
 def _request_for(session: Session, path: str) -> Request:

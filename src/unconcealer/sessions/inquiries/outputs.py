@@ -5,13 +5,18 @@ import difflib
 import json
 from collections.abc import AsyncIterator
 from itertools import takewhile
+from typing import cast
 
+from unconcealer.causes.run.code import Code
 from unconcealer.causes.states import machine_at
 from unconcealer.causes.symptoms.outputs import rows_of_text
 from unconcealer.causes.symptoms.symptom import Failure, Text
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.firmware import FirmwareTarget
 from unconcealer.core.history import History, Moment
+from unconcealer.engines.vice.booting import read_screen
+from unconcealer.engines.vice.target import ViceTarget
+from unconcealer.machines.commodore import Model
 from unconcealer.sessions.chip.causes import assumptions_of, with_dma_output
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.inquiries.inquiry import Answer, Inquiry, remark
@@ -48,20 +53,33 @@ async def explain_absence(inquiry: Inquiry, text: str) -> Answer:
 
 async def explain_difference(inquiry: Inquiry, driver: Driver, old: str) -> Answer:
     """The first line that the two builds did not print alike."""
-    new = console_of(driver)
+    new = await output_of(driver)
     start = new.rfind("\n", 0, _agreeing(old, new)) + 1
     expected, actual = (text[start:].partition("\n")[0] for text in (old, new))
     has_ended = driver.last_stop and (
         driver.last_stop.reason != "timeout" or driver.last_stop.state == "idle"
     )
     if (old.startswith(new) and (old == new or not has_ended)) or new.startswith(old):
+        outcome = "printed what the old build did" if old and new else "no output could be compared"
         hint = "If a value differs, name it with `why`."
-        return Answer(
-            remark("The program did not fail, and printed what the old build did.", hint), False
-        )
+        return Answer(remark(f"The program did not fail, and {outcome}.", hint), False)
     doubted = range(_agreeing(expected, actual), len(actual))
     found = await _diagnose(inquiry, driver, actual, True, doubted) if actual else None
     return found or await _in_place_of(inquiry, driver, expected)
+
+
+async def output_of(driver: Driver) -> str:
+    """Of a Commodore, the screen. One that may still be changing counts as empty."""
+    target, board, stop = driver.timeline.target, driver.context.board, driver.last_stop
+    if not isinstance(board, Model):
+        return console_of(driver)
+    code = Code(driver.context)
+    lines = await code.model.interrupt_lines(target, driver.context)
+    is_animated = any(code.program.loaded(line.handler, 1) for line in lines)
+    if is_animated or not stop or (stop.reason == "timeout" and stop.state != "idle"):
+        return ""
+    rows = await read_screen(cast(ViceTarget, target), board)
+    return "\n".join(row.rstrip() for row in rows).rstrip() + "\n"
 
 
 def console_of(driver: Driver) -> str:
