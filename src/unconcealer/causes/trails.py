@@ -42,7 +42,7 @@ def is_initialising(run: Run, step: int) -> bool:
     main = run.code.program.symbols.named("main")
     if main and main.kind == "function" and run.code.model.has_null:
         calls = run.calls.of(main.address)
-        if calls or not run.execution.record.is_from_start:
+        if calls or main.address in run.execution.pcs or not run.execution.record.is_from_start:
             return any(step < call.start for call in calls[:1]) and not construction(run, step)
     if construction(run, step):
         return False

@@ -36,7 +36,8 @@ _STM32_DEVICES = (
     *(range(0x40000000, 0x40080000), range(0x48000000, 0x48002400)),
     *(range(0x50000000, 0x50070000), range(0xA0000000, 0xA0002000)),
 )
-_SYSTEM_MEMORY = (Region("rom", 0x1FFF0000, 0x10000),)
+# Nothing lies just below RAM, so a stack that overflows faults there.
+_SYSTEM_MEMORY = (Region("rom", 0x1FFF0000, 0xFC00),)
 _LOW_TIMERS = (
     "TIM2=0 TIM3=400 TIM4=800 TIM5=c00 TIM6=1000 TIM7=1400 TIM12=1800 TIM13=1c00 TIM14=2000"
 )
