@@ -115,12 +115,7 @@ class Gatherer:
         for node in nodes:
             if self._is_start_up(node.step) or not (placement := run.lines.place(node.step)):
                 continue
-            if (
-                role == "value"
-                and (call := run.heap.operation_at(node.step))
-                and call.start < placement.step
-                and run.heap.is_by_known(call.start)
-            ):
+            if role == "value" and self._is_in_allocator(placement.step):
                 continue  # where a block lies makes no difference to what it holds
             if not (candidate := self.candidates.get(line := placement.line)):
                 is_branch = run.flow.effect(node.definition).operation == "compare"
@@ -150,6 +145,10 @@ class Gatherer:
         call.note("inlined call: nearness", nearness)
         call.note("inlined call: direct", not node.controls)
         self.nearness[line] = max(self.nearness.get(line, 0), nearness / 2)
+
+    def _is_in_allocator(self, step: int) -> bool:
+        call = self._run.heap.operation_at(step)
+        return call is not None and self._run.heap.is_by_known(call.start)
 
     def _is_start_up(self, step: int) -> bool:
         """Of the code that calls `main`, which every preset variable depends on."""

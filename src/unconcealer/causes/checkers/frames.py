@@ -35,9 +35,9 @@ def _dangling(run: Run, sliced: SlicedAccess) -> Finding | None:
         return None  # a saved stack pointer, perhaps
     facts: Facts = {"local": Memory(pointer.anchor, 1, frame), "user": Actor(sliced.step)}
     returned = Event("frame ended", frame.end)
-    step = pointer.escape
     # With no name to go by, it is taken for the real function's, and not an inlined one's.
-    event = Event("escaped local", step, facts, 0 if is_named else len(run.lines.inlining(step)))
+    depth = 0 if is_named else len(run.lines.inlining(pointer.escape))
+    event = Event("escaped local", pointer.escape, facts, depth)
     return Finding("dangling_pointer", event, sliced.node, sliced.step, True, support=[returned])
 
 

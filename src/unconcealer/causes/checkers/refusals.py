@@ -61,16 +61,12 @@ def _bad_status(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _status(run: Run, trails: list[Trail]) -> Node | None:
-    """A constant that such code chose, and that has come from further than the test's limit."""
+    """The constant that a test was handed by a driver or a kernel."""
     for trail in trails[:1]:
         maker, user = (run.calls.at(node.step) for node in (trail.nodes[-1], trail.nodes[0]))
         span = run.code.program.debug.line_near(run.execution.pc(trail.nodes[-1].step))
         is_theirs = span and run.code.is_vendors(span.source.file)
-        if (
-            trail.ending == "constant"
-            and is_theirs
-            and user in maker.ancestry()
-            and maker is not user
-        ):
+        is_returned = maker is not user and user in maker.ancestry()
+        if trail.ending == "constant" and is_theirs and is_returned:
             return trail.nodes[-1]
     return None

@@ -50,7 +50,9 @@ def _is_read_again(inspection: Inspection, cut: Cut, first: MemoryAccess) -> boo
     steps = execution.rows.steps[rows].tolist()
     if any(execution.pc(step) != execution.pc(cut.before.step) for step in steps):
         return True
-    return bool(steps) and _is_noticed(inspection, cut.handler, steps[0] + _SOON)
+    call = inspection.run.calls.at(cut.before.step)
+    is_looping = bool(steps) and inspection.run.calls.at(steps[0]) is call
+    return is_looping and _is_noticed(inspection, cut.handler, steps[0] + _SOON)
 
 
 def _is_noticed(inspection: Inspection, handler: Activation, until: int) -> bool:

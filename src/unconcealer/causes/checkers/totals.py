@@ -19,16 +19,14 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     if not len(rows) or execution.rows.sizes[rows[-1]] > variable.size:
         return
     steps = execution.rows.steps[rows]
-    values = execution.rows.values[
-        rows[execution.site[steps] == execution.site[steps[-1]]]
-    ].tolist()
+    turns = rows[execution.site[steps] == execution.site[steps[-1]]]
+    values = execution.rows.values[turns].tolist()
     node = inspection.node_at(steps.item(-1))
     if not node or len({*values} - {0}) < 2:
         return
     for verb, operation in _WAYS.items():
         if failure.is_expected(reduce(operation, values) % (1 << 8 * variable.size)):
             facts: Facts = {"victim": Memory(variable.address, variable.size), "verb": verb}
-            yield Finding(
-                "wrong_value", Event("overwritten total", node.step, facts), node, node.step
-            )
+            event = Event("overwritten total", node.step, facts)
+            yield Finding("wrong_value", event, node, node.step)
             return

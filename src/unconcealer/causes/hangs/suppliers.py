@@ -50,9 +50,8 @@ class Suppliers:
                 cause = cause._replace(name="stopped timer", facts=facts)
                 return stuck(wait, "timer_stopped", cause, self.exits[0].nodes[:1])
         is_wait = self.exits or not (self.tail.handlers or self.tail.makes_progress)
-        if not is_wait or not (
-            found := stalled_test(self.conditions, self.scene.peripherals.stalls)
-        ):
+        stalls = self.scene.peripherals.stalls if is_wait else ()
+        if not stalls or not (found := stalled_test(self.conditions, stalls)):
             return IDLE
         condition, stall = found
         cells = {cell for condition in self.conditions for cell in condition.cells}

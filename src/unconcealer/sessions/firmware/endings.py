@@ -69,10 +69,8 @@ class EndingSentinel:
         return self._traps
 
     async def react(self, halt: Halt) -> Stop | None:
-        if halt.cause == "interrupted" and (
-            stop := _in_inlined_handler(self._driver.context, halt.pc)
-        ):
-            return stop
+        if halt.cause == "interrupted" and halt.pc not in self._functions:
+            return _in_inlined_handler(self._driver.context, halt.pc)
         if halt.cause == "before_access" or not (name := self._functions.get(halt.pc)):
             return None
         context, target = self._driver.context, self._driver.timeline.target
@@ -115,6 +113,10 @@ def _with_line(context: ProgramContext, address: int) -> int:
     return next((at for at in earlier if debug.line_at(at)), address)
 
 
+def _is_library(file: str) -> bool:
+    return libc.is_toolchain_file(file) or drivers.is_driver_file(file)
+
+
 def _own_caller(
     context: ProgramContext, stack: list[StackFrame], kernel: Kernel | None
 ) -> Location:
@@ -124,9 +126,5 @@ def _own_caller(
         for frame in stack[1:] or stack
         for scope in context.scopes_at(_with_line(context, frame.site))
     ]
-    own = (
-        p
-        for p in places
-        if p.file and not libc.is_toolchain_file(p.file) and not drivers.is_driver_file(p.file)
-    )
+    own = (p for p in places if p.file and not _is_library(p.file))
     return next((p for p in own if not (kernel and kernel.owns_file(p.file or ""))), places[0])
