@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from unconcealer.arch import processor_of
 from unconcealer.arch.exits import FINISHER_RESET, exit_code, finisher_exit
-from unconcealer.arch.flow import instruction_at, is_in_empty_loop, stores_of
+from unconcealer.arch.flow import instruction_at, is_asleep, is_in_empty_loop, stores_of
 from unconcealer.core import rerun
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import EmulatorLost, MemoryFault
@@ -47,6 +47,7 @@ class FirmwareRerun:
         self._baseline_effort: int | None = None
         self._waiting_loops = frozenset[int]()
         self._probe: Probe | None = None
+        self._quiet_at: int | None = None
 
     async def __call__(
         self, patches: Mapping[int, bytes], limit: int, probe: Probe | None = None
@@ -94,7 +95,7 @@ class FirmwareRerun:
             [_EVERYWHERE if at is None else range(at, at + 1) for at in machine.ignored_faults],
             NEVER if is_baseline else 2 * (self._baseline_effort or 0) + _SPARE_EFFORT,
         )
-        trial = await machine.begin(patches, rules, limit)
+        trial, self._quiet_at = await machine.begin(patches, rules, limit), None
         traps = frozenset(Trap("execute", address) for address in breakpoints)
         try:
             verdict = None
@@ -129,8 +130,11 @@ class FirmwareRerun:
     async def _halted(self, trial: Trial, halt: Halt) -> _Verdict | None:
         """A reset counts as a fault, since the program has not gone on."""
         machine, context = self._machine, self._context
-        if halt.cause in ("interrupted", "reset"):
-            return ("idle", 0, 0) if halt.cause == "interrupted" else ("fault", halt.pc, 0)
+        if halt.cause == "reset":
+            return "fault", halt.pc, 0
+        if halt.cause == "interrupted":  # on a busy host, a core that runs may look asleep
+            is_still, self._quiet_at = halt.time == self._quiet_at, halt.time
+            return ("idle", 0, 0) if is_still or is_asleep(context, halt.pc) else None
         if (probe := self._probe) and halt.cause == "done" and halt.pc == probe.pc:
             return "probe", 0, await read_integer(machine, probe.address, probe.size)
         registers = await machine.read_registers()
