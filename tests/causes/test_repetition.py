@@ -2,7 +2,6 @@
 
 import pytest
 
-from support.selection import quick_among
 from support.sessions import opened, synchronous
 from unconcealer.causes.audit.repetition import eventful_spans
 from unconcealer.causes.run.code import Code
@@ -20,7 +19,8 @@ def monotony(build, scenario, platform):
     return build("firmware/monotony.c", platform, "-Og", (f"-DSCENARIO={scenario}",))
 
 
-@pytest.mark.parametrize("platform", quick_among(["m3", "rv32", "f1"], "f1"))
+@pytest.mark.full
+@pytest.mark.parametrize("platform", ["m3", "rv32", "f1"])
 @synchronous
 async def test_most_of_a_monotonous_run_is_passed_over(build, platform):
     async with opened(monotony(build, "NONE", platform)) as debugger:
