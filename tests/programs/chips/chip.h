@@ -5,6 +5,12 @@
 #define BYTE(address) (*(volatile uint8_t *)(uintptr_t)(address))
 #define UNTIL(condition) while (!(condition))
 
+#ifdef RIGHT
+#define SLIP(wrong, right) (right)
+#else
+#define SLIP(wrong, right) (wrong)
+#endif
+
 #if defined(BOARD_STM32F072RB)
 #define F0
 #elif defined(BOARD_STM32F103C8)

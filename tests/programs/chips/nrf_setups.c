@@ -5,12 +5,6 @@ enum { CRYSTAL, UART_MODE, TIMER_UNSTARTED, EVENT_OFF, INTERRUPT_CLEARED, WRONG_
 enum { CLOCK = 0x40000000, UARTE1 = 0x40028000, TIMER0 = 0x40008000, RTC1 = 0x40011000 };
 enum { WDT = 0x40010000, TIMER0_IRQ = 8 };
 
-#ifdef RIGHT
-#define SLIP(wrong, right) (right)
-#else
-#define SLIP(wrong, right) (wrong)
-#endif
-
 volatile uint32_t events;
 char text[] = "ab";
 

@@ -12,12 +12,6 @@ enum { TIM3 = 0x40000400, SPI1 = 0x40013000, I2C1 = 0x40005400, IWDG = 0x4000300
 enum { ADC1 = 0x40012400, DMA = 0x40020000, CHANNEL7 = DMA + 0x80, EXTI = 0x40010400 };
 enum { USART1 = 0x40013800 };
 
-#ifdef RIGHT
-#define SLIP(wrong, right) (right)
-#else
-#define SLIP(wrong, right) (wrong)
-#endif
-
 volatile uint32_t events;
 
 NOINLINE void finished(void) { for (;;) ; }

@@ -89,8 +89,7 @@ def _is_handshake(run: Run, load: int, rival: int) -> bool:
 def full_stacks(inspection: Inspection) -> Iterator[Finding]:
     """A stack is an array, a block, or the free memory above the last variable or block."""
     run, execution, table = inspection.run, inspection.run.execution, inspection.run.execution.rows
-    is_push = np.array([any(o.base == ("sp",) for o in site.operands) for site in execution.sites])
-    rows = np.flatnonzero(is_push[execution.site[table.steps]] & table.is_store)
+    rows = np.flatnonzero(execution.uses_stack[execution.site[table.steps]] & table.is_store)
     addresses, firsts = np.unique(table.addresses[rows], return_index=True)
     lowest: dict[int, tuple[int, int]] = {}
     for address, step in zip(addresses.tolist(), table.steps[rows[firsts]].tolist(), strict=True):

@@ -15,32 +15,34 @@ _VECTOR = 3  # the operand of an exception's entry
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    run, execution = inspection.run, inspection.run.execution
-    for switch in run.code.context.board.rom_switches if execution.record.is_from_start else ():
+    run = inspection.run
+    for switch in run.code.context.board.rom_switches if run.execution.record.is_from_start else ():
         for away in _absences(run, switch):
-            facts: Facts = {"rom": switch.name}
-            hiding = Event("rom out", away.start, facts)
-            for step in (s for s in execution.instances(ENTRY).tolist() if s in away):
-                vector = execution.access(step, _VECTOR)
-                if (
-                    vector
-                    and vector.address in switch.span
-                    and _is_blank(run, step, vector.address)
-                ):
-                    event = Event(
-                        "vector out", away.start, {**facts, "address": Value(vector.address)}
-                    )
-                    yield Finding("rom_switched_out", event, None, step, is_certain=True)
-                    return
-            is_under = (execution.pcs >= switch.span.start) & (execution.pcs < switch.span.stop)
-            arrivals = execution.steps_where(is_under)
-            for step in arrivals[np.searchsorted(arrivals, away.start) :][:1].tolist():
-                if step in away and _is_blank(run, step, execution.pc(step)):
-                    target = Value(execution.pc(step))
-                    call = Event("call under rom", step - 1, {**facts, "target": target})
-                    others = [hiding]
-                    yield Finding("rom_switched_out", call, None, step, True, False, others, others)
-                    return
+            if finding := _missing_vector(run, switch, away) or _missing_code(run, switch, away):
+                yield finding
+                return
+
+
+def _missing_vector(run: Run, switch: RomSwitch, away: range) -> Finding | None:
+    for step in (step for step in run.execution.instances(ENTRY).tolist() if step in away):
+        vector = run.execution.access(step, _VECTOR)
+        if vector and vector.address in switch.span and _is_blank(run, step, vector.address):
+            facts: Facts = {"rom": switch.name, "address": Value(vector.address)}
+            event = Event("vector out", away.start, facts)
+            return Finding("rom_switched_out", event, None, step, is_certain=True)
+    return None
+
+
+def _missing_code(run: Run, switch: RomSwitch, away: range) -> Finding | None:
+    execution = run.execution
+    pcs = execution.pcs[execution.site[away.start : away.stop]]
+    arrivals = np.flatnonzero((pcs >= switch.span.start) & (pcs < switch.span.stop)) + away.start
+    for step in arrivals[:1].tolist():
+        if _is_blank(run, step, target := execution.pc(step)):
+            call = Event("call under rom", step - 1, {"rom": switch.name, "target": Value(target)})
+            others = [Event("rom out", away.start, {"rom": switch.name})]
+            return Finding("rom_switched_out", call, None, step, True, False, others, others)
+    return None
 
 
 def _absences(run: Run, switch: RomSwitch) -> Iterator[range]:

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
-import numpy as np
-
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
@@ -63,14 +61,15 @@ def _pushes_below_ram(inspection: Inspection) -> Iterator[Finding]:
 def _pushes_below_block(inspection: Inspection) -> Iterator[Finding]:
     """What lies there is the kernel's, and its damage may take any way to the failure."""
     run, execution = inspection.run, inspection.run.execution
-    is_push = np.array([any(o.base == ("sp",) for o in site.operands) for site in execution.sites])
     for start in (root.start + 1 for root in run.calls.roots[1:] if run.code.kernel):
         top = run.flow.read(start, "sp")
         if top and (block := run.heap.live_block_at(top - 1, start)):
             below = range(block.address - _EDGE, block.address)
             rows = execution.rows_at(below, start, execution.last, is_store=True)
             steps, threads = execution.rows.steps[rows], inspection.races.threads
-            is_own = is_push[execution.site[steps]] & (threads[steps] == threads[start])
+            is_own = execution.uses_stack[execution.site[steps]] & (
+                threads[steps] == threads[start]
+            )
             for row in rows[is_own][:1].tolist():
                 step, address = execution.rows.steps.item(row), execution.rows.addresses.item(row)
                 yield _blame(inspection, step, address, inspection.node_at(step))

@@ -126,6 +126,11 @@ class Execution:
         firsts = dict(zip(self._eras[::-1], self._starts[::-1], strict=True))
         return [step for era, step in firsts.items() if era in eras]
 
+    @cached_property
+    def uses_stack(self) -> NDArray[np.bool_]:
+        """For each site, whether it reaches memory through `sp`."""
+        return np.array([any(o.base == ("sp",) for o in site.operands) for site in self.sites])
+
     def steps_where(self, flags: Sequence[bool] | NDArray[np.bool_]) -> NDArray[np.intp]:
         """The steps of the sites that are flagged."""
         return np.flatnonzero(np.asarray(flags, np.bool_).take(self.site, mode="wrap"))

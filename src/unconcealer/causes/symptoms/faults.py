@@ -77,8 +77,7 @@ def _is_stack_shut_out(run: Run, refused: FaultState) -> bool:
     found = run.code.model.misconfiguration("protection", refused, RecordedConfiguration(run))
     if not found or found.step is None or not run.code.is_ram((refused.address or 0) - 1):
         return False
-    is_use = [any(o.base == ("sp",) for o in site.operands) for site in execution.sites]
-    uses = execution.steps_where(is_use)
+    uses = execution.steps_where(execution.uses_stack)
     return not ((uses > found.step) & (uses < execution.last)).any()
 
 

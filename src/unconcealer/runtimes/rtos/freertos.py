@@ -51,6 +51,7 @@ _LISTS: dict[str, TaskState] = {
 _EVENT_LINKS = ("xEventListItem.pxContainer", "xEventListItem.pvContainer")
 _ESSENTIALS = {"pxTopOfStack", "pxStack", "pcTaskName", "uxPriority"}
 _TRAP_HANDLERS = ("freertos_risc_v_trap_handler", "freertos_risc_v_exception_handler")
+_TASK_EXIT = "prvTaskExitError"
 _OWN_NAME = re.compile(
     r"prv[A-Z]|(v|x|e|u[xlc]|p[vcx])(Task|Queue|Port|Timer|List|EventGroup|StreamBuffer)[A-Z]"
 )
@@ -65,7 +66,7 @@ class FreeRtos(Kernel):
     name = "FreeRTOS"
     stack_fill = 0xA5
     assertion_reporters = ("vAssertCalled",)
-    task_exit = "prvTaskExitError"
+    task_exit = _TASK_EXIT
     fatal_handlers = ("vApplicationStackOverflowHook",)
 
     def __init__(self, context: ProgramContext, current: int) -> None:
@@ -164,7 +165,7 @@ class FreeRtos(Kernel):
 
     def trimmed(self, stack: list[StackFrame]) -> list[StackFrame]:
         """A task starts with a made-up return address."""
-        trap = self._symbols.named("prvTaskExitError")
+        trap = self._symbols.named(_TASK_EXIT)
         return [*takewhile(lambda f: not (trap and f.is_calling and f.pc == trap.address), stack)]
 
     @cached_property
