@@ -14,10 +14,10 @@ OTHER_KINDS = {"member_clear": "null_pointer"}
 
 
 def builds():
-    """The quick run has one build of every third case, taking platforms and levels in turn."""
+    """The quick run has one build of every fourth case, taking platforms and levels in turn."""
     for turn, (name, case) in enumerate(CASES.items()):
         for index, (platform, level) in enumerate(case.builds):
-            is_quick = turn % 3 == 0 and index == turn // 3 % len(case.builds)
+            is_quick = turn % 4 == 0 and index == turn // 4 % len(case.builds)
             marks = () if is_quick else pytest.mark.full
             yield pytest.param(case, platform, level, marks=marks, id=f"{name}-{platform}{level}")
 

@@ -26,7 +26,7 @@ def race(debugger, build, platform, deposits=1, delay=0):
     return built, question | {"check": check, "patches": fix}
 
 
-@pytest.mark.parametrize("platform", quick_among(["m3", "rv32", "c64"], "m3", "c64"))
+@pytest.mark.parametrize("platform", quick_among(["m3", "rv32", "c64"], "c64"))
 def test_the_control_loses_an_update_and_the_real_fix_does_not(debugger, build, platform):
     built, question = race(debugger, build, platform)
     result = debugger.validate_fix_hypothesis(**question)

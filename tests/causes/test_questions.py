@@ -218,6 +218,7 @@ def test_a_changed_argument_is_found_at_its_call(debugger, build, tmp_path, plat
     assert "older build" in cause["event"] or "two builds" in cause["event"]
 
 
+@pytest.mark.full
 def test_other_output_is_a_regression_and_the_same_is_none(build):
     good, bad = (build("firmware/meter.c", "m3", "-Og", flags) for flags in (("-DWIDE",), ()))
     options = ("--machine", good.machine, "--json", "--timeout", 120, "--against", good.path)

@@ -67,7 +67,7 @@ def draw(chance, name, schema):
 
 
 @pytest.mark.parametrize("rounds", quick_among([1, 6], 1))
-@pytest.mark.parametrize("platform", ["m3", "c64"])
+@pytest.mark.parametrize("platform", quick_among(["m3", "c64"], "m3"))
 def test_no_arguments_break_a_tool(debugger, build, tmp_path, platform, rounds):
     chance, bugs = random.Random(rounds), []
     built = build("counter.s" if platform == "c64" else "counter.c", platform)

@@ -140,7 +140,7 @@ def test_vice_takes_its_own_options(display):
         assert server("vice.display.read_text", wait_for="\nHI", timeout=60)["found"]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", quick_among([signal.SIGTERM, signal.SIGKILL], signal.SIGTERM))
 def test_the_users_vice_is_left_running_and_clean(display, tmp_path, ending):
     port = free_port()
     (tmp_path / ".local/state/vice").mkdir(parents=True)
