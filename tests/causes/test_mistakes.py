@@ -21,7 +21,7 @@ REASONS = {
     "first_difference": "read before the start of `trace.levels`",
     "flag_cleared_late": "clears a flag in `ready` that on_tick has raised",
     "length_below_header": "wrote past the end of `payload`",
-    "member_left_out": "nothing has set the field at offset 8 of `port`",
+    "member_left_out": "nothing has set `port.parity_bits`",
     "product_before_division": "computed 3460297500",
     "short_total": "in 16 bits",
     "signed_total": "in 16 bits",

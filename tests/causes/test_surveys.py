@@ -59,6 +59,29 @@ def test_correct_code_has_no_finding(debugger, build, target):
         assert debugger.check_run(until="finished", timeout=300)["findings"] == []
 
 
+IN_RECORDS = {
+    "NONE": None,
+    "LONG_NAME": "past the end of `probe->name`",
+    "EXTRA_SAMPLE": "which is `probe->limit`",
+    "WRAPPED": "past the end of `spare->name`",
+    "GLOBAL": "past the end of `primary->name`",
+    "LATE": "past the end of `primary->samples`",
+    "UNSET": "used `probe->limit`, which was never set",
+}
+
+
+@pytest.mark.parametrize("scenario", quick_among(IN_RECORDS, "EXTRA_SAMPLE"))
+@pytest.mark.parametrize("target", quick_among(["m3-O0", "m3-O2", "rv32-Og", "rv64-O2"], "m3-O2"))
+def test_a_struct_on_the_heap_has_its_members(debugger, build, target, scenario):
+    platform, level = target.split("-")
+    flags = (f"-DSCENARIO={scenario}", "-fno-builtin")
+    debugger.start(built := build("firmware/records.c", platform, f"-{level}", flags))
+    findings = debugger.check_run(until="finished", timeout=300)["findings"]
+    lines = [built.line(scenario)] if IN_RECORDS[scenario] else []
+    assert [finding["location"]["line"] for finding in findings] == lines
+    assert all(IN_RECORDS[scenario] in finding["event"] for finding in findings)
+
+
 @pytest.mark.parametrize("scenario", scenarios_of("firmware/uptime.c"))
 @pytest.mark.parametrize("level", quick_among(["-O0", "-Og", "-O2"], "-Og"))
 def test_a_torn_read_in_a_loop_is_safe_only_if_a_test_notices(debugger, build, level, scenario):

@@ -1,6 +1,6 @@
 """What the search for a cause needs to know about a processor."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple, Protocol
 
@@ -142,8 +142,10 @@ class ProcessorModel(Protocol):
     """Those that a handler must leave as it found them, where the core saves none."""
     preserved_registers: tuple[str, ...] = ()
     """Those that a function must leave as it found them."""
-    frame_pointers: Mapping[Place, int] = {}
-    """The registers that may hold a frame's address, with their DWARF numbers."""
+    frame_pointers: tuple[str, ...] = ()
+    """Those that may hold a frame's address."""
+    dwarf_names: tuple[str, ...] = ()
+    """The registers, by their numbers in DWARF."""
     modifies_operands: bool = False
     """Whether programs keep variables in their own instructions."""
     pushes_return_address: bool = False

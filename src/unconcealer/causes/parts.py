@@ -48,7 +48,7 @@ async def parts_of(
                 record = Record(stretches, last, fixed, end, is_first, later)
                 run = Run(code, Execution(code.model, record), blocks, is_cautious=True)
                 yield run
-                blocks, unfinished = run.heap.survivors(), run.heap.unfinished
+                blocks, unfinished = run.heap.survivors(run.layouts.of), run.heap.unfinished
                 if unfinished and unfinished.start > 0 and end < history.now:
                     end, until = run.execution.moment(unfinished.start), max(until, end)
             start, is_first = end, False

@@ -9,7 +9,7 @@ _ACCESS = "{function} {verb} {address}, which is "
 _OVERRUN = "{verb} {side} of {object} ({object_size} bytes), at offset {offset}"
 _STACK = ", and the stack grew out of its space, to {victim}"
 _SUPPLIER = ", which {handler} could write when {interrupt} comes"
-_UNSET = "the field at offset {offset} of {object}, which {user} reads"
+_UNSET = "{field}, which {user} reads"
 
 _SENTENCES = {
     # Symptoms
@@ -207,7 +207,7 @@ _SENTENCES = {
     "setting": "as it is set here, {setting} {consequence}",
     "written setting": "{function} wrote {setting}, which {consequence}",
     "never set": "{setting} was never set, and {consequence}",
-    "unset field": "{function} used offset {offset} of {object}, which was never set",
+    "unset field": "{function} used {field}, which was never set",
     "missing store": "by this line, nothing has set " + _UNSET,
     "neighbouring store": "{function} sets a field beside it, but nothing sets " + _UNSET,
     "later neighbour": "{function} later sets a field beside it, but nothing sets " + _UNSET,
@@ -309,6 +309,7 @@ class Wording:
     def text(self, event: Event) -> str:
         facts = {name: self._say(fact, event.step) for name, fact in event.facts.items()}
         facts["role"] = _ROLES.get(facts.get("role", ""), "the failure")
+        facts.setdefault("field", f"offset {facts.get('offset')} of {facts.get('object')}")
         function = self._function(event.step, event.depth)
         is_own = self._run.lines.of_site(self._run.execution.site_of[event.step]) is not None
         part = "line" if is_own else "call"
@@ -350,6 +351,8 @@ class Wording:
         path = run.objects_at(
             address, frame, step if run.calls.at(step) is frame else frame.start + 1
         )
+        if not path and (block := run.heap.live_block_at(address, step)):
+            path = run.layouts.parts(block, address)
         if not (holders := [part for part in path if part.covers(address, size)] or path[:1]):
             name = self._context.name_of(address) if run.code.function_at(address) else None
             return self._context.hex(address) + (f" ({name})" if name and address else "")

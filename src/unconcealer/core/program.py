@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from unconcealer.core.symbols import SymbolTable
 
@@ -43,6 +43,16 @@ class Scope(NamedTuple):
     source: SourceLine | None
 
 
+class Pointee(Protocol):
+    """The struct that a variable points to."""
+
+    @property
+    def size(self) -> int: ...
+
+    def extents(self, start: int, address: int) -> list["Extent"]:
+        """If it lies at `start`: the whole, then each part that holds `address`."""
+
+
 class Extent(NamedTuple):
     """A variable, or a member or element of one."""
 
@@ -53,6 +63,7 @@ class Extent(NamedTuple):
     element_size: int = 0
     is_signed: bool | None = None
     """None unless it is known to be an integer."""
+    pointee: Pointee | None = None
 
     def covers(self, address: int, size: int = 1) -> bool:
         return self.address <= address and address + size <= self.address + self.size
@@ -104,6 +115,10 @@ class DebugInfo:
 
     def locals_at(self, address: int, pc: int, cfa: int, sp: int | None = None) -> list[Extent]:
         """As `globals_at`, in the frame of the function at `pc`."""
+        return []
+
+    def pointers_in_registers(self, pc: int) -> list[tuple[int, Pointee]]:
+        """The locals there that point to structs, each with its register's DWARF number."""
         return []
 
     def members_of(self, address: int) -> dict[str, Extent]:

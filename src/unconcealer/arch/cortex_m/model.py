@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from types import MappingProxyType
 
 from unconcealer.arch.alternatives import Alternative
 from unconcealer.arch.cortex_m import alternatives, alu, configuration, lines, scs, thumb
-from unconcealer.arch.cortex_m.exceptions import BASIC_FRAME, STACKED, ExceptionReturn
+from unconcealer.arch.cortex_m.exceptions import (
+    BASIC_FRAME,
+    CORE_REGISTERS,
+    STACKED,
+    ExceptionReturn,
+)
 from unconcealer.arch.model import (
     Configuration,
     Effect,
     InterruptLine,
     Misconfiguration,
     Operand,
-    Place,
     Problem,
     ProcessorModel,
     Semantics,
@@ -55,7 +58,8 @@ class CortexMModel(ProcessorModel):
     register_bits = 32
     mask_registers: tuple[str, ...] = ("primask", "basepri", "faultmask")
     preserved_registers = tuple(f"r{number}" for number in range(4, 12))
-    frame_pointers = MappingProxyType[Place, int]({"r7": 7, "r11": 11})
+    frame_pointers = ("r7", "r11")
+    dwarf_names = CORE_REGISTERS
     entry = Semantics(
         Instruction(0, b"", "exception entry"),
         (

@@ -1,7 +1,6 @@
 """A RISC-V hart, as the search for a cause sees it."""
 
 from collections.abc import Iterator, Sequence
-from types import MappingProxyType
 
 from unconcealer.arch.alternatives import Alternative
 from unconcealer.arch.model import (
@@ -9,7 +8,6 @@ from unconcealer.arch.model import (
     Effect,
     InterruptLine,
     Misconfiguration,
-    Place,
     Problem,
     ProcessorModel,
     Semantics,
@@ -47,7 +45,8 @@ class RiscVModel(ProcessorModel):
         *(f"{kind}{number}" for kind, count in (("a", 8), ("t", 7)) for number in range(count)),
         "ra",
     )
-    frame_pointers = MappingProxyType[Place, int]({"s0": 8})
+    frame_pointers = ("s0",)
+    dwarf_names = decoder.REGISTERS
     entry = Semantics(
         Instruction(0, b"", "trap entry"),
         (Effect("mepc", "link"), Effect("sepc", "link"), Effect("mcause", "compute")),

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from unconcealer.arch.model import Place
 from unconcealer.causes.checkers.inspection import Inspection
-from unconcealer.causes.checkers.unset import unset_object
-from unconcealer.causes.findings import Event, Facts, Finding
+from unconcealer.causes.checkers.unset import unset_facts, unset_object
+from unconcealer.causes.findings import Event, Finding
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import Use
 
@@ -20,8 +20,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         if is_library and sliced.access.size > 1:
             continue
         if (lifetime := unset_object(inspection, sliced)) and _decides(run, sliced.use):
-            offset = sliced.access.address - lifetime.span.start
-            facts: Facts = {"object": lifetime.owner, "offset": offset}
+            facts = unset_facts(run, sliced, lifetime)
             yield Finding("uninitialised", Event("unset field", sliced.step, facts))
 
 

@@ -9,6 +9,7 @@ from unconcealer.causes.checkers.races import is_kernels
 from unconcealer.causes.checkers.traversals import Traversal
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.heap import Block
 from unconcealer.causes.run.provenance import Pointer
 from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
@@ -20,7 +21,9 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     run = inspection.run
     for sliced in (*inspection.accesses, *_first_reads(inspection)):
         pointer = run.pointers.of_access(sliced.use)
-        if not pointer or pointer.block or not pointer.varies:
+        if not pointer or not pointer.varies:
+            continue
+        if pointer.block and not _is_in_struct(run, pointer.block, sliced):
             continue
         is_byte_pointer = len(run.execution.operand(sliced.use).base) > 1
         if is_byte_pointer and not sliced.is_store:  # reading on past a label is everyday work
@@ -63,6 +66,12 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             is_certain=sliced.is_store and not (is_doubtful or traversal.clears_rest()),
             leads={"bound": steering(inspection, sliced.use)},
         )
+
+
+def _is_in_struct(run: Run, block: Block, sliced: SlicedAccess) -> bool:
+    """What leaves the block, or meets it when it is freed, is for the heap's own checkers."""
+    is_inside = block.is_live(sliced.step) and block.covers(*sliced.access[:2])
+    return is_inside and not run.heap.operation_at(sliced.step) and bool(run.layouts.of(block))
 
 
 def _is_librarys(run: Run, pointer: Pointer) -> bool:

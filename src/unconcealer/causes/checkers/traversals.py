@@ -25,6 +25,8 @@ class Traversal:
         self.may_mean_struct = False
 
     def objects_at(self, address: int) -> list[Extent]:
+        if self.pointer.block:
+            return self._run.layouts.parts(self.pointer.block, address)
         return self._run.objects_at(address, self.pointer.frame, self.pointer.taken)
 
     def array_at(self, address: int) -> Extent | None:

@@ -9,6 +9,7 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.heap import Block
+from unconcealer.causes.run.provenance import Pointer
 from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent, SourceLine
 
@@ -82,13 +83,24 @@ def unset_object(
 
 
 def _finding(inspection: Inspection, sliced: SlicedAccess, lifetime: Lifetime) -> Finding:
-    offset = sliced.access.address - lifetime.span.start
-    facts: Facts = {"object": lifetime.owner, "offset": offset, "user": Actor(sliced.step)}
+    facts = unset_facts(inspection.run, sliced, lifetime) | {"user": Actor(sliced.step)}
     used = Event("unset field", sliced.step, facts)
     setters = _initialisers(inspection.run, lifetime, sliced)
     first, *rivals = (*(Event(name, step, facts) for name, step in setters), used)
     kind = _kind_of(inspection, sliced.node)
     return Finding(kind, first, sliced.node, sliced.step, support=rivals[-1:], rivals=rivals)
+
+
+def unset_facts(run: Run, sliced: SlicedAccess, lifetime: Lifetime) -> Facts:
+    address, size, _ = sliced.access
+    if isinstance(lifetime.owner, Block):
+        path = run.layouts.parts(lifetime.owner, address)
+    else:
+        pointer = run.pointers.of_access(sliced.use) or Pointer(address)
+        path = run.objects_at(address, pointer.frame, pointer.taken)
+    facts: Facts = {"object": lifetime.owner, "offset": address - lifetime.span.start}
+    fields = [part for part in path if (part.address, part.size) == (address, size)]
+    return {**facts, "field": fields[-1]} if fields else facts
 
 
 def _kind_of(inspection: Inspection, node: Node) -> str:

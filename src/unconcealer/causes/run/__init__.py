@@ -11,6 +11,7 @@ from unconcealer.causes.run.control import Control
 from unconcealer.causes.run.dataflow import Dataflow
 from unconcealer.causes.run.execution import Execution, Use
 from unconcealer.causes.run.heap import Block, Heap
+from unconcealer.causes.run.layouts import Layouts
 from unconcealer.causes.run.lines import Lines
 from unconcealer.causes.run.provenance import Provenance
 from unconcealer.causes.run.saves import Saves
@@ -47,6 +48,10 @@ class Run:
     @cached_property
     def pointers(self) -> Provenance:
         return Provenance(self.code, self.execution, self.flow, self.calls, self.saves, self.heap)
+
+    @cached_property
+    def layouts(self) -> Layouts:
+        return Layouts(self.code, self.execution, self.flow, self.calls, self.objects_at)
 
     def function_at(self, step: int) -> Symbol | None:
         return self.code.function_at(self.execution.pc(step))

@@ -71,7 +71,7 @@ class Code:
         if register == "sp" or register not in self.model.frame_pointers:
             return register == "sp"
         rule = self._unwind_rule(pc)
-        return rule is not None and self.model.frame_pointers[register] == rule.cfa_register
+        return rule is not None and self.model.dwarf_names.index(register) == rule.cfa_register
 
     def frame_slots(self, sites: Iterable[Semantics], is_store: bool) -> set[int]:
         """The offsets of the locals that they access. Unoptimised code keeps them all in memory."""

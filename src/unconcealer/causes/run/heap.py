@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from unconcealer.causes.run.calls import Activation, Calls
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.dataflow import Dataflow
 from unconcealer.causes.run.execution import Execution
+from unconcealer.core.program import Pointee
 from unconcealer.runtimes.allocators import allocators_of
 from unconcealer.runtimes.libc import Contract
 
@@ -28,6 +29,8 @@ class Block:
     previous: "Block | None" = None
     """The block that this one was resized from."""
     resized: "Block | None" = None
+    pointee: Pointee | None = None
+    """For one that is older than the record, what an earlier record showed it to hold."""
 
     @property
     def end(self) -> int:
@@ -121,11 +124,12 @@ class Heap:
         operation = self._calls.started_at(call)
         return operation is not None and self._calls.entry_point(operation) in self._named
 
-    def survivors(self) -> list[Block]:
+    def survivors(self, pointee_of: Callable[[Block], Pointee | None]) -> list[Block]:
         """The live blocks, as a later record will know them. A pool might not be found again."""
         before = Activation("root", -1, None, -1)
         live = (b for b in self.blocks if not b.release or b.release is self.unfinished)
-        return [Block(b.address, b.size, before, b.contract) for b in live if self.is_known(b)]
+        known = filter(self.is_known, live)
+        return [Block(b.address, b.size, before, b.contract, pointee=pointee_of(b)) for b in known]
 
     def operation_at(self, step: int) -> Activation | None:
         """The allocator's call that a step is part of."""

@@ -12,7 +12,15 @@ from elftools.dwarf.die import DIE
 from elftools.dwarf.dwarfinfo import DWARFInfo
 from elftools.elf.elffile import ELFFile
 
-from unconcealer.core.program import DebugInfo, Extent, LineSpan, Scope, SourceLine, UnwindRule
+from unconcealer.core.program import (
+    DebugInfo,
+    Extent,
+    LineSpan,
+    Pointee,
+    Scope,
+    SourceLine,
+    UnwindRule,
+)
 from unconcealer.core.symbols import SymbolTable
 from unconcealer.debuginfo.elf import entries, types
 from unconcealer.debuginfo.elf.aranges import address_ranges
@@ -141,6 +149,17 @@ class Dwarf(DebugInfo):
                 if path and (part is None or address in part):
                     return path if part is None else [e for e in path if e.address in part][-1:]
         return []
+
+    @_unknown_if_damaged
+    def pointers_in_registers(self, pc: int) -> list[tuple[int, Pointee]]:
+        unit, found = self._unit_at(pc), list[tuple[int, Pointee]]()
+        for block in unit.blocks_at(pc) if unit else ():
+            for variable in (die for die in block.iter_children() if die.tag == "DW_TAG_variable"):
+                pointee = types.pointee_of(entries.name(variable) or "", types.type_of(variable))
+                place = entries.location_at(variable, pc) if pointee else []
+                if pointee and len(place) == 1 and _OP_REG0 <= place[0] < _OP_BREG0:
+                    found.append((place[0] - _OP_REG0, pointee))
+        return found
 
     @_unknown_if_damaged
     def has_unplaced_locals(self, pc: int) -> bool:

@@ -6,6 +6,7 @@ Links are followed by recursion, so that a damaged one that leads in a circle ra
 from collections.abc import Iterator
 from typing import Any
 
+from elftools.dwarf import locationlists
 from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.die import DIE
 from elftools.dwarf.ranges import BaseAddressEntry
@@ -59,6 +60,22 @@ def _declaration(die: DIE | None) -> DIE | None:
     if die and "DW_AT_specification" in die.attributes:
         return _declaration(die.get_DIE_from_attribute("DW_AT_specification"))
     return die
+
+
+def location_at(variable: DIE, pc: int) -> list[int]:
+    """The expression that says where it is, or none."""
+    place, lists = value(variable, "DW_AT_location"), variable.dwarfinfo.location_lists()
+    if not isinstance(place, int) or not lists:
+        return place if isinstance(place, list) else []
+    base = value(variable.cu.get_top_DIE(), "DW_AT_low_pc") or 0
+    for entry in lists.get_location_list_at_offset(place, variable):
+        if isinstance(entry, locationlists.BaseAddressEntry):
+            base = entry.base_address
+        elif isinstance(entry, locationlists.LocationEntry):
+            offset = pc if entry.is_absolute else pc - base
+            if entry.begin_offset <= offset < entry.end_offset:
+                return entry.loc_expr
+    return []
 
 
 def code_ranges(die: DIE) -> list[range]:

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from elftools.dwarf.die import DIE
 
-from unconcealer.core.program import Extent
+from unconcealer.core.program import Extent, Pointee
 from unconcealer.debuginfo.elf import entries
 from unconcealer.debuginfo.elf.skimming import read_leb
 
@@ -62,8 +63,32 @@ def extents(name: str, start: int, type_: DIE | None, address: int) -> Iterator[
     elif type_.tag == "DW_TAG_base_type":
         is_signed = _IS_SIGNED.get(entries.value(type_, "DW_AT_encoding"))
         yield Extent(name, start, size, "scalar", is_signed=is_signed)
+    elif type_.tag in _POINTERS:
+        yield Extent(name, start, size, "pointer", pointee=pointee_of(name, type_))
     else:
-        yield Extent(name, start, size, "pointer" if type_.tag in _POINTERS else "scalar")
+        yield Extent(name, start, size, "scalar")
+
+
+class _Pointee(NamedTuple):
+    pointer: str
+    struct: DIE
+
+    @property
+    def size(self) -> int:
+        return size_of(self.struct)
+
+    def extents(self, start: int, address: int) -> list[Extent]:
+        return [
+            part._replace(name=self.pointer + part.name.replace(".", "->", 1))
+            if part.name
+            else part._replace(name=f"*{self.pointer}")
+            for part in extents("", start, self.struct, address)
+        ]
+
+
+def pointee_of(name: str, type_: DIE | None) -> Pointee | None:
+    target = type_of(type_) if type_ and type_.tag in _POINTERS else None
+    return _Pointee(name, target) if target and target.tag in _STRUCTS else None
 
 
 def members(type_: DIE | None) -> dict[str, Extent]:
