@@ -23,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from real import mutants
 
 from support import corpus
-from support.reports import reports
+from support.reports import MISTAKES, reports
 from unconcealer.causes import diagnosis, weights
 from unconcealer.core.settings import Settings
 from unconcealer.sessions.workbench import Workbench
@@ -173,7 +173,7 @@ def fit_trials(pool):
 
 def fit_values(pool):
     """Few programs have this evidence, so each counts for little, to keep the fit general."""
-    values = [report for report in reports().values() if report.variable]
+    values = [r for r in (reports() | reports(MISTAKES)).values() if r.variable]
     return fit([*chain(*pool.map(partial(of_report, importance=1.5), values))], OF_VALUES)
 
 

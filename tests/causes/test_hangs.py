@@ -180,6 +180,15 @@ def test_a_retry_that_cannot_succeed_is_stuck(debugger, build, platform, pause):
     assert (cause["kind"], cause["location"]["line"]) == ("deadlock", built.line("kept"))
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_kernals_handler_changes_none_of_a_c_programs_variables(debugger, build, level):
+    debugger.start(built := build("commodore/countdown.c", "c64", level))
+    diagnosis = debugger.build_causal_chain(timeout=300)
+    assert diagnosis["state"] == "stuck"
+    assert diagnosis["chain"][0]["location"]["line"] == built.line("test")
+
+
 @pytest.mark.parametrize("target", quick_among(["m3-Og", "m3-O0", "rv32-O2"], "rv32-O2"))
 @pytest.mark.parametrize("stride", quick_among(["1", "n"], "n"))
 def test_a_probe_of_a_full_table_is_stuck(debugger, build, tmp_path, target, stride):

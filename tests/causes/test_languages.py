@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,29 @@ def test_clangs_gaps_in_lines_and_locations_mislead_nobody(debugger, tmp_path, n
     case = CASES[name]
     cause = cause_of(debugger, case.build(platform, "-O2", tmp_path, clang=True))
     assert cause["location"]["line"] == case.guilty_line
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("level", ["-O2", "-Oz"])
+@pytest.mark.parametrize(("is_loud", "marker"), [(1, "scaled"), (0, "set")])
+def test_clangs_small_frames_are_no_wrecked_stack(debugger, tmp_path, level, is_loud, marker):
+    flags = (*CPLUSPLUS[:2], f"-DIS_LOUD={is_loud}")
+    built = building.build("languages/small_frames.cpp", "m3", tmp_path, level, flags, clang=True)
+    debugger.start(built)
+    suspects = debugger.build_causal_chain(timeout=300)["suspects"]
+    assert suspects[0]["location"]["line"] == built.line(marker)
+    assert not {"stack_imbalance", "out_of_bounds_write"} & {s["kind"] for s in suspects}
+
+
+@pytest.mark.full
+def test_a_stripped_program_faults_where_the_original_does(debugger, tmp_path):
+    built = CASES["copied_pointer"].build("m3", "-Og", tmp_path)
+    stripped = building.convert(built, "--strip-all", tmp_path / "stripped.elf")
+    places = []
+    for program in (built, replace(built, path=stripped)):
+        debugger.start(program)
+        places.append(debugger.continue_execution()["fault"]["location"]["address"])
+    assert places[0] == places[1]
 
 
 @pytest.mark.parametrize("option", quick_among(["-flto", "-Os", "-s"], "-flto"))

@@ -65,6 +65,45 @@ def test_a_missing_text_leads_to_the_test_that_avoided_it(debugger, build, targe
     assert "turned away" in diagnosis["root_cause"]["event"]
 
 
+UNBUFFERED = quick_among(["m3-O0", "m3-O2", "m3-Os", "rv32-Og", "rv32-O2"], "m3-O2")
+
+
+def unbuffered(debugger, build, target):
+    platform, level = target.split("-")
+    debugger.start(built := build("firmware/unbuffered.c", platform, f"-{level}"))
+    debugger.continue_execution(until="finished")
+    return built
+
+
+@pytest.mark.parametrize("target", UNBUFFERED)
+def test_a_number_that_went_straight_to_a_port_is_followed_back(debugger, build, target):
+    built = unbuffered(debugger, build, target)
+    diagnosis = debugger.build_causal_chain(why_output="charge 0", timeout=300)
+    assert diagnosis["root_cause"] is None and "expect_output" in diagnosis["summary"]
+    assert diagnosis["chain"][0]["location"]["function"] == "put"
+    assert built.line("charge") in [link["location"]["line"] for link in diagnosis["chain"]]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", UNBUFFERED)
+def test_a_wrong_number_is_not_the_formatters_fault(debugger, build, target):
+    built = unbuffered(debugger, build, target)
+    diagnosis = debugger.build_causal_chain(expect_output="charge 66", timeout=300)
+    assert blamed(diagnosis)[1] == built.line("charge")
+    diagnosis = debugger.build_causal_chain(expect_output="level 247", timeout=300)
+    assert blamed(diagnosis)[1] == built.line("correction")
+    assert "a copy gives the expected value" in diagnosis["root_cause"]["event"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", UNBUFFERED)
+def test_a_text_may_be_chosen_with_no_branch_or_printed_through_a_pointer(debugger, build, target):
+    built = unbuffered(debugger, build, target)
+    for text, marker in (("frame taken", "checksum"), ("motor stopped", "command")):
+        diagnosis = debugger.build_causal_chain(expect_output=text, timeout=300)
+        assert blamed(diagnosis) == ("missing_output", built.line(marker))
+
+
 def test_a_bad_question_says_what_is_wrong(debugger, meter, tmp_path):
     questions = {
         "different questions": {"why": "average", "why_output": "mean"},

@@ -151,6 +151,15 @@ def test_a_wild_pointer_among_the_peripherals_is_no_gap(debugger, needy, options
     assert stop["reason"] == "fault" and "gap" not in stop
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("words", ["analyze", "check"])
+def test_an_overrun_that_leaves_a_devices_address_is_no_gap(needy, words):
+    program = needy("SPOILT")
+    result = run_command(words, program.path, "--machine", "netduinoplus2")
+    assert result.returncode == 1 and "emulate" not in result.stdout
+    assert f"needy.c:{program.line('spoils')}" in result.stdout.partition("out_of_bounds_write")[2]
+
+
 def test_readiness_is_assumed_and_said(debugger, needy):
     debugger.start(needy("CAN_READY"))
     stop = debugger.continue_execution()

@@ -69,6 +69,10 @@ CFSR = {cfsr:x}
     "rust": "panicked at HardFault: ExceptionFrame {{ r0: {r0:#010x}, r12: {r12:#010x}, "
     "lr: {lr:#010x}, pc: {pc:#010x}, xpsr: {xpsr:#010x} }}\nCFSR {cfsr:#x} BFAR {bfar:#x}\n",
     "json": '{{"pc": {pc}, "lr": "{lr:#x}", "cfsr": {cfsr}, "bfar": "{bfar:#x}"}}\n',
+    "nuttx": "arm_hardfault: PANIC!!! Hard Fault!\narm_hardfault: PRIMASK: 00000000\n"
+    "arm_hardfault: CFSR: {cfsr:08x} HFSR: {hfsr:08x} BFAR: {bfar:08x}\n"
+    "up_dump_register: IP: {r12:08x} SP: {sp:08x} LR: {lr:08x}  PC: {pc:08x}\n"
+    "up_dump_register: xPSR: {xpsr:08x} PRIMASK: 00000000\n{rows}\n",
     "frame and stack": "LR 0xfffffff9\nMSP {frame:#010x}\nPC {pc:#010x}\nLR {lr:#010x}\n"
     "PSR {xpsr:#010x}\nCFSR {cfsr:#010x}\nBFAR {bfar:#010x}\nStack at the fault:\n{rows}\n",
 }
@@ -79,7 +83,9 @@ RISCV = {
     "esp-idf": "Guru Meditation Error: Core  0 panic'ed (Load access fault).\n"
     "MEPC    : {mepc:#010x}  RA      : {ra:#010x}  SP      : {sp:#010x}  S0/FP   : {s0:#010x}\n"
     "MSTATUS : {mstatus:#010x}  MCAUSE  : {mcause:#010x}  MTVAL   : {mtval:#010x}\n"
-    "Stack memory:\n{rows}\n",
+    "Stack memory:\n{rows}\nRebooting...\nSaved PC:0x40381a2c\n",
+    "nuttx on risc-v": "EXCEPTION: Load access fault. MCAUSE: {mcause:08x}, EPC: {mepc:08x}, "
+    "MTVAL: {mtval:08x}\nup_dump_register: EPC: {mepc:08x}\nup_dump_register: RA: {ra:08x}\n",
 }
 
 
@@ -184,7 +190,7 @@ def test_a_later_printout_that_is_cut_is_not_passed_over_in_silence(crash, decod
 
 def test_a_later_line_of_the_log_is_no_printout(crash, decode):
     built, values, _ = crash("m3")
-    stop, notes = decode(built, ARM["zephyr"].format(**values) + "boot\nscript: pc=3\n")
+    stop, notes = decode(built, ARM["zephyr"].format(**values) + "boot\nscript: r1=2 pc=3\n")
     assert (number(stop["location"]["address"]), "printouts" in notes) == (values["pc"], False)
 
 

@@ -136,6 +136,8 @@ class ProcessorModel(Protocol):
     stacking: Stacking | None = None
     mask_registers: tuple[str, ...]
     """Those that keep interrupts out."""
+    enable_registers: tuple[str, ...] = ()
+    """Those with a bit for each source of interrupts."""
     fixed_registers: tuple[str, ...] = ()
     """Those that always point at the same data."""
     general_registers: tuple[str, ...] = ()
@@ -184,6 +186,10 @@ class ProcessorModel(Protocol):
     def masks_interrupts(self, write: Write) -> bool | None:
         """Of a write to a mask register. None if it leaves that as it was."""
         return None if write.value is None else bool(write.value)
+
+    def may_disable(self, write: Write) -> bool:
+        """Of a write to an enable register."""
+        return True
 
     def misconfiguration(
         self, problem: Problem, fault: FaultState, setup: Configuration

@@ -110,6 +110,13 @@ class Graph:
         parent = self._run.control.parent(step)
         return None if parent is None else self._run.flow.assignment(parent, "pc")
 
+    def test_at(self, step: int) -> Definition | None:
+        """Of a branch, its choice. Of another instruction with a condition, the flags."""
+        choice = self._run.flow.assignment(step, "pc")
+        if choice or not self._run.execution.semantics(step).condition:
+            return choice
+        return next(iter(self.producers(step, "flags")), None)
+
     def slice(
         self,
         seeds: Iterable[Node],

@@ -16,7 +16,7 @@ from unconcealer.causes.run.memory import PastMachine
 from unconcealer.causes.search import Search, search
 from unconcealer.causes.states import machine_at, near_onset, observe
 from unconcealer.causes.symptoms.symptom import CRASHES, Failure
-from unconcealer.causes.undoing import Undoing, probe_for
+from unconcealer.causes.undoing import Undoing
 from unconcealer.causes.variation import Variation, device_readings, may_repeat
 from unconcealer.core import progress
 from unconcealer.core.architecture import FaultState
@@ -126,7 +126,8 @@ class Finder:
 
     async def _undo(self, found: Search) -> None:
         run, failure = found.inspection.run, found.inspection.failure
-        record, probe = run.execution.record, probe_for(run, failure)
+        record = run.execution.record
+        probe = found.inspection.symptom.probe if failure.is_expected else None
         if not (failure.reason in CRASHES or probe) or not record.is_from_start:
             return
         if self.baseline:

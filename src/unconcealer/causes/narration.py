@@ -12,10 +12,12 @@ from unconcealer.causes.search import Search
 from unconcealer.core.results import Diagnosis, Link, Location, RootCause, Suspect
 
 _NEWEST_LINKS, _OLDEST_LINKS = 5, 4
+_OPERANDS = 2000
 
 
 class Narrator:
     def __init__(self, search: Search, source_text: SourceText) -> None:
+        self._inspection = search.inspection
         self._symptom = search.inspection.symptom
         self._is_hang = search.inspection.failure.reason == "hang"
         self._violation = search.violation
@@ -60,6 +62,8 @@ class Narrator:
         elif trails:
             path = trails[0].nodes
             essential += [origin[0]] if (origin := origin_of(self._run, trails[0])) else []
+        elif self._inspection.failure.reason == "output":
+            path = self._operands()
         taken = {self._line(event.step) for event in (symptom.event, *essential)}
         told: dict[object, Event] = {}
         for event in filter(None, map(self._tell, path)):
@@ -74,6 +78,14 @@ class Narrator:
             event for event in events.values() if event.step <= symptom.event.step or self._is_hang
         )
         return [symptom.event, *sorted(earlier, key=lambda event: -event.step)], notes
+
+    def _operands(self) -> list[Node]:
+        """What the printed value was made from in the program's own code, newest first."""
+        graph, seeds = self._inspection.graph, self._symptom.seeds[:1]
+        nodes = graph.slice(seeds, _OPERANDS, follows=lambda node: node.is_operand)
+        site_of, lines = self._run.execution.site_of, self._run.lines
+        own = (node for node in nodes if lines.of_site(site_of[node.step]) is not None)
+        return sorted(own, key=lambda node: -node.step)
 
     def _jump(self) -> Event | None:
         """With the variable that its own line took the target from."""
@@ -116,9 +128,11 @@ class Narrator:
         is_in_frame = any(run.code.is_frame_register(instruction.address, r) for r in operand.base)
         if is_in_frame and not run.objects_at(access.address, run.calls.at(step), step):
             return None
+        pointer = run.pointers.of_access(Use(step, slot))
+        frame = pointer.frame if pointer and pointer.frame and pointer.frame.end >= step else None
         facts: Facts = {
             "address": Value(access.address),
-            "variable": Memory(access.address, access.size),
+            "variable": Memory(access.address, access.size, frame),
             "value": Value(access.value, access.size),
         }
         return Event("stored" if operand.is_store else "loaded", step, facts)

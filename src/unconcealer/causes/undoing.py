@@ -12,9 +12,7 @@ from functools import cache
 
 from unconcealer.causes.candidates import Candidate
 from unconcealer.causes.ranking import is_settled, rank
-from unconcealer.causes.run import Run
 from unconcealer.causes.search import Search
-from unconcealer.causes.symptoms.symptom import Failure
 from unconcealer.causes.trial_evidence import Result, compare, weigh
 from unconcealer.causes.variants import PROMISE, Trial, Variants
 from unconcealer.core import progress
@@ -76,10 +74,3 @@ class Undoing:
         if candidate.placement.line in inspection.checking_lines:
             return []  # to silence a check would always help
         return Variants(inspection.run, candidate).likeliest_patches()[:_TRIALS_OF_A_LINE]
-
-
-def probe_for(run: Run, failure: Failure) -> Probe | None:
-    """Of a variable in memory whose right value is known."""
-    if not (variable := failure.variable) or not failure.is_expected or failure.register:
-        return None
-    return Probe(run.execution.record.last.address, variable.address, variable.size)

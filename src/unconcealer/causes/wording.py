@@ -32,7 +32,7 @@ _SENTENCES = {
     "printed": "{function} printed {text}",
     "not printed": "the program never printed {text}",
     "no characters": "the record does not show those characters being stored",
-    "no broken rule": "no step behind it broke a rule",
+    "no broken rule": "no step behind it broke a rule, so give the right text as `expect_output`",
     "no printer": "no test was found that turned away from code that prints it",
     "loop": "{function} goes round a loop that it cannot leave",
     "wait": "{function} waits for {variable} to change",
@@ -219,7 +219,7 @@ _SENTENCES = {
     "unchecked call": "{callee} returned a null pointer here, and nothing tests for that",
     "never reset": "{function} reads {variable} but does not reset it, "
     "so that it only ever grows until {user} tests it",
-    "not updated": "{function} changes a part beside {variable}, but not that, which {user} uses",
+    "not updated": "{function} updates a neighbour of {variable}, which {user} finds unchanged",
     "computed": "{function} computed {value}",
     "constant": "the value {value} is a constant in {function}",
     "stored constant": "{function} set {variable} to the constant {value}",

@@ -109,11 +109,11 @@ async def investigate(
 
 
 async def _run(workbench: Workbench, goal: Goal) -> tuple[Stop, Diagnosis | None, bool]:
-    arguments = {"timeout": goal.timeout, "until": goal.until}
+    session, arguments = workbench.get(), {"timeout": goal.timeout, "until": goal.until}
     stop: Stop = await call_with_spinner(workbench, "continue_execution", arguments)
     if goal.until and stop.reason != "breakpoint":
         stop.notes = [*(stop.notes or ()), f"The program did not reach {goal.until}."]
-    if gap := await gap_diagnosis(workbench.get(), workbench.get().driver, stop):
+    if not stop.fault and (gap := await gap_diagnosis(session, session.driver, stop)):
         return stop, gap, True
     if stop.is_crash or stop.state == "stuck":
         return stop, await _diagnose(workbench, {}), True

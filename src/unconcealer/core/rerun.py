@@ -5,6 +5,8 @@ from contextlib import AbstractAsyncContextManager
 from enum import IntEnum
 from typing import Literal, NamedTuple, Protocol
 
+from unconcealer.core.target import Machine, read_integer
+
 Ending = Literal["fault", "assertion", "exit", "idle", "limit", "probe"]
 Patches = tuple[tuple[int, bytes], ...]
 """Addresses, with their new code."""
@@ -19,6 +21,13 @@ class Probe(NamedTuple):
     pc: int
     address: int
     size: int
+    register: str | None = None
+    """That holds it, if memory does not."""
+
+    async def read(self, machine: Machine) -> int:
+        if self.register:
+            return (await machine.read_registers())[self.register]
+        return await read_integer(machine, self.address, self.size)
 
 
 class Outcome(NamedTuple):

@@ -20,10 +20,12 @@ _ROW = re.compile(rf"(?<![\w.])({_WORD})(?: <[^>]{{1,200}}>)?:((?:\s+{_WORD})+)"
 _FAULT_ADDRESS = re.compile(rf"\b(bus|memory management) fault occurred address is ({_WORD})")
 _BANNER = re.compile(r"(?:\b|hard|bus|usage|manage|secure)fault(?![a-z])|\bpanic|\bexception\b")
 _AFTERWORD = re.compile(r"caused by|occurred address|fatal error \d|during interrupt|-- |message:")
+_RESTART = re.compile(r"\b(?:re)?booting\b|\besp-rom:")
 _OTHER_THREAD = re.compile(r"stack size|entry(?:fn)?:")
 _PLACE_IN_BANNER = re.compile(rf"(hard ?fault) at (?={_WORD})")
 _CELL = re.compile(r"\w+")
-_REPEATABLE = ("sp", "lr", "msp", "psp")
+_REPEATABLE = ("sp", "lr", "msp", "psp", "primask", "basepri", "control")
+_OF_A_CRASH = ("sp", "lr", "ra", "xpsr", "cfsr", "hfsr", "mcause")
 _LONGEST_LINE = 2000
 
 
@@ -65,14 +67,16 @@ def _with_columns_paired(text: str, names: Mapping[str, str]) -> str:
 
 
 def _read(text: str, names: Mapping[str, str]) -> list[Printout]:
-    found, widths = [Printout()], list[int]()
+    found, widths, previous = [Printout()], list[int](), dict[str, int]()
     lines, is_ended = text.rstrip("\n").split("\n"), text.endswith("\n")
     for number, line in enumerate(line[:_LONGEST_LINE] for line in lines):
         pairs = [] if _OTHER_THREAD.search(line) else _pairs(line, names)
         values, last = _values(line, pairs, names), found[-1]
         is_banner = bool(_BANNER.search(line)) and not _AFTERWORD.search(line)
         is_repeated = any(n in last.registers and n not in _REPEATABLE for n in values)
-        if last.has_place and (is_repeated or (is_banner and not values)):
+        is_echo, previous = values.items() < previous.items(), values  # of the line before
+        is_break = (is_banner and not values) or _RESTART.search(line)
+        if last.has_place and ((is_repeated and not is_echo) or is_break):
             found.append(Printout())
         elif is_banner and not last.has_banner and not last.has_place and not values:
             kept = {name: value for name, value in last.registers.items() if name.endswith("sr")}
@@ -160,7 +164,7 @@ def _joined(found: list[Printout]) -> list[Printout]:
             last.cut = part.cut
     placed = [printout for printout in joined if printout.has_place]
     # Beside a real one, a lone `pc=3` is the program's usual output.
-    placed = [each for each in placed if each.has_banner or len(each.registers) > 1] or placed
+    placed = [p for p in placed if p.has_banner or p.registers.keys() & _OF_A_CRASH] or placed
     if placed and not (rest := joined[-1]).has_place:
         placed[-1].is_followed = rest.has_banner and len(rest.registers) > 1
     return placed

@@ -1,7 +1,7 @@
 /* Correct programs for an STM32F103. Each needs something that some emulator lacks. */
 #include "chip.h"
 
-enum { PIN, CRYSTAL, IMPATIENT, CAN_READY, CAN_MESSAGE, CAN_INTERRUPT, WILD };
+enum { PIN, CRYSTAL, IMPATIENT, CAN_READY, CAN_MESSAGE, CAN_INTERRUPT, WILD, SPOILT };
 enum { CAN = 0x40006400 };
 
 volatile uint32_t messages, wild = 0x41414140;
@@ -33,6 +33,14 @@ int main(void)
     if (SCENARIO == CAN_INTERRUPT) {
         enable_irq(21);
         UNTIL(messages);
+    }
+    if (SCENARIO == SPOILT) {
+        static const uint8_t packet[] __attribute__((aligned(4))) = {1, 2, 3, 4, 0, 8, 1, 0x40};
+        static volatile struct { uint8_t id; uint8_t key[3]; volatile uint32_t *count; } peer;
+        peer.count = &messages;
+        for (unsigned n = 1; n < sizeof packet; n++)
+            peer.key[n - 1] = ((const volatile uint8_t *)packet)[n]; /* spoils */
+        *peer.count = 1;
     }
     if (SCENARIO == WILD)
         REG(wild * 4 / 3) = 1;

@@ -44,12 +44,15 @@ NOINLINE void fill_in_part(void)
 }
 
 static volatile int *volatile awaited;
+static volatile unsigned countdown;
 
 void on_tick(void)
 {
     if (awaited)
         *awaited = 1;
     awaited = NULL;
+    if (countdown)
+        countdown--;
 }
 
 NOINLINE void await_tick(void)
@@ -87,6 +90,20 @@ NOINLINE union block *take(void)
     return block;
 }
 
+NOINLINE void share_with_the_timer(void)
+{
+    for (int round = 0; round < 5; round++) {
+        while (countdown)
+            ;
+        countdown += 2;
+#ifdef __riscv
+        __asm__ volatile("csrc mie, %0" ::"r"(0x80));
+        ticks += 2;
+        __asm__ volatile("csrs mie, %0" ::"r"(0x80));
+#endif
+    }
+}
+
 int main(void)
 {
     receive_into(&header, sizeof header);
@@ -98,6 +115,7 @@ int main(void)
     await_tick();
     count_in_the_same_place();
     await_tick();
+    share_with_the_timer();
     for (int n = 0; n < 4; n++)
         give(&pool[n]);
     for (int round = 0; round < 8; round++) {

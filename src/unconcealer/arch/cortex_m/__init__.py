@@ -22,7 +22,7 @@ from unconcealer.arch.unwinding import Unwinder
 from unconcealer.core.architecture import Architecture, FaultState, Resumption, StackFrame
 from unconcealer.core.dataflow import Instruction, Step
 from unconcealer.core.errors import MemoryFault, Unsupported
-from unconcealer.core.program import Program
+from unconcealer.core.program import Program, UnwindRule
 from unconcealer.core.target import (
     Halt,
     Machine,
@@ -70,7 +70,8 @@ class CortexM(Architecture):
     async def unwind(self, machine: Machine, program: Program) -> AsyncGenerator[StackFrame]:
         frame: StackFrame | None = StackFrame(await machine.read_registers())
         while frame:
-            cfa, caller = await _unwinder.leave(machine, program, frame)
+            rule = None if program.symbols else await _handlers_rule(machine, program, frame)
+            cfa, caller = await _unwinder.leave(machine, program, frame, rule)
             yield replace(frame, cfa=cfa)
             if caller and is_exception_return(caller["pc"]) and active_exception(caller):
                 frame = await _interrupted_frame(machine, caller)
@@ -115,9 +116,8 @@ class CortexM(Architecture):
         number = active_exception(after)
         if number in (0, active_exception(before), *faults.FAULT_EXCEPTIONS, _SVCALL):
             return None
-        slot = (await machine.read_system_registers())["vtor"] + 4 * number
         with contextlib.suppress(MemoryFault):
-            is_entry = await read_integer(machine, slot, 4) & ~1 == after["pc"]
+            is_entry = await _vector(machine, number) == after["pc"]
             if is_entry and (
                 frame := await _interrupted_frame(machine, {**after, "pc": after["lr"]})
             ):
@@ -126,6 +126,23 @@ class CortexM(Architecture):
 
     def has_left_handler(self, instruction: Instruction, after: Registers) -> bool:
         return active_exception(after) not in faults.FAULT_EXCEPTIONS
+
+
+async def _handlers_rule(
+    machine: Machine, program: Program, frame: StackFrame
+) -> UnwindRule | None:
+    """Where no symbol shows a handler's start, its vector does."""
+    number = active_exception(frame.registers)
+    if number and not frame.is_calling and is_exception_return(frame.registers.get("lr", 0)):
+        with contextlib.suppress(MemoryFault, Unsupported, KeyError):
+            entry = await _vector(machine, number)
+            return _unwinder.rule_reached(program, entry, frame.pc)
+    return None
+
+
+async def _vector(machine: Machine, number: int) -> int:
+    table = (await machine.read_system_registers())["vtor"]
+    return await read_integer(machine, table + 4 * number, 4) & ~1
 
 
 async def _interrupted_frame(machine: Machine, handler: Registers) -> StackFrame | None:

@@ -13,7 +13,15 @@ _OTHERS = (
     *("msp", "psp", "control", "primask", "basepri", "faultmask", "exc_return", "vtor"),
     *("cfsr", "hfsr", "dfsr", "mmfar", "bfar", "sfsr", "sfar", "mmfsr", "bfsr", "ufsr"),
 )
-_ALIASES = {"r13": "sp", "r14": "lr", "r15": "pc", "ip": "r12", "psr": "xpsr"}
+_ALIASES = {
+    "r13": "sp",
+    "r14": "lr",
+    "r15": "pc",
+    "sb": "r9",
+    "sl": "r10",
+    "ip": "r12",
+    "psr": "xpsr",
+}
 _ALIASES |= {"cpsr": "xpsr", "mmar": "mmfar", "mfsr": "mmfsr", "mmsr": "mmfsr"}
 SPELLINGS = {name: name for name in (*CORE_REGISTERS, *_OTHERS)} | _ALIASES
 _PARTS_OF_CFSR = {"mmfsr": 0, "bfsr": 8, "ufsr": 16}

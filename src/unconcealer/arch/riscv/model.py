@@ -38,6 +38,7 @@ _PROBLEMS: dict[str, Problem] = {
 
 class RiscVModel(ProcessorModel):
     mask_registers: tuple[str, ...] = ("mstatus",)
+    enable_registers: tuple[str, ...] = ("mie",)
     fixed_registers: tuple[str, ...] = ("gp", "tp")
     preserved_registers = tuple(f"s{number}" for number in range(12))
     general_registers = (
@@ -104,6 +105,9 @@ class RiscVModel(ProcessorModel):
         if write.value is None or (action != "w" and not write.value & _MIE):
             return None
         return action == "c" or not write.value & _MIE
+
+    def may_disable(self, write: Write) -> bool:
+        return _action(write) != "s"
 
     def misconfiguration(
         self, problem: Problem, fault: FaultState, setup: Configuration

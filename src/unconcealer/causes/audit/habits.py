@@ -7,6 +7,7 @@ import numpy as np
 
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.checkers.races import is_kernels, is_update
+from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.hangs.obstacles import last_device_store
 from unconcealer.causes.run import Run
@@ -43,7 +44,8 @@ def unguarded_updates(inspection: Inspection) -> Iterator[Finding]:
             following = int(np.searchsorted(rivals, step))
             if _is_newer(run, load, rivals.item(following - 1)):
                 continue
-            if _is_handshake(run, load, rivals.item(following)):
+            rival = rivals.item(following)
+            if _is_handshake(run, load, rival) or _is_at_rest(inspection, load, rival, address):
                 continue
             facts: Facts = {"victim": Memory(address), "intruder": Actor(rivals.item(-1))}
             yield Finding("lost_update", Event("unguarded update", step, facts), times=len(steps))
@@ -67,7 +69,26 @@ def _is_guarded(run: Run, step: int) -> bool:
         states = (w.value is None or model.masks_interrupts(w) for w in own)
         if next((state for state in states if state is not None), False):
             return True
+    for register in model.enable_registers:
+        newest = next(setup.writes_before(register, step), None)
+        if newest and step - newest.step < _GUARD and model.may_disable(newest):
+            return True
     return last_device_store(run, step, _GUARD) is not None
+
+
+def _is_at_rest(inspection: Inspection, load: int, rival: int, address: int) -> bool:
+    """Whether the handler writes it only while it is not zero, and the update only once it is."""
+    run, graph, execution = inspection.run, inspection.graph, inspection.run.execution
+    if not (gate := graph.test_at(rival) or graph.decision(rival)):
+        return False
+    test = graph.slice([Node(gate)], _UPDATE, follows=lambda n: n.is_operand and not n.load)
+    effects = [run.flow.effect(node.definition) for node in test]
+    if any(e.operation not in ("copy", "compare") or e.sources[1:] or e.constant for e in effects):
+        return False
+    seen = [access for node in test for access in run.flow.loaded(node.definition)]
+    met = execution.rows_of_operand(execution.instances(execution.site_of[load]), 0)
+    is_open = any(access.address == address and access.value for access in seen)
+    return is_open and not execution.rows.values[met].any()
 
 
 def _is_handshake(run: Run, load: int, rival: int) -> bool:

@@ -21,7 +21,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     for node in inspection.nodes:
         kind = run.execution.instruction(node.step).kind
         is_return = node.user is None and kind in ("return", "resume")
-        if is_return and (event := judge(run, run.calls.at(node.step), node.step)):
+        is_taken = is_return and run.flow.was_executed(node.step)
+        if is_taken and (event := judge(run, run.calls.at(node.step), node.step)):
             yield Finding("stack_imbalance", event, node, node.step, is_certain=True)
 
 

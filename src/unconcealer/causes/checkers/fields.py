@@ -40,8 +40,9 @@ def _left_over(run: Run, step: int) -> int:
         is_field = any(v.bit_count() > 1 for v in (*before, new))
         is_kept = not before[-1] & ~old and old != earlier[-1][1 - side]
         is_sum = before[-1] | earlier[-1][1 - side] == new  # this side gathers the bits
-        if is_field and is_kept and not is_sum and field.bit_length() - lowest < _WIDEST_FIELD:
-            return before[-1] & ~new
+        is_field &= field.bit_length() - lowest < _WIDEST_FIELD
+        if is_field and is_kept and not is_sum and (left := before[-1] & ~new):
+            return left
     return 0
 
 

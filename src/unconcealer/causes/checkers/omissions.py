@@ -12,7 +12,7 @@ from unconcealer.causes.trails import is_initialising
 
 _LOADS_JUDGED = 12
 _NEIGHBOURHOOD = 24  # bytes
-_LONGEST_COUNT = 256
+_LONGEST_COUNT, _LONGEST_COPY = 256, 20_000
 _COPIES_JUDGED = 500  # of each routine
 _SAVED = 64  # bytes of registers, below the stack pointer
 
@@ -43,13 +43,16 @@ def _short_copies(inspection: Inspection, kind: str) -> Iterator[Finding]:
             stores = run.execution.last_stores(load.step, end - 1, 2)
             if stores and copy.start < stores[0].step <= copy.end:
                 facts: Facts = {"variable": Memory(end), "user": Actor(load.step)}
-                yield Finding(kind, Event("short copy", stores[0].step, facts), load.node)
+                step = stores[0].step if run.pointers.bulk_routine(stores[0].step) else copy.start
+                yield Finding(kind, Event("short copy", step, facts), load.node)
 
 
 def _ends_of_copies(run: Run) -> dict[int, list[Activation]]:
     """The calls of `memcpy` and the like, by the address after the last that each wrote."""
     ends = defaultdict[int, list[Activation]](list)
-    routines = filter(run.code.is_bulk_routine, run.calls.by_function)
+    routines = (
+        at for at in run.calls.by_function if run.code.is_bulk_routine(at) or _is_copier(run, at)
+    )
     calls = (call for routine in routines for call in run.calls.of(routine)[-_COPIES_JUDGED:])
     for call in sorted(calls, key=lambda call: call.start):
         rows, between = run.execution.rows, run.execution.rows_between(call.start, call.end)
@@ -59,6 +62,18 @@ def _ends_of_copies(run: Run) -> dict[int, list[Activation]]:
         if end := max((at for at in limits if not 0 <= sp - at < _SAVED), default=None):
             ends[end].append(call)
     return ends
+
+
+def _is_copier(run: Run, function: int) -> bool:
+    """Whether it is the program's own loop that stores as many items as it is told to."""
+    call, execution = run.calls.of(function)[-1], run.execution
+    between = execution.rows_between(call.start + 1, min(call.end, call.start + _LONGEST_COPY))
+    steps = execution.rows.steps[between][execution.rows.is_store[between]]
+    sites = execution.site[steps]
+    sites = sites[~execution.uses_stack[sites]]
+    if len(sites) < 2 or (sites != sites[0]).any() or run.code.is_library(function):
+        return False
+    return any(run.flow.read(call.start + 1, r) == len(sites) for r in run.code.arguments[:4])
 
 
 def _is_variable(run: Run, sliced: SlicedAccess) -> bool:

@@ -53,11 +53,20 @@ class Condition:
         tail, site_of = self.tail, self.tail.run.execution.site_of
 
         def is_open(node: Node) -> bool:
-            return node.step >= tail.since and site_of[node.step] not in closed_sites
+            is_late = node.step >= tail.since and site_of[node.step] not in closed_sites
+            return is_late and not self._is_restoring(node)
 
         tests = filter(None, map(self._decision, tail.distinct_turns(self.step)[:_MOST_WAYS]))
         slices = (self.graph.slice([Node(t)], _SLICE_SIZE, _TURNS_SLICED, is_open) for t in tests)
         return [*islice(chain.from_iterable(slices), _SLICE_SIZE)]
+
+    def _is_restoring(self, node: Node) -> bool:
+        """Whether a ROM's handler only gave the program back a register that it had saved."""
+        run, user = self.tail.run, node.user
+        is_roms = run.code.is_rom(run.execution.pc(node.step)) and not self.tail.is_proper(
+            node.step
+        )
+        return is_roms and user is not None and not node.load and self.tail.is_proper(user.step)
 
     def _decision(self, step: int) -> Definition | None:
         flow = self.tail.run.flow
@@ -267,6 +276,12 @@ class Condition:
             if limit < -1 and (not made or made.sources):  # -1 may well stand for "for ever"
                 return self.step, limit
         return None
+
+    @cached_property
+    def tests_for_null(self) -> bool:
+        run, test = self.tail.run, self._comparison(self.step)
+        effect = run.flow.effect(test) if test else None
+        return effect is not None and len(effect.sources) == 1 and not effect.constant
 
     @cached_property
     def is_receding(self) -> bool:

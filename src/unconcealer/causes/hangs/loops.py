@@ -4,11 +4,12 @@ from itertools import islice
 
 import numpy as np
 
-from unconcealer.causes.dependences import Graph
-from unconcealer.causes.findings import Actor, Event, Facts, Memory, Value
+from unconcealer.causes.dependences import Graph, Node
+from unconcealer.causes.findings import Actor, Event, Facts, Memory
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.counters import untested_countdown, wrapping_index
 from unconcealer.causes.hangs.holds import kept_lock
+from unconcealer.causes.hangs.rings import closing_link
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.suppliers import Suppliers
 from unconcealer.causes.hangs.tail import Tail
@@ -18,7 +19,6 @@ from unconcealer.causes.run import Run
 
 _MOST_TESTS = 24
 _NEXT = 12  # steps to the next line
-_LARGEST_NODE = 4096  # bytes
 
 
 def stale_wait(run: Run, graph: Graph, scene: Scene) -> Verdict | None:
@@ -67,7 +67,7 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
     elif hopeless:
         may_turn = _handler_may_turn(tail, graph, scene, hopeless[0])
         verdict = IDLE if may_turn else _missed_exit(tail, hopeless[0])
-    elif not tail.makes_progress and any(_closing_link(tail, exit) for exit in exits):
+    elif not tail.makes_progress and any(closing_link(tail, exit) for exit in exits):
         verdict = _endless(tail, exits, exits)
     elif any(condition.cells for condition in conditions):
         verdict = Suppliers(tail, graph, scene, conditions, exits).of_variables()
@@ -174,7 +174,7 @@ def _endless(tail: Tail, exits: list[Condition], deciding: list[Condition]) -> V
     exit = min(exits, key=lambda exit: tail.line(execution.pc(exit.step)) or ("", 0))
     wait, seeds = Event("loop", exit.step), exit.nodes[:1]
     cause = Event("unchanging" if exit.course == "constant" else "cycle", exit.step)
-    if link := _closing_link(tail, exit):
+    if link := closing_link(tail, exit):
         return stuck(wait, "cyclic_list", link, seeds, rivals=[cause])
     if update := _futile_update(tail, exit):
         return stuck(wait, "endless_loop", update, seeds, rivals=[cause])
@@ -224,23 +224,14 @@ def _futile_update(tail: Tail, exit: Condition) -> Event | None:
     run, line = tail.run, tail.line(tail.run.execution.pc(exit.step))
     if any(tail.course(exit.rows(use)) != "constant" for use in exit.loads):
         return None
-    for node in (n for n in exit.nodes if not n.controls and run.calls.at(n.step) is tail.loop):
+    own = (n for n in exit.nodes if not n.controls and run.calls.at(n.step) is tail.loop)
+    for node in sorted(own, key=lambda n: not n.load and _is_move(run, n)):
         if tail.line(run.execution.pc(node.step)) != line and (node.load or exit.counters):
             return Event("futile update", node.step)
     return None
 
 
-def _closing_link(tail: Tail, exit: Condition) -> Event | None:
-    """Where each load gives the next one's address: the newest store among those links."""
-    execution, table = tail.run.execution, tail.run.execution.rows
-    for use in exit.variables:
-        rows = exit.rows(use)
-        offsets = table.addresses[rows][1:] - table.values[rows][:-1]
-        is_chain = len(offsets) and (offsets == offsets[0]).all() and offsets[0] < _LARGEST_NODE
-        if is_chain and exit.addresses_itself(use):
-            links = set(table.addresses[rows].tolist())
-            stores = [store for at in links for store in execution.last_stores(tail.since, at, 1)]
-            if stores and (access := execution.access(*max(stores))):
-                facts: Facts = {"variable": Memory(*access[:2]), "value": Value(access.value)}
-                return Event("closed ring", max(stores).step, {**facts, "user": Actor(use.step)})
-    return None
+def _is_move(run: Run, node: Node) -> bool:
+    """Between registers. A compiler may count it to any line that has the variable."""
+    effect = run.flow.effect(node.definition)
+    return effect.operation == "copy" and not run.flow.loads(node.definition)

@@ -27,6 +27,7 @@ from unconcealer.core.chip import Setting
 _ROUNDS = 3
 _LONGEST_WAIT = 24  # instructions in its loop
 _SOON = 3000  # steps
+_KERNAL_VARIABLES = {*range(0x90, 0x100), *range(0x200, 0xB00)}  # on any Commodore
 
 
 @dataclass
@@ -95,10 +96,12 @@ class Suppliers:
         )
 
     def _may_supply(self, line: InterruptLine, cells: set[int]) -> bool:
-        """A ROM knows nothing of the program's own variables."""
+        """A ROM's handler keeps to its own variables, and knows nothing of the program's."""
         code = self.tail.run.code
         if code.is_rom(line.handler):
-            return any(not code.program.loaded(cell, 1) for cell in cells)
+            return any(
+                cell in _KERNAL_VARIABLES and not code.program.loaded(cell, 1) for cell in cells
+            )
         return self._reaches[line.handler].may_write(cells)
 
     def _is_supplied(self, cells: set[int]) -> bool:

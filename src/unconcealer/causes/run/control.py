@@ -61,10 +61,10 @@ class Control:
         starts, exits, forks = self._blocks(function)
         pending, steps = [starts[bisect_right(starts, pc) - 1]], list[int]()
         for block in pending:  # back through the blocks that never ran
-            for start in () if self._last_steps(block) else exits:
+            for start in () if self.last_steps(block) else exits:
                 if block in exits[start] and start not in pending:
                     pending.append(start)
-                    steps += self._last_steps(forks[start]) if start in forks else []
+                    steps += self.last_steps(forks[start]) if start in forks else []
         return max(steps, default=None)
 
     def is_one_way(self, site: int) -> bool:
@@ -90,7 +90,7 @@ class Control:
             by_address.setdefault(site.instruction.address, []).append(number)
         return by_address
 
-    def _last_steps(self, pc: int) -> list[int]:
+    def last_steps(self, pc: int) -> list[int]:
         return [step for site in self._sites.get(pc, ()) for step in self._instances(site)[-1:]]
 
     def _governors_of(self, pc: int) -> Sequence[int] | None:

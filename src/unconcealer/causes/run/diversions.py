@@ -6,7 +6,8 @@ from itertools import islice
 
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import ENTRY
-from unconcealer.causes.run.reach import Constants, Reach, reach
+from unconcealer.causes.run.reach import Constants, Reach, advanced, reach
+from unconcealer.core.dataflow import Instruction
 
 _MOST_FUNCTIONS, _CALLERS = 600, 5
 _DECISIONS, _TURNS = 4, 2
@@ -17,10 +18,17 @@ class Diversions:
         self._run = run
 
     def uses_of(self, constants: set[int]) -> list[int]:
-        """The calls that are given one of those."""
-        return [
-            at for code in self._functions for value, at in code.arguments if value in constants
-        ]
+        """The instructions that make one of those, and the calls that are given one."""
+        code, found = self._run.code, list[int]()
+        for function in self._functions:
+            uses = [at for value, at in function.arguments if value in constants]
+            for at, site in function.instructions.items():
+                plain = site._replace(condition=None)
+                after = advanced(code, plain, function.constants[at], code.constant_at)
+                uses += [at] * any(after.get(e.target) in constants for e in site.effects)
+            own = code.function_at(next(iter(function.instructions), 0))
+            found += (at for at in uses if code.function_at(at) == own)  # not past a tail call
+        return found
 
     def stores_to(self, span: range) -> list[int]:
         """The instructions whose code alone shows that they store there."""
@@ -35,14 +43,26 @@ class Diversions:
         """From instructions that never ran, or else from the calls of their functions."""
         run = self._run
         for _ in range(_CALLERS):
-            if branches := [b for at in addresses if (b := run.control.diversion(at)) is not None]:
-                return branches
+            if tests := [test for at in addresses if (test := self._diversion(at)) is not None]:
+                return tests
             entries = {
                 function.address for at in addresses if (function := run.code.function_at(at))
             }
-            sites = (s.instruction for code in self._functions for s in code.instructions.values())
-            addresses = [i.address for i in sites if i.kind == "call" and i.target in entries]
+            direct = [call.address for call in self._calls if call.target in entries]
+            addresses = direct or [c.address for c in self._calls if c.is_indirect and entries]
         return []
+
+    def _diversion(self, pc: int) -> int | None:
+        """A branch, or the instruction itself if its own condition failed."""
+        run = self._run
+        skipped = (step for step in run.control.last_steps(pc) if not run.flow.was_executed(step))
+        return max(skipped, default=run.control.diversion(pc))
+
+    @cached_property
+    def _calls(self) -> list[Instruction]:
+        """With the jumps, which may be tail calls."""
+        sites = (site for function in self._functions for site in function.instructions.values())
+        return [site.instruction for site in sites if site.instruction.kind in ("call", "jump")]
 
     def from_repeating(self, step: int) -> Iterator[int]:
         """The last few turns in which the tests that led to a step went the other way."""

@@ -78,7 +78,7 @@ def tested(run: Run, graph: Graph, event: Event, step: int, kind: str) -> Sympto
 
 def decided(run: Run, graph: Graph, symptom: Symptom, branch: int) -> Symptom:
     """Adds the values that a branch went the wrong way on."""
-    if not (decision := run.flow.assignment(branch, "pc")):
+    if not (decision := graph.test_at(branch)):
         return symptom
     test = Node(decision)
     for flags in graph.producers(branch, "flags") if _tests_flags(run, test) else ():

@@ -15,7 +15,7 @@ def symptom_of(run: Run, graph: Graph, failure: Failure) -> Symptom:
     if failure.text:
         if failure.reason == "silence":
             return outputs.never_printed(run, graph, failure.text)
-        return outputs.printed(run, failure.text, failure.is_wrong)
+        return outputs.printed(run, graph, failure.text, failure)
     if failure.reason == "reset" and (step := resets.request(run)) is not None:
         return resets.requested_reset(run, graph, step)
     if failure.scene:

@@ -1,6 +1,7 @@
 """Text that was printed and should not have been, or that should have been and was not."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,21 +9,54 @@ from numpy.typing import NDArray
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Facts, Finding
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.diversions import Diversions
+from unconcealer.causes.run.execution import Execution, Record
 from unconcealer.causes.symptoms.assertions import decided
-from unconcealer.causes.symptoms.symptom import Symptom, Text
-from unconcealer.core.record import Accesses
+from unconcealer.causes.symptoms.numerals import given_to_formatter, probe_of
+from unconcealer.causes.symptoms.symptom import Failure, Symptom, Text
+from unconcealer.core.record import Accesses, Stretch
 
-_ENDINGS_TRIED = 400
+_ENDINGS_TRIED, _PORTS_TRIED = 400, 200
+_LONGEST_RULE, _FEWEST_CHARACTERS = 200, 4
 _SHORTEST_LITERAL = 4
 
 
-def rows_of_text(table: Accesses, spellings: Sequence[bytes]) -> list[int]:
+def time_of_text(code: Code, stretch: Stretch, text: Text) -> int | None:
+    """When its last character was stored."""
+    table = stretch.accesses
+    if rows := _rows_of_text(table, text.spellings):
+        return stretch.times.item(table.steps[max(rows)])
+    if not (table.is_store & ~table.has_value).any():
+        return None
+    record = Record([stretch], stretch.sites[stretch.steps.item(-1)], {}, stretch.end, False)
+    run = Run(code, Execution(code.model, record))
+    rows = _rows_of_text(_with_sent_values(run), text.spellings)
+    return run.execution.moment(run.execution.rows.steps.item(max(rows))).time if rows else None
+
+
+def _rows_of_text(table: Accesses, spellings: Sequence[bytes]) -> list[int]:
     """The stores of its characters, when it first went to a port or was laid out in memory."""
     rows = np.flatnonzero(table.is_store & table.has_value & (table.values <= 0xFF))
     finders = (_sent, _laid_out)
     found = (finder(table, rows, text) for finder in finders for text in spellings)
     return next(filter(None, found), [])
+
+
+def _with_sent_values(run: Run) -> Accesses:
+    """A record may lack what went to a device. The instructions that made each value show it."""
+    execution, table = run.execution, run.execution.rows
+    unknown = np.flatnonzero(table.is_store & ~table.has_value)
+    values, has_value = table.values.copy(), table.has_value.copy()
+    for port in np.unique(table.addresses[unknown])[:_PORTS_TRIED]:
+        seen = set[int | None]()
+        for count, row in enumerate(unknown[table.addresses[unknown] == port].tolist()):
+            use = execution.use_of(row)
+            seen.add(value := run.flow.value(run.flow.stored_by(use)) if use else None)
+            if (value or 0) > 0xFF or (count > _LONGEST_RULE and len(seen) < _FEWEST_CHARACTERS):
+                break  # it takes no text
+            values[row], has_value[row] = value or 0, value is not None
+    return replace(table, values=values, has_value=has_value)
 
 
 def _sent(table: Accesses, rows: NDArray[np.intp], text: bytes) -> list[int]:
@@ -48,15 +82,29 @@ def _laid_out(table: Accesses, rows: NDArray[np.intp], text: bytes) -> list[int]
     return []
 
 
-def printed(run: Run, text: Text, is_wrong: bool) -> Symptom:
+def printed(run: Run, graph: Graph, text: Text, failure: Failure) -> Symptom:
     execution, facts = run.execution, {"text": text.shown}
-    rows = rows_of_text(execution.rows, text.spellings)
-    doubted = [rows[n] for n in text.doubted if n < len(rows)] or rows
-    stores = [use for row in doubted if (use := execution.use_of(row))]
-    event = Event("printed", stores[-1].step if stores else execution.last, facts)
-    seeds = [Node(run.flow.stored_by(store)) for store in reversed(stores)]
-    limit = Event("no broken rule" if stores else "no characters", event.step)
-    return Symptom(event, "wrong_value" if is_wrong and stores else None, seeds=seeds, limit=limit)
+    rows = _rows_of_text(_with_sent_values(run), text.spellings)
+    if not (seeds := _stores(run, rows, text.doubted) or _stores(run, rows, range(len(rows)))):
+        event = Event("printed", execution.last, facts)
+        return Symptom(event, None, limit=Event("no characters", event.step))
+    event = Event("printed", seeds[0].step, facts)
+    limit = Event("no broken rule", event.step)
+    symptom = Symptom(event, "wrong_value" if failure.is_wrong else None, limit=limit)
+    found = (
+        given_to_formatter(run, graph, _stores(run, rows, characters), number)
+        for characters, number in text.numerals
+    )
+    given = [*filter(None, found)]
+    symptom.seeds = given if given and failure.is_expected else [*given, *seeds]
+    symptom.probe = probe_of(run, given[0].definition) if given else None
+    return symptom
+
+
+def _stores(run: Run, rows: list[int], characters: range) -> list[Node]:
+    """Newest first."""
+    uses = (run.execution.use_of(rows[n]) for n in reversed(characters) if n < len(rows))
+    return [Node(run.flow.stored_by(use)) for use in uses if use]
 
 
 def never_printed(run: Run, graph: Graph, text: Text) -> Symptom:

@@ -1,6 +1,6 @@
 """How a run failed, and the values that the failure hangs on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -9,9 +9,11 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Finding
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.run.execution import Use
+from unconcealer.causes.symptoms.numerals import Numeral
 from unconcealer.causes.trails import Trail
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.program import Extent
+from unconcealer.core.rerun import Probe
 
 CRASHES = ("fault", "assertion")
 
@@ -22,6 +24,7 @@ class Text(NamedTuple):
     """In each code that the machine may use."""
     doubted: range = range(0)
     """The characters that are wrong, if that is known."""
+    numerals: Sequence[Numeral] = ()
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Failure:
     mismatch: tuple[str, str] | None = None
     """What it holds, and what it should, as its type has them written."""
     is_expected: Callable[[int], bool] | None = None
-    """Whether the variable would be right with these bits."""
+    """Whether the variable, or the printed number, would be right with these bits."""
     text: Text | None = None
     is_wrong: bool = True
     """False for a value or a text that the user only doubts."""
@@ -67,5 +70,7 @@ class Symptom:
     findings: list[Finding] = field(default_factory=list)
     limit: Event | None = None
     """Why nothing is to blame, if the symptom alone shows that."""
+    probe: Probe | None = None
+    """Where a trial shows the value in question."""
     loop_body: list[int] = field(default_factory=list)
     """Of a loop that only its own work could end: a step of each instruction."""

@@ -12,6 +12,7 @@ from unconcealer.causes.symptoms.jumps import trail_of_memory
 from unconcealer.causes.symptoms.symptom import Failure, Symptom
 from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
+from unconcealer.core.rerun import Probe
 
 LARGEST_VARIABLE = 256  # bytes
 _STORES_JUDGED, _SLICE_SIZE = 256, 30
@@ -43,7 +44,8 @@ def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> S
     if failure.is_wrong:
         span = range(variable.address, variable.address + size)
         seeds += _skipping_tests(run, graph, trail.nodes[0], span)
-    return Symptom(event, kind, trails=[trail], seeds=seeds)
+    probe = Probe(run.execution.record.last.address, variable.address, variable.size)
+    return Symptom(event, kind, trails=[trail], seeds=seeds, probe=probe)
 
 
 def _skipping_tests(run: Run, graph: Graph, end: Node, span: range) -> Iterator[Node]:
@@ -54,7 +56,7 @@ def _skipping_tests(run: Run, graph: Graph, end: Node, span: range) -> Iterator[
         steps = diversions.from_unreached(diversions.stores_to(unset))
         skips += [(node, step) for step in steps if step < node.step]
     for node, step in skips:
-        if test := run.flow.assignment(step, "pc"):
+        if test := graph.test_at(step):
             yield node.extended(test, "control")
 
 

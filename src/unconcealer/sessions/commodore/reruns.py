@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from unconcealer.core.errors import Unsupported
 from unconcealer.core.rerun import Outcome, Probe
-from unconcealer.core.target import Scratch, Trap, read_integer
+from unconcealer.core.target import Scratch, Trap
 
 
 @dataclass
@@ -27,6 +27,6 @@ class CommodoreRerun:
         traps = frozenset({Trap("execute", probe.pc)})
         halt = await machine.play(await machine.time() + limit, traps)
         if halt.pc == probe.pc:
-            value = await read_integer(machine, probe.address, probe.size)
+            value = await probe.read(machine)
             return Outcome("probe", 0, frozenset(), value)
         return Outcome("limit", 0, frozenset())

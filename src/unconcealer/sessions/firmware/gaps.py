@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from unconcealer.sessions.firmware.session import FirmwareSession
 
 _WINDOW = 4000  # instructions
+_NO_FAULT = "That is no fault of the program's. "
 _READS_IN_A_WAIT, _READS_BEFORE_GIVING_UP = 8, 3
 
 
@@ -153,6 +154,10 @@ class Gaps:
             lack = "is not modelled"
             hint = "Say what it reads as with set_peripheral, or in a --stimulus."
             hint += " Give the part's --svd too." * (board.name == GENERIC and name == shown)
+        elif board.name == GENERIC:
+            lack = "lies outside the memory that the image shows"
+            hint = "If the part has memory there, place a variable in it. If not, this is a bug: "
+            hint += "name the part with --chip, or a board with --machine, to have its cause."
         else:
             lack, hint = (
                 "is memory that is not modelled",
@@ -180,7 +185,8 @@ async def gap_diagnosis(session: Session, driver: Driver, stop: Stop) -> Diagnos
             stop.gap = await Gaps(cast("FirmwareSession", session), driver).given_up(stop)
     if not (gap := stop.gap):
         return None
-    summary = f"{gap.summary} That is no fault of the program's. {gap.hint}"
+    is_guess = stop.fault is not None and driver.context.board.name == GENERIC
+    summary = f"{gap.summary} {'' if is_guess else _NO_FAULT}{gap.hint}"
     return Diagnosis(summary=summary, chain=[], root_cause=None, notes=[], gap=gap)
 
 

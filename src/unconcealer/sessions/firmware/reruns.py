@@ -11,7 +11,7 @@ from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import EmulatorLost, MemoryFault
 from unconcealer.core.firmware import LockedUp
 from unconcealer.core.rerun import Outcome, Probe
-from unconcealer.core.target import Halt, Trap, read_integer
+from unconcealer.core.target import Halt, Trap
 from unconcealer.engines.firmware import Trials
 from unconcealer.engines.native.shared import NEVER
 from unconcealer.engines.native.trial import Ending, Rules, Trial
@@ -136,7 +136,7 @@ class FirmwareRerun:
             is_still, self._quiet_at = halt.time == self._quiet_at, halt.time
             return ("idle", 0, 0) if is_still or is_asleep(context, halt.pc) else None
         if (probe := self._probe) and halt.cause == "done" and halt.pc == probe.pc:
-            return "probe", 0, await read_integer(machine, probe.address, probe.size)
+            return "probe", 0, await probe.read(machine)
         registers = await machine.read_registers()
         first = context.architecture.argument_registers[0]
         if halt.cause == "before_access":

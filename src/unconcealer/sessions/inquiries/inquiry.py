@@ -16,6 +16,7 @@ from unconcealer.sessions.firmware.gaps import gap_diagnosis
 from unconcealer.sessions.outcomes import is_reset_loop, run_to_end, state_of
 from unconcealer.sessions.session import Session
 
+_DAMAGE = ("out_of_bounds_write", "use_after_free", "dangling_pointer")
 _IN_A_COPY = "This happened in a copy that ran on from here; the session has not moved."
 
 
@@ -67,7 +68,9 @@ class Inquiry:
     async def of_stop(self, driver: Driver, stop: Stop) -> Answer:
         """Explains a crash, a hang or a loop of resets."""
         if gap := await gap_diagnosis(self.session, driver, stop):
-            return Answer(gap, True)
+            if not stop.fault or not _proves_damage(await self._of_crash(driver, stop)):
+                return Answer(gap, True)
+            stop.gap = None
         if stop.reason == "timeout":
             stop.state = stop.state or await state_of(driver)
         if stop.reason == "reset":
@@ -107,6 +110,12 @@ class Inquiry:
 
 def remark(summary: str, *notes: str) -> Diagnosis:
     return Diagnosis(summary=summary, chain=[], root_cause=None, notes=list(notes))
+
+
+def _proves_damage(diagnosis: Diagnosis) -> bool:
+    """An address that looks like a device's may be what was left in a pointer's place."""
+    cause = diagnosis.root_cause
+    return cause is not None and cause.confidence == "proven" and cause.kind in _DAMAGE
 
 
 def _no_failure(stop: Stop, timeout: float) -> Diagnosis:

@@ -4,12 +4,14 @@ import contextlib
 import difflib
 import json
 from collections.abc import AsyncIterator
-from itertools import takewhile
+from dataclasses import replace
+from itertools import product, takewhile
 from typing import cast
 
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.states import machine_at
-from unconcealer.causes.symptoms.outputs import rows_of_text
+from unconcealer.causes.symptoms.numerals import numerals_in
+from unconcealer.causes.symptoms.outputs import time_of_text
 from unconcealer.causes.symptoms.symptom import Failure, Text
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.firmware import FirmwareTarget
@@ -27,7 +29,7 @@ _SOON_AFTER = 50
 
 async def explain_printed(inquiry: Inquiry, text: str) -> Answer:
     async with _having_printed(inquiry, text) as driver:
-        if found := await _diagnose(inquiry, driver, text, is_wrong=False):
+        if found := await _diagnose(inquiry, driver, text):
             return inquiry.noted(driver, found)
         lines = console_of(driver).splitlines()
         close = [*difflib.get_close_matches(text, lines, 1), *lines[-1:]]
@@ -40,7 +42,7 @@ async def explain_absence(inquiry: Inquiry, text: str) -> Answer:
         is_printed = text in console_of(driver)
         if not isinstance(driver.timeline.target, FirmwareTarget):
             async with driver.timeline.history() as history:
-                is_printed = await _moment_of(history, _text(driver, text)) is not None
+                is_printed = await _moment_of(driver, history, _text(driver, text)) is not None
         if is_printed:
             summary = f"The program printed {_shown(text)}, as expected."
             return Answer(remark(summary, *assumptions_of(driver)), False)
@@ -64,7 +66,7 @@ async def explain_difference(inquiry: Inquiry, driver: Driver, old: str) -> Answ
         hint = "If a value differs, name it with `why`."
         return Answer(remark(f"The program did not fail, and {outcome}.", hint), False)
     doubted = range(_agreeing(expected, actual), len(actual))
-    found = await _diagnose(inquiry, driver, actual, True, doubted) if actual else None
+    found = await _diagnose(inquiry, driver, actual, expected, doubted) if actual else None
     return found or await _in_place_of(inquiry, driver, expected)
 
 
@@ -107,7 +109,7 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
         same = _agreeing(line, text)
         end = len(line) - _agreeing(line[same:][::-1], text[same:][::-1])
         is_number = any(character.isdigit() for character in line[same:end] + text[same:])
-        if is_number and (found := await _diagnose(inquiry, driver, line, True, range(same, end))):
+        if is_number and (found := await _diagnose(inquiry, driver, line, text, range(same, end))):
             return found._replace(has_failed=True)
     failure = Failure("silence", text=_text(driver, text))
     async with inquiry.finder(driver) as finder:
@@ -115,27 +117,39 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
 
 
 async def _diagnose(
-    inquiry: Inquiry, driver: Driver, shown: str, is_wrong: bool, doubted: range = range(0)
+    inquiry: Inquiry,
+    driver: Driver,
+    shown: str,
+    right: str | None = None,
+    doubted: range = range(0),
 ) -> Answer | None:
-    text = _text(driver, shown)._replace(doubted=doubted)
+    """`right` is what it should have been, and `doubted` is where the two differ."""
+    numerals = numerals_in(shown)
+    if right is not None:
+        numerals = [n for n in numerals if n.characters.start <= doubted.start <= n.characters.stop]
+    text = _text(driver, shown)._replace(doubted=doubted, numerals=numerals)
+    failure = Failure("output", text=text, is_wrong=right is not None or bool(inquiry.baseline))
+    for wrong, meant in product(numerals, numerals_in(right or "")):
+        if wrong.characters.start == meant.characters.start:
+            modulus = 1 << 8 * driver.context.architecture.word_size
+            is_expected = (meant.number % modulus).__eq__
+            failure = replace(failure, value=wrong.number % modulus, is_expected=is_expected)
     async with inquiry.finder(driver) as finder:
-        if not (moment := await _moment_of(finder.history, text)):
+        if not (moment := await _moment_of(driver, finder.history, text)):
             if shown not in console_of(driver):
                 return None
             moment = finder.history.now
-        failure = Failure("output", text=text, is_wrong=is_wrong or inquiry.baseline is not None)
         diagnosis = await finder.of(failure, moment, await machine_at(finder.history, moment))
-    return Answer(diagnosis, is_wrong or diagnosis.root_cause is not None)
+    return Answer(diagnosis, right is not None or diagnosis.root_cause is not None)
 
 
-async def _moment_of(history: History, text: Text) -> Moment | None:
+async def _moment_of(driver: Driver, history: History, text: Text) -> Moment | None:
     """Just after it was first printed."""
-    start, overlap = history.start, history.record_span // 8
+    code, start, overlap = Code(driver.context), history.start, history.record_span // 8
     while start < history.now:
         end = min(history.now, history.moment_at(start.time + history.record_span))
         for stretch in await history.record(start, end):
-            if rows := rows_of_text(stretch.accesses, text.spellings):
-                time = stretch.times.item(stretch.accesses.steps[max(rows)])
+            if (time := time_of_text(code, stretch, text)) is not None:
                 return min(history.now, history.moment_at(time + _SOON_AFTER))
         start = history.now if end == history.now else history.moment_at(end.time - overlap)
     return None

@@ -63,11 +63,10 @@ async def check_run(
         for defect in await dma_defects(session, driver):
             auditor.add_defect(defect)
         notes += assumptions_of(driver)
-        gap = driver.last_stop.gap if driver.last_stop else None
-        if gap:
-            notes.append(f"{gap.summary} {gap.hint}")
-        elif crash := await _crash(session, driver):
+        if crash := await _crash(session, driver):
             auditor.add_defect(crash)
+        if gap := driver.last_stop.gap if driver.last_stop else None:
+            notes.append(f"{gap.summary} {gap.hint}")
     found = auditor.defects
     return Checked(findings=found, total=len(found), gap=gap, notes=notes or None)
 
