@@ -192,6 +192,16 @@ def test_a_panic_is_a_stop_with_its_message(debugger, rust, scenario, message):
 
 
 @pytest.mark.full
+def test_the_frame_that_panicked_is_read_as_rust(debugger, rust):
+    debugger.start(rust("index", "legacy"))
+    debugger.continue_execution()
+    frames = debugger.backtrace()["frames"]
+    level = next(frame["level"] for frame in frames if frame["function"].endswith("record"))
+    assert level > 0
+    assert debugger.evaluate(expression="[1, 2][1]", frame=level)["type"] == "i32"
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("mangling", ["legacy", "v0"])
 def test_an_overrun_in_unsafe_rust(debugger, rust, mangling):
     debugger.start(built := rust("overrun", mangling))

@@ -120,3 +120,11 @@ def test_gdb_path_and_snapshot_dir_take_effect(build, tmp_path, as_flags):
         debugger.save_snapshot(name="start")
     assert used.exists()
     assert [path.name for path in folder.rglob("*.snapshot")] == ["start.snapshot"]
+
+
+@pytest.mark.full
+def test_a_long_array_says_that_its_elements_are_cut(debugger, build):
+    debugger.start(build("counter.c", "m3"))
+    short, long = (debugger.evaluate(expression=f"*(char *)0@{n}", depth=1) for n in (8, 1000))
+    assert (len(short["elements"]), "truncated" in short) == (8, False)
+    assert len(long["elements"]) < 1000 and long["truncated"]

@@ -123,6 +123,17 @@ def test_few_breakpoints_go_to_the_user_and_flash_is_not_written(debugger, build
     assert not any(request.startswith(("Z0", "M")) for request in probe.requests)
 
 
+@pytest.mark.full
+def test_a_lost_link_leaves_no_old_registers_to_read(debugger, build, serve):
+    server = serve(built := build("counter.c", "m3"))
+    attach(debugger, built, server)
+    debugger.read_registers()
+    server.process.kill()
+    server.process.wait()
+    debugger.list_sessions()
+    assert "link to the board is lost" in debugger.failure("read_registers")
+
+
 def test_a_lost_link_is_a_clear_failure(debugger, build, serve):
     server = serve(built := build("counter.c", "m3"))
     attach(debugger, built, server, name="board")

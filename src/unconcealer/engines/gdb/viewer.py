@@ -38,6 +38,11 @@ class Place(NamedTuple):
     rank: int
     """How many frames between the two have the same `pc`."""
 
+    @property
+    def site(self) -> int:
+        """Within the instruction that it is at, which in an outer frame is a call."""
+        return self.pc - (self.pc != self.origin.pc)
+
 
 def places_of(context: ProgramContext, stack: Sequence[StackFrame]) -> list[Place]:
     places: list[Place] = []
@@ -98,8 +103,7 @@ class Viewer:
     ) -> tuple[Value, View]:
         """The value, and what the expression would write."""
         expression = self._expanded(expression)
-        async with self._looking(machine, place.origin) as gdb:
-            await self._select(gdb, place)
+        async with self._looking_at(machine, place) as gdb:
             kind = await _type_of(gdb, expression)
             if form:
                 text = await gdb.command(f"output/{form} ({expression})")
@@ -114,8 +118,7 @@ class Viewer:
             return Value(text, kind, number, is_pointer), self._server.view
 
     async def variables(self, machine: Machine, place: Place) -> list[Variable]:
-        async with self._looking(machine, place.origin) as gdb:
-            await self._select(gdb, place)
+        async with self._looking_at(machine, place) as gdb:
             typed = (await gdb.ask("-stack-list-variables --simple-values"))["variables"]
             with contextlib.suppress(GdbDied):
                 valued = (await gdb.ask("-stack-list-variables --all-values"))["variables"]
@@ -132,9 +135,8 @@ class Viewer:
         return found
 
     async def parts(self, expression: str, machine: Machine, place: Place, depth: int) -> Part:
-        async with self._looking(machine, place.origin) as gdb:
-            await self._select(gdb, place)
-            return await _whole(gdb, self._expanded(expression), depth, self._is_rust(place.origin))
+        async with self._looking_at(machine, place) as gdb:
+            return await _whole(gdb, self._expanded(expression), depth, self._is_rust(place.site))
 
     async def arguments(self, machine: Machine, places: list[Place]) -> list[dict[str, str]]:
         found: list[dict[str, str]] = []
@@ -155,14 +157,20 @@ class Viewer:
             self._gdb.close()
 
     @contextlib.asynccontextmanager
+    async def _looking_at(self, machine: Machine, place: Place) -> AsyncIterator[Gdb]:
+        async with self._looking(machine, place.origin) as gdb:
+            await self._speak(gdb, place.site)
+            await self._select(gdb, place)
+            yield gdb
+
+    @contextlib.asynccontextmanager
     async def _looking(self, machine: Machine, frame: StackFrame) -> AsyncIterator[Gdb]:
         async with self._turn:
             gdb = await self._started()
             view = self._server.view = View(machine, frame.registers)
             try:
                 await gdb.command("maintenance flush register-cache")
-                if self._context.program.symbols.has_cplusplus:
-                    await gdb.ask(f"-gdb-set language {'rust' if self._is_rust(frame) else 'c++'}")
+                await self._speak(gdb, frame.site)
                 yield gdb
             except (InvalidArgument, MemoryFault) as error:
                 raise view.failure or error from None
@@ -173,9 +181,13 @@ class Viewer:
         macros = {"NULL": "0"} | ({"true": "1", "false": "0"} if is_c else {})
         return _MACRO.sub(lambda match: macros.get(match["name"], match[0]), expression)
 
-    def _is_rust(self, frame: StackFrame) -> bool:
+    async def _speak(self, gdb: Gdb, site: int) -> None:
+        if self._context.program.symbols.has_cplusplus:
+            await gdb.ask(f"-gdb-set language {'rust' if self._is_rust(site) else 'c++'}")
+
+    def _is_rust(self, site: int) -> bool:
         is_mangled = self._context.program.symbols.has_cplusplus
-        return is_mangled and (self._context.locate(frame.site).file or "").endswith(".rs")
+        return is_mangled and (self._context.locate(site).file or "").endswith(".rs")
 
     async def _started(self) -> Gdb:
         if self._gdb and self._gdb.is_alive:
@@ -282,7 +294,8 @@ def _level_of(place: Place, pcs: list[int]) -> int | None:
 
 
 async def _type_of(gdb: Gdb, expression: str) -> str:
-    return (await gdb.command(f"whatis ({expression})")).strip().removeprefix("type = ")
+    told = await gdb.command(f"whatis ({expression})")
+    return told.partition("\nWarning: ")[0].strip().removeprefix("type = ")
 
 
 async def _value_of(gdb: Gdb, expression: str) -> str:

@@ -61,6 +61,10 @@ class RspClient:
             self._acknowledges = False
 
     @property
+    def is_open(self) -> bool:
+        return self._channel.is_open
+
+    @property
     def room(self) -> int:
         """How many bytes fit one packet as hex, in whole words, beside a command."""
         size = self.features.get("PacketSize", "")

@@ -100,6 +100,7 @@ class RemoteTarget(OutsideTarget):
         await self.memory.write(address, data, checks_devices=self.server == "QEMU")
 
     async def read_registers(self) -> Registers:
+        self._core = self._core if self.client.is_open else None  # so that the loss shows
         self._core = self._core or PartialRegisters(await self._registers.read_core(), _LACK)
         return self._core
 

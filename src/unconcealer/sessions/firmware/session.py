@@ -204,7 +204,7 @@ class FirmwareSession(Session):
 
     async def variables(self, frame: int, task: str | None = None) -> list[Variable]:
         place = await self._place(frame, task)
-        if not self.context.program.debug.line_at(place.pc - (place.pc != place.origin.pc)):
+        if not self.context.program.debug.line_at(place.site):
             raise Unsupported(
                 f"Frame {frame} has no debug information.", "Try another, or build with -g."
             )

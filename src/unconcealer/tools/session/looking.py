@@ -51,6 +51,7 @@ class TypedValue(Result):
     type: str | None = None
     members: "dict[str, TypedValue] | None" = None
     elements: "list[TypedValue] | None" = None
+    truncated: bool | None = None
 
 
 class Evaluated(Result):
@@ -59,6 +60,7 @@ class Evaluated(Result):
     type: str | None = None
     members: dict[str, TypedValue] | None = None
     elements: list[TypedValue] | None = None
+    truncated: bool | None = None
 
 
 class ListedInstruction(Location):
@@ -167,7 +169,7 @@ async def evaluate(
     Args:
         expression: Such as queue->items[2], $sp or limit = 5. It cannot call functions.
         frame: The level, in the backtrace, whose variables it sees.
-        format: As in GDB's print: x is hex, t binary, c characters.
+        format: As in GDB's print: x is hex, t binary, c characters. Only for `value`.
         depth: Also list `members` or `elements`, so many levels down, and through pointers.
     """
     value = await session.evaluate(expression, frame, format)
@@ -186,7 +188,9 @@ def parts_of(whole: Part, room: int = _MOST_PARTS) -> dict[str, Any]:
         )
         for part in shown
     }
-    return {"elements": [*parts.values()] or None} if whole.is_array else {"members": parts or None}
+    if not whole.is_array:
+        return {"members": parts or None}
+    return {"elements": [*parts.values()] or None, "truncated": 0 < len(shown) < whole.size or None}
 
 
 @tool("looking")

@@ -18,6 +18,7 @@ class Local(Result):
     value: str
     members: dict[str, TypedValue] | None = None
     elements: list[TypedValue] | None = None
+    truncated: bool | None = None
 
 
 class Locals(Result):
