@@ -29,7 +29,7 @@ QUESTIONS = {"why": "average", "why_output": "mean 1361", "expect_output": "mean
 @pytest.mark.parametrize(
     "case",
     quick_among(
-        [*(f"m3-{o}-{q}" for o in ("Og", "O2") for q in QUESTIONS), "rv32-Og-why", "rv32-O2-why"],
+        [f"{p}-{o}-{q}" for p in ("m3", "rv32") for o in ("Og", "O2") for q in QUESTIONS],
         *(f"m3-Og-{question}" for question in QUESTIONS),
     ),
 )

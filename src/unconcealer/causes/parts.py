@@ -9,7 +9,7 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.execution import Execution, Record
 from unconcealer.causes.run.heap import Block
-from unconcealer.core.history import History, Moment
+from unconcealer.core.history import History, Intervention, Moment
 from unconcealer.core.target import Registers
 
 
@@ -21,13 +21,15 @@ class Span(NamedTuple):
 class Start(NamedTuple):
     moment: Moment
     is_of_program: bool
+    snapshot: Intervention | None = None
 
 
-def start_of(history: History) -> Start:
-    """The last reset or snapshot."""
+def start_of(history: History, end: Moment | None = None) -> Start:
+    """The last reset or snapshot, of all or of those before `end`."""
     for change in reversed(history.interventions()):
-        if change.replaces_everything:
-            return Start(Moment(change.before.era + 1, 0), change.is_reset)
+        if change.replaces_everything and (end is None or change.before.era < end.era):
+            moment = Moment(change.before.era + 1, 0)
+            return Start(moment, change.is_reset, None if change.is_reset else change)
     return Start(history.start, history.is_complete)
 
 
@@ -36,7 +38,7 @@ async def parts_of(
 ) -> AsyncGenerator[Run]:
     """Enough to cover `spans`, or else the whole. None begins inside an allocator's call."""
     changes, blocks = history.interventions(), list[Block]()
-    start, is_first = start_of(history)
+    start, is_first, _ = start_of(history)
     for span in spans or [Span(start, history.now)]:
         start, until = max(start, span.start), span.end
         while start < until:

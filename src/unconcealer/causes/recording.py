@@ -4,6 +4,7 @@ import contextlib
 from itertools import islice
 from typing import Self
 
+from unconcealer.causes.parts import start_of
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.execution import Execution, Record
 from unconcealer.core import progress
@@ -25,14 +26,9 @@ class Recording:
         self._end = end
         self._last = last
         self._registers = registers
-        changes = [change for change in history.interventions() if change.before.era < end.era]
-        replaced = next((c for c in reversed(changes) if c.replaces_everything), None)
-        self._start = history.start
-        self._is_from_start = history.is_complete
-        if replaced:
-            self._start, self._is_from_start = Moment(replaced.before.era + 1, 0), replaced.is_reset
-        self._changes = [change for change in changes if change.before >= self._start]
-        self._changes[:0] = [replaced] if replaced and not replaced.is_reset else []
+        self._start, self._is_from_start, snapshot = start_of(history, end)
+        own = (c for c in history.interventions() if c.before >= self._start)
+        self._changes = [*filter(None, [snapshot]), *(c for c in own if c.before.era < end.era)]
         self._span = history.record_span
         self._glance = self._span // _GLANCES_TO_A_SPAN
         self._stretches: list[Stretch] = []

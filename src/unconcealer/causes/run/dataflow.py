@@ -150,7 +150,8 @@ class Dataflow:
         return self.value(found) if found else None
 
     def value(self, definition: Definition) -> int | None:
-        if definition in self._values:
+        """One that was unknown is tried again, as its inputs may have been worked out since."""
+        if definition in self._values and (self._depth or self._values[definition] is not None):
             return self._values[definition]
         if self._depth > _DEEPEST:
             return None
