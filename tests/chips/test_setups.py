@@ -8,6 +8,7 @@ INPUTS = '0 i2c 0x48 19\n5ms console "xy"\n5ms pin PA4 1'
 SOURCES = {"f1": "chips/stm32_setups.c", "nrf52": "chips/nrf_setups.c"}
 MISTAKES = {
     "f1 PLL": "RCC.CR.PLLON is 0",
+    "f1 PLL_UNFED": "RCC.CR.HSEON is 0",
     "f1 RECEIVER": "USART2.CR1.RE is 0",
     "f1 SPI_OFF": "SPI1.CR1.SPE is 0",
     "f1 SPI_UNSENT": "nothing has been written to SPI1.DR",

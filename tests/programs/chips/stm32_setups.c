@@ -4,7 +4,7 @@
 enum {
     PLL, RECEIVER, SPI_OFF, SPI_UNSENT, COUNTER_OFF, COUNTER_CLEARED, SHORT_COUNTER, ADC_UNSTARTED,
     DMA_REQUEST, DMA_RELOAD, I2C_ADDRESS, TIMER_SILENT, EDGE_MASKED, WRONG_SOURCE, WRONG_KEY,
-    NOT_REARMED,
+    NOT_REARMED, PLL_UNFED,
     /* These have none. */
     STARTED_BY_HANDLER, POLLED_AFTER_HANDLER, TWO_PORTS,
 };
@@ -72,6 +72,11 @@ int main(void)
         if (SLIP(0, 1))
             REG(RCC) |= 1 << 24;
         UNTIL(REG(RCC) & 1 << 25); /* PLL */
+        break;
+    case PLL_UNFED:
+        REG(RCC + 4) = 0x1D << 16;
+        REG(RCC) |= SLIP(1 << 24, 1 << 24 | 1 << 16);
+        UNTIL(REG(RCC) & 1 << 25); /* PLL_UNFED */
         break;
     case RECEIVER:
         REG(UART_CR1) = SLIP(0x2008, 0x200C); /* RECEIVER */

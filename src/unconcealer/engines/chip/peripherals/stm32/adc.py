@@ -191,6 +191,8 @@ class F0Adc(Adc):
                 r["ISR"] |= self._CHANNELS_READY
             return
         r["ISR"] |= value & self._ENABLE | self._CALIBRATED * bool(value & self._CALIBRATE)
+        if not (r[name] | value) & self._ENABLE:
+            value &= ~self._START
         r[name] = (r[name] | value) & (self._ENABLE | self._START) | value & self._REGULATOR
         if value & (self._STOP | self._DISABLE):
             r[name] &= ~(self._START | (self._ENABLE if value & self._DISABLE else 0))

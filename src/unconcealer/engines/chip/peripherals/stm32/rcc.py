@@ -1,4 +1,4 @@
-"""Clocks and power. Every oscillator is ready as soon as it is on."""
+"""Clocks and power. Every oscillator is ready as soon as it is on, and the PLL if its source is."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import ClassVar
 from unconcealer.engines.chip.peripherals.base import Frozen, Peripheral, bits, layout
 
 CRYSTAL = 8_000_000
+_CRYSTAL_ON, _PLL_ON, _PLL_READY = 1 << 16, 1 << 24, 1 << 25
 _SECOND_BUS = range(0x40010000, 0x40020000)
 _RESET_FLAGS = {"power": 0x0C000000, "software": 0x14000000, "IWDG": 0x24000000, "WWDG": 0x44000000}
 _AHB_DIVISORS = (*[1] * 8, 2, 4, 8, 16, 64, 128, 256, 512)
@@ -29,6 +30,10 @@ class Rcc(Peripheral, ABC):
 
     @abstractmethod
     def system_hertz(self, source: int) -> int: ...
+
+    @abstractmethod
+    def pll_feed(self) -> int:
+        """The bit of CR that turns the PLL's source on. The PLL's own, if that runs from reset."""
 
     def bus_divisor(self, address: int) -> int:
         code = bits(self.r["CFGR"], self.APB_AT[address in _SECOND_BUS], 3)
@@ -54,7 +59,9 @@ class Rcc(Peripheral, ABC):
             r["CIFR"], value = r["CIFR"] & ~value, 0
         elif "RSTR" in name:
             self._reset_units(name, value & ~r[name])
-        r[name] = value
+        was_locked, r[name] = r["CR"] & _PLL_READY, value  # a source in use cannot be turned off
+        is_locked = r["CR"] & _PLL_ON and (was_locked or r["CR"] & self.pll_feed())
+        r["CR"] = r["CR"] & ~_PLL_READY | _PLL_READY * bool(is_locked)
         hertz = self.system_hertz(bits(r["CFGR"], 0, self.SWITCH_BITS))
         self.machine.clock.set_hertz(hertz // _AHB_DIVISORS[bits(r["CFGR"], self.AHB_AT, 4)])
         if r["CR"] >> 16 & 1:
@@ -65,7 +72,9 @@ class Rcc(Peripheral, ABC):
 
     def frozen(self) -> Iterator[Frozen]:
         for register, on, ready, _ in self.OSCILLATORS:
-            yield Frozen(register, 1 << ready, self.unset(register, 1 << on, is_command=True))
+            is_pll = (register, 1 << on) == ("CR", _PLL_ON)
+            needed = (1 << on, self.pll_feed()) if is_pll else (1 << on,)
+            yield Frozen(register, 1 << ready, self.unset(register, *needed, is_command=True))
         switch = (1 << self.SWITCH_BITS) - 1
         text = f"SW in {{}} selects source {self.r['CFGR'] & switch}"
         yield Frozen("CFGR", switch << self.SWITCH_BITS, self.setting("CFGR", text))
@@ -97,6 +106,9 @@ class F1Rcc(Rcc):
     )
     RESET: ClassVar = {"CR": 0x83, "AHBENR": 0x14}
 
+    def pll_feed(self) -> int:
+        return _CRYSTAL_ON if bits(self.r["CFGR"], 15, 2) == 2 else _PLL_ON
+
     def system_hertz(self, source: int) -> int:
         control = self.r["CFGR"]
         divisor = max(bits(self.r["CFGR2"], 0, 4), bits(control, 17)) + 1
@@ -118,6 +130,9 @@ class F4Rcc(Rcc):
     )
     RESET: ClassVar = {"CR": 0x83, "PLLCFGR": 0x24003010, "PLLI2SCFGR": 0x20003000}
     APB_AT = (10, 13)
+
+    def pll_feed(self) -> int:
+        return _CRYSTAL_ON if bits(self.r["PLLCFGR"], 22) else _PLL_ON
 
     def system_hertz(self, source: int) -> int:
         pll = self.r["PLLCFGR"]
@@ -142,6 +157,9 @@ class L4Rcc(Rcc):
     )
     REMOVE_FLAGS = 1 << 23
 
+    def pll_feed(self) -> int:
+        return (_PLL_ON, _PLL_ON, 1 << 8, _CRYSTAL_ON)[bits(self.r["PLLCFGR"], 0, 2)]
+
     def system_hertz(self, source: int) -> int:
         control, pll = self.r["CR"], self.r["PLLCFGR"]
         msi_range = bits(control, 4, 4) if bits(control, 3) else bits(self.r["CSR"], 8, 4)
@@ -159,6 +177,9 @@ class G0Rcc(Rcc):
     OSCILLATORS = (*Rcc.OSCILLATORS[:2], *L4Rcc.OSCILLATORS[3:6], ("CR", 22, 23, 2))
     SWITCH_BITS, AHB_AT, REMOVE_FLAGS = 3, 8, 1 << 23
     APB_AT = (12, 12)
+
+    def pll_feed(self) -> int:
+        return _CRYSTAL_ON if bits(self.r["PLLCFGR"], 0, 2) == 3 else _PLL_ON
 
     def system_hertz(self, source: int) -> int:
         pll = self.r["PLLCFGR"]
