@@ -36,14 +36,14 @@ def start_of(history: History, end: Moment | None = None) -> Start:
 async def parts_of(
     code: Code, history: History, fixed: Registers, length: int, spans: Sequence[Span] = ()
 ) -> AsyncGenerator[Run]:
-    """Enough to cover `spans`, or else the whole. None begins inside an allocator's call."""
+    """Of `spans`, or else of the whole. None begins or ends inside an allocator's call."""
     changes, blocks = history.interventions(), list[Block]()
     start, is_first, _ = start_of(history)
     for span in spans or [Span(start, history.now)]:
         start, until = max(start, span.start), span.end
         while start < until:
             limit = history.moment_at(start.time + length)
-            end = min(history.now, limit) if limit > start else history.now
+            end = min(until, limit) if limit > start else until
             if stretches := [s for s in await history.record(start, end) if len(s.steps)]:
                 last = stretches[-1].sites[np.asarray(stretches[-1].steps).item(-1)]
                 later = [change for change in changes if change.before >= start]
@@ -52,5 +52,6 @@ async def parts_of(
                 yield run
                 blocks, unfinished = run.heap.survivors(run.layouts.of), run.heap.unfinished
                 if unfinished and unfinished.start > 0 and end < history.now:
-                    end, until = run.execution.moment(unfinished.start), max(until, end)
+                    end = run.execution.moment(unfinished.start)
+                    until = min(history.now, max(until, history.moment_at(end.time + length)))
             start, is_first = end, False

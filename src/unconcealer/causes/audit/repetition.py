@@ -12,13 +12,24 @@ from unconcealer.core.target import Registers
 from unconcealer.runtimes.allocators import allocators_of
 
 _MOST_FINGERPRINTS = 1 << 21
+_AFTERMATHS_TO_A_SPAN = 32
 
 
 async def eventful_parts(code: Code, history: History, fixed: Registers) -> AsyncGenerator[Run]:
-    spans = await eventful_spans(code, history)
+    spans = _with_aftermath(history, await eventful_spans(code, history))
     async with aclosing(parts_of(code, history, fixed, history.record_span // 2, spans)) as parts:
         async for run in parts:
             yield run
+
+
+def _with_aftermath(history: History, spans: list[Span]) -> list[Span]:
+    """A mistake may show only in what follows it. Those that then meet are joined."""
+    joined = list[Span]()
+    for start, end in spans:
+        later = history.moment_at(end.time + history.record_span // _AFTERMATHS_TO_A_SPAN)
+        first = joined.pop().start if joined and start <= joined[-1].end else start
+        joined.append(Span(first, min(history.now, max(end, later))))
+    return joined
 
 
 async def eventful_spans(code: Code, history: History) -> list[Span]:
