@@ -100,3 +100,15 @@ def test_micropython_answers_a_sum(debugger):
     assert debugger.read_console(wait_for=">>> ", timeout=120)["found"]
     debugger.write_console(text="1234 + 4321\r")
     assert debugger.read_console(wait_for="5555", timeout=60)["found"]
+
+
+WAITS = ["f1 BREAK", "f1 DIRECTION", "f1 COMPARE_TRIGGER", "f1 OUT_OF_RANGE", "f1 LOCKED"]
+WAITS += ["g0 MATCH", "l4 PAUSE", "nrf52 ASLEEP"]
+
+
+@pytest.mark.parametrize("case", quick_among(WAITS, "nrf52 ASLEEP"))
+def test_a_wait_that_ends_on_silicon_ends(build, debugger, stimulus, case):
+    family, scenario = case.split()
+    program = build("chips/waits.c", family, "-Og", (f"-DSCENARIO={scenario}",))
+    debugger.start(program, stimulus=stimulus('0 adc 3 100\n9ms adc 3 3000\n9ms console "ab\\n"'))
+    assert debugger.continue_execution(until="finished", timeout=20)["reason"] == "breakpoint"

@@ -84,7 +84,7 @@ def outcome(stop: Stop, timeout: float) -> str:
     outcomes = {
         "timeout": f"the program was still running after {timeout:g} s{state}",
         "exit": f"the program exited with status {stop.exit_code}",
-        "reset": "the program asked for a reset",
+        "reset": "the machine was reset",
     }
     return outcomes.get(stop.reason, "the program stopped") + within(stop)
 

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 NEVER = 1 << 62
 Alarm = tuple[str, str]
 """A peripheral, and its method."""
+WHILE_AWAKE = "_while_awake"
+"""Ends the name of a method whose alarm stands still while the core sleeps."""
 
 _LONGEST_POLL, _POLLS_BEFORE_LEAPING = 150, 16
 _LEAPS_IN_A_WAIT, _LONGEST_LEAP_SECONDS = 64, 200e-6
@@ -80,6 +82,16 @@ class Clock:
         if self.next < NEVER:
             self.skipped += max(0, self.next - self.now)
         return self.next < NEVER
+
+    def sleep_to_next(self) -> bool:
+        """As `skip_to_next`, but the alarms that count only waking time keep their distance."""
+        paused = {a: at - self.now for a, at in self._alarms.items() if a[1].endswith(WHILE_AWAKE)}
+        for alarm in paused:
+            self.cancel(alarm)
+        has_next = self.skip_to_next()
+        for alarm, distance in paused.items():
+            self.set(alarm, self.now + distance)
+        return has_next
 
     def note_poll(self, period: int) -> None:
         """A counter that wraps in so many cycles is read. A loop that only does so is hurried."""

@@ -227,7 +227,7 @@ class Machine:
             while clock.next <= clock.now:
                 self._fire_alarm()
             if self._sleep and not self._wakes():
-                if self.wants_reset or self.access or not clock.skip_to_next():
+                if self.wants_reset or self.access or not clock.sleep_to_next():
                     return
                 continue
             self._sleep = _AWAKE

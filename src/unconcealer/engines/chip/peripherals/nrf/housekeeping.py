@@ -77,20 +77,28 @@ class Watchdog(Nordic):
         self.r.update(CRV=0xFFFFFFFF, RREN=1, REQSTATUS=1, CONFIG=1)
 
     def write(self, name: str, value: int) -> None:
+        if name in ("CRV", "RREN", "CONFIG") and self.r["RUNSTATUS"]:
+            return
         if not name.startswith("RR["):
             super().write(name, value)
-        elif value == self._FEED and self.awaits("time_out"):
+        elif value == self._FEED and self.awaits(self._alarm):
             self.r["REQSTATUS"] &= ~(1 << indexed(name)[1])
             if not self.r["REQSTATUS"]:
                 self.task_start()
 
     def task_start(self) -> None:
         self.r.update(RUNSTATUS=1, REQSTATUS=self.r["RREN"])
-        self.after_seconds((self.r["CRV"] + 1) / SLOW_HERTZ, "time_out")
+        self.after_seconds((self.r["CRV"] + 1) / SLOW_HERTZ, self._alarm)
 
     def time_out(self) -> None:
         self.signal("TIMEOUT")
         self.after_seconds(2 / SLOW_HERTZ, "bite")
+
+    time_out_while_awake = time_out
+
+    @property
+    def _alarm(self) -> str:
+        return "time_out" if self.r["CONFIG"] & 1 else "time_out_while_awake"
 
     def feeding(self) -> chip.Watchdog:
         first = self.address_of("RR[0]")

@@ -1,4 +1,4 @@
-"""ADCs: their sequences, begun by software or by any timer's update."""
+"""ADCs: their sequences, begun by software or by any timer's TRGO."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -10,12 +10,13 @@ from unconcealer.engines.chip.peripherals.nvic import members
 from unconcealer.engines.chip.peripherals.stm32 import dma
 from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 
-_CONVERSION_SECONDS = 20e-6
+_CONVERSION_SECONDS, _LOOK_SECONDS = 20e-6, 1e-3
 
 
 class Adc(Clocked, ABC):
     STATUS: ClassVar[str]
     CONTROL: ClassVar[str]
+    GUARD: ClassVar[str]
     DMA_BIT: ClassVar[tuple[str, int]]
     INTERRUPT_BITS: ClassVar[tuple[str, int]]
     CONVERTED: ClassVar[int]
@@ -49,11 +50,20 @@ class Adc(Clocked, ABC):
         return self.r[name]
 
     def update(self) -> None:
-        """Free running, it rests while its last result lies unread."""
+        """Free running, it rests while its last result lies unread, but for a watchdog's looks."""
         is_unread = self.r[self.STATUS] & self.CONVERTED
         is_resting = is_unread and self.rank == 0 and self.settings()[0]
-        if self.rank is not None and not is_resting and not self.awaits("convert"):
+        is_guarding = bits(self.r[self.GUARD], 23)
+        if self.rank is None or self.awaits("convert"):
+            return
+        if not is_resting:
             self.after_seconds(_CONVERSION_SECONDS, "convert")
+        elif is_guarding and not self.awaits("look"):
+            self.after_seconds(_LOOK_SECONDS, "look")
+
+    def look(self) -> None:
+        for channel in self.sequence() if self.rank is not None else ():
+            self.guard(channel, self.machine.environment.sample(channel))
 
     def frozen(self) -> Iterator[Frozen]:
         yield Frozen(self.STATUS, self.CONVERTED, self._standstill())
@@ -86,7 +96,7 @@ class Adc(Clocked, ABC):
 
 class F1Adc(Adc):
     LAYOUT = layout("SR CR1 CR2 SMPR1 SMPR2 JOFR[4] HTR LTR SQR1 SQR2 SQR3 JSQR JDR[4] DR")
-    STATUS, CONTROL, CONVERTED = "SR", "CR2", 2
+    STATUS, CONTROL, GUARD, CONVERTED = "SR", "CR2", "CR1", 2
     DMA_BIT, INTERRUPT_BITS = ("CR2", 1 << 8), ("CR1", 0x40000E0)
     START, START_INJECTED, CALIBRATE = 1 << 22, 1 << 21, 0xC
     RESET: ClassVar = {"HTR": 0xFFF}
@@ -102,6 +112,14 @@ class F1Adc(Adc):
 
     def is_triggered(self) -> bool:
         return bits(self.r["CR2"], 17, 4) in range(8, 15)
+
+    def lacks(self, name: str) -> bool:
+        """A trigger by a timer's channel, or by a pin."""
+        is_other = self.is_triggered() and not self.is_triggered_by_trgo()
+        return super().lacks(name) or (name == "SR" and is_other)
+
+    def is_triggered_by_trgo(self) -> bool:
+        return bits(self.r["CR2"], 17, 3) == 4
 
     def is_injection_triggered(self) -> bool:
         return bits(self.r["CR2"], 12, 4) in range(8, 15)
@@ -157,13 +175,16 @@ class F4Adc(F1Adc):
     def is_triggered(self) -> bool:
         return bool(bits(self.r["CR2"], 28, 2))
 
+    def is_triggered_by_trgo(self) -> bool:
+        return bits(self.r["CR2"], 24, 4) in (6, 8, 14)
+
     def is_injection_triggered(self) -> bool:
         return bool(bits(self.r["CR2"], 20, 2))
 
 
 class F0Adc(Adc):
     LAYOUT = layout("ISR IER CR CFGR1 CFGR2 SMPR @20 TR - CHSELR @40 DR @b4 CALFACT @308 CCR")
-    STATUS, CONTROL, CONVERTED = "ISR", "CR", 4
+    STATUS, CONTROL, GUARD, CONVERTED = "ISR", "CR", "CFGR1", 4
     DMA_BIT, INTERRUPT_BITS = ("CFGR1", 1), ("IER", 0xFFFF)
     _READY, _SAMPLED, _SEQUENCE_DONE, _CALIBRATED, _CHANNELS_READY = 1, 2, 8, 1 << 11, 1 << 13
     _ENABLE, _DISABLE, _START, _STOP, _CALIBRATE = 1, 2, 4, 16, 1 << 31

@@ -18,7 +18,7 @@ _ENABLE, _NO_UPDATES, _QUIET_RESTART, _ONE_PULSE, _DOWN, _CENTRED, _PRELOAD = (
     128,
 )
 _UPDATE, _MATCHES = 1, 0x1E
-_TRIGGER_ON_UPDATE = 2
+_TRIGGERS = (0, 0, _UPDATE, 2, 2, 4, 8, 16)  # the flag that goes with each master mode
 _CLOCKED_FROM_OUTSIDE = (1, 2, 3, 7)
 
 
@@ -37,15 +37,17 @@ class Timer(Clocked):
         self.prescaler = self.tick = 1
 
     def value(self, name: str) -> int:
-        if name != "CNT":
+        if not self._moves(name):
             return self.r[name]
         phase = (self.phase + self._ticks()) % self._period()
+        if name == "CR1":
+            return self.r[name] & ~_DOWN | _DOWN * (phase >= self.top)
         if self.r["CR1"] & _CENTRED:
             return min(phase, self._period() - phase)
         return self.top - phase if self.r["CR1"] & _DOWN else phase
 
     def read(self, name: str) -> int:
-        if name == "CNT":
+        if self._moves(name):
             self.machine.clock.note_poll(self._period() * self.tick)
         return self.value(name)
 
@@ -62,7 +64,7 @@ class Timer(Clocked):
                 self.phase, self.since = 0, self.machine.clock.now
                 self._update_event(is_told=not r["CR1"] & _QUIET_RESTART)
         else:
-            is_turning = name == "CR1" and (r[name] ^ value) & _DOWN
+            is_turning = name == "CR1" and (r[name] ^ value) & _DOWN and not value & _CENTRED
             r[name] = value & self.most if name in ("ARR", "CNT") or name[:3] == "CCR" else value
             if name == "ARR" and not r["CR1"] & _PRELOAD:
                 self.top = r[name]
@@ -101,12 +103,24 @@ class Timer(Clocked):
         for flag in reached:
             if flag != _UPDATE:
                 self._raise(flag)
+                self._trigger(flag)
             elif self.repeats:
                 self.repeats -= 1
             else:
                 self._update_event(is_told=True)
                 self.r["CR1"] &= ~_ENABLE if self.r["CR1"] & _ONE_PULSE else WORD
         self._schedule()
+
+    def _moves(self, name: str) -> bool:
+        """A timer that counts up and down shows its direction in CR1."""
+        return name == "CNT" or (name == "CR1" and bool(self.r[name] & _CENTRED))
+
+    def _trigger(self, flag: int) -> None:
+        for converter in self.machine.bus.in_use(Adc) if flag == self._triggering_flag() else ():
+            converter.trigger()
+
+    def _triggering_flag(self) -> int:
+        return _TRIGGERS[bits(self.r["CR2"], 4, 3)]
 
     def _update_event(self, is_told: bool) -> None:
         r = self.r
@@ -115,9 +129,7 @@ class Timer(Clocked):
         self.top, self.prescaler, self.repeats = r["ARR"], (r["PSC"] & 0xFFFF) + 1, r["RCR"]
         if is_told:
             self._raise(_UPDATE)
-        if bits(r["CR2"], 4, 3) == _TRIGGER_ON_UPDATE:
-            for converter in self.machine.bus.in_use(Adc):
-                converter.trigger()
+        self._trigger(_UPDATE)
 
     def _raise(self, flag: int) -> None:
         self.r["SR"] |= flag
@@ -182,9 +194,9 @@ class Timer(Clocked):
         """An event that would change nothing is passed over."""
         r = self.r
         self.tick = self.prescaler * max(1, self.clock_divisor() // 2)
-        heeded = ~r["SR"] | r["DIER"] >> 8
+        heeded = ~r["SR"] | r["DIER"] >> 8 | self._triggering_flag()
         has_news = (self.top, self.prescaler) != (r["ARR"], r["PSC"] + 1) or r["RCR"]
-        if has_news or r["CR1"] & _ONE_PULSE or bits(r["CR2"], 4, 3) == _TRIGGER_ON_UPDATE:
+        if has_news or r["CR1"] & _ONE_PULSE:
             heeded |= _UPDATE
         distances = [self._distance(self.phase, at) for flag, at in self._events() if flag & heeded]
         if distances and self._is_counting():

@@ -10,6 +10,8 @@ from unconcealer.engines.chip.peripherals.stm32.rcc import Clocked
 
 # The flags, and in CR1 the bits that let them interrupt.
 _IDLE, _RECEIVED, _SENT, _EMPTY = 0x10, 0x20, 0x40, 0x80
+_TIMED_OUT, _MATCHED = 1 << 11, 1 << 17
+_OTHER_ENABLES = {_TIMED_OUT: 26, _MATCHED: 14}  # those two have bits of their own
 _RECEIVER, _TRANSMITTER = 4, 8
 _RECEIVE_DMA, _TRANSMIT_DMA = 0x40, 0x80
 _TRANSMITTER_READY, _RECEIVER_READY = 1 << 21, 1 << 22
@@ -46,7 +48,7 @@ class Usart(Clocked):
         elif name == "SR":
             self.flags &= value | ~(_RECEIVED | _SENT)
         elif name == "ICR":
-            self.flags &= ~(value & (_IDLE | _SENT))
+            self.flags &= ~(value & (_IDLE | _SENT | _TIMED_OUT | _MATCHED))
         elif name == "RQR":
             self.flags &= ~(bits(value, 3) * _RECEIVED)
         else:
@@ -62,7 +64,8 @@ class Usart(Clocked):
         is_coming = self.is_mid_message or machine.environment.has_input_for(self.unit.name)
         if has_room and is_coming and not self.awaits("receive"):
             self.after(self._frame(), "receive")
-        self.interrupt(self.flags & self.r["CR1"])
+        others = (flag for flag, bit in _OTHER_ENABLES.items() if bits(self.r["CR1"], bit))
+        self.interrupt(self.flags & (self.r["CR1"] & 0xFF | sum(others)))
 
     def frozen(self) -> Iterator[Frozen]:
         deaf, dumb = (self.unset("CR1", self.ENABLE, part) for part in (_RECEIVER, _TRANSMITTER))
@@ -77,7 +80,7 @@ class Usart(Clocked):
             text = f"{silence.text}, though a byte waits unread"
             silence = silence._replace(text=text, holds_input=True)
         has_others = self.r["CR2"] & 0x40 or self.r["CR3"] & ~(_RECEIVE_DMA | _TRANSMIT_DMA)
-        request = self.request(self.STATUS, "CR1", self.flags & control)
+        request = self.request(self.STATUS, "CR1", self.flags & control & 0xFF)
         yield Source(self.irq(), None if has_others else silence, request)
 
     def withheld_dma(self, is_store: bool) -> Setting | None:
@@ -89,8 +92,19 @@ class Usart(Clocked):
         if self.is_listening and environment.has_input_for(self.unit.name):
             self.r[self.RECEIVED], self.is_mid_message = environment.typed.pop(0), True
             self.flags |= _RECEIVED
+            self.watch_message()
         elif self.is_mid_message:
             self.flags, self.is_mid_message = self.flags | _IDLE, False
+
+    def watch_message(self) -> None:
+        """For its last character, or for the pause after it."""
+        self.flags |= _MATCHED * (self.r["RDR"] == self.r["CR2"] >> 24)
+        if bits(self.r["CR2"], 23):
+            pause = max(bits(self.r["RTOR"], 0, 24), _BITS_IN_A_FRAME + 1)
+            self.after(pause * self._frame() // _BITS_IN_A_FRAME, "time_out")
+
+    def time_out(self) -> None:
+        self.flags |= _TIMED_OUT
 
     def finish_frame(self) -> None:
         if self.flags & _EMPTY:
@@ -122,3 +136,10 @@ class F1Usart(Usart):
     LAYOUT = layout("SR DR BRR CR1 CR2 CR3 GTPR")
     INPUTS: ClassVar = {"SR": "write_console"}
     STATUS, RECEIVED, TO_SEND, ENABLE = "SR", "DR", "DR", 1 << 13
+    _BREAK = 1
+
+    def write(self, name: str, value: int) -> None:
+        super().write(name, value & ~self._BREAK if name == "CR1" else value)
+
+    def watch_message(self) -> None:
+        return

@@ -12,8 +12,13 @@ class Iwdg(Peripheral):
     RESET: ClassVar = {"RLR": 0xFFF, "WINR": 0xFFF}
     _START, _FEED, _UNLOCK = 0xCCCC, 0xAAAA, 0x5555
 
+    def reset(self) -> None:
+        self.is_unlocked = False
+
     def write(self, name: str, value: int) -> None:
-        if name != "KR":
+        if name == "KR":
+            self.is_unlocked = value == self._UNLOCK
+        elif self.is_unlocked:
             self.r[name] = value & 0xFFF
         is_fed = name == "WINR" or (name, value) == ("KR", self._FEED)
         if (name, value) == ("KR", self._START) or (is_fed and self.awaits("bite")):
