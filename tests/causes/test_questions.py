@@ -79,7 +79,7 @@ def unbuffered(debugger, build, target):
 def test_a_number_that_went_straight_to_a_port_is_followed_back(debugger, build, target):
     built = unbuffered(debugger, build, target)
     diagnosis = debugger.build_causal_chain(why_output="charge 0", timeout=300)
-    assert diagnosis["root_cause"] is None and "expect_output" in diagnosis["summary"]
+    assert diagnosis["root_cause"] is None and "text that you expect" in diagnosis["summary"]
     assert diagnosis["chain"][0]["location"]["function"] == "put"
     assert built.line("charge") in [link["location"]["line"] for link in diagnosis["chain"]]
 
@@ -102,6 +102,15 @@ def test_a_text_may_be_chosen_with_no_branch_or_printed_through_a_pointer(debugg
     for text, marker in (("frame taken", "checksum"), ("motor stopped", "command")):
         diagnosis = debugger.build_causal_chain(expect_output=text, timeout=300)
         assert blamed(diagnosis) == ("missing_output", built.line(marker))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_wrong_number_on_a_commodores_screen_is_followed_back(debugger, build, level):
+    debugger.start(built := build("commodore/tally.c", "c64", level))
+    diagnosis = debugger.build_causal_chain(expect_output="score 1025", timeout=300)
+    assert diagnosis["root_cause"]["kind"] == "wrong_value" and "state" not in diagnosis
+    assert built.line("tally") in [link["location"]["line"] for link in diagnosis["suspects"]]
 
 
 def test_a_bad_question_says_what_is_wrong(debugger, meter, tmp_path):

@@ -157,6 +157,21 @@ def test_coverage_counts_lines_and_calls(debugger, build, tmp_path):
 
 
 @pytest.mark.full
+def test_coverage_adds_up_the_copies_of_a_statement(debugger, build, tmp_path):
+    (source := tmp_path / "copies.c").write_text("""
+        volatile int sink;
+        int main(void) {
+            for (int n = 0; n < 4; n++)
+                sink = n; /* unrolled */
+            for (;;) ;
+        }""")
+    debugger.start(built := build(source, "m3", "-O2", ("-funroll-loops",)))
+    debugger.coverage(path=str(file := tmp_path / "copies.info"))
+    record = file.read_text().partition(f"SF:{source}\n")[2].partition("end_of_record")[0]
+    assert f"DA:{built.line('unrolled')},4" in record.split()
+
+
+@pytest.mark.full
 def test_coverage_lists_a_function_with_two_names_once(debugger, build, tmp_path):
     debugger.start(build("commodore/hello.c", "c64"))
     debugger.coverage(path=str(file := tmp_path / "hello.info"))

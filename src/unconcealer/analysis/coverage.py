@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from unconcealer.core.context import ProgramContext
+from unconcealer.core.program import LineSpan
 from unconcealer.core.record import Stretch
 from unconcealer.runtimes import libc
 
@@ -30,14 +31,14 @@ class Counts:
             self._counts[stretch.sites[site].address] += counts.item(site)
 
     def files(self) -> list[FileCoverage]:
-        """The programmer's own. A line counts as often as its busiest instruction."""
+        """The programmer's own. A line counts as often as its busiest instruction or statement."""
         debug = self._program.debug
         files = {file: FileCoverage(file) for file in sorted(debug.files())}
         for file, covered in files.items():
-            spans = (
-                span for span in debug.lines_of(file) if not span.is_data and not span.is_library
-            )
-            for span in (span for span in spans if self._program.loaded(span.start, 1)):
+            own = (s for s in debug.lines_of(file) if not s.is_data and not s.is_library)
+            spans = [span for span in own if self._program.loaded(span.start, 1)]
+            covered.lines = self._of_statements(spans)
+            for span in spans:
                 count = max(
                     self._counts[at] for at in range(span.start, max(span.end, span.start + 1))
                 )
@@ -53,8 +54,22 @@ class Counts:
                     source.line,
                     self._counts[symbol.address],
                 )
-        own = [c for c in files.values() if c.lines and not libc.is_toolchain_file(c.file)]
-        return own or [covered for covered in files.values() if covered.lines]
+        kept = [c for c in files.values() if c.lines and not libc.is_toolchain_file(c.file)]
+        return kept or [covered for covered in files.values() if covered.lines]
+
+    def _of_statements(self, spans: list[LineSpan]) -> dict[int, int]:
+        """An optimiser copies statements. GCC then marks where each copy begins, and no more."""
+        is_optimised = any(not span.is_statement for span in spans)
+        marks = {
+            (span.source.line, span.column, span.start)
+            for span in spans
+            if is_optimised and span.is_statement and span.column
+            if self._program.debug.has_lines_for_constants(span.start)
+        }
+        totals = Counter[tuple[int, int]]()
+        for line, column, address in marks:
+            totals[line, column] += self._counts[address]
+        return {line: count for (line, _), count in reversed(totals.most_common())}
 
 
 def lcov(files: list[FileCoverage]) -> Iterator[str]:

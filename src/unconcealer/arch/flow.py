@@ -54,6 +54,9 @@ def is_in_empty_loop(context: ProgramContext, pc: int) -> bool:
     for _ in range(_LONGEST_EMPTY_LOOP):
         if not (instruction := instruction_at(context, address)):
             return False
+        # cc65 makes `if (a) f(); for (;;);` so. Elsewhere it is a wait on a stale register.
+        if instruction.target == address and context.architecture.word_size == 2:
+            return instruction.kind != "call"
         if instruction.kind == "jump" and instruction.target is not None:
             address = instruction.target
         elif instruction.text.startswith(("wf", "nop", "c.nop")):

@@ -32,7 +32,7 @@ _SENTENCES = {
     "printed": "{function} printed {text}",
     "not printed": "the program never printed {text}",
     "no characters": "the record does not show those characters being stored",
-    "no broken rule": "no step behind it broke a rule, so give the right text as `expect_output`",
+    "no broken rule": "no step behind it broke a rule, so ask with the text that you expect",
     "no printer": "no test was found that turned away from code that prints it",
     "loop": "{function} goes round a loop that it cannot leave",
     "wait": "{function} waits for {variable} to change",

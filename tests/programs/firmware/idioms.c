@@ -43,8 +43,10 @@ NOINLINE void fill_in_part(void)
     sink += entries[0].id;
 }
 
+extern char _sdata[], _edata[];
+int version = 1, revisions[3] = {1, 2, 3}, model = 2;
 static volatile int *volatile awaited;
-static volatile unsigned countdown;
+static volatile unsigned countdown, phase;
 
 void on_tick(void)
 {
@@ -53,6 +55,8 @@ void on_tick(void)
     awaited = NULL;
     if (countdown)
         countdown--;
+    if (phase == 1)
+        phase = 2;
 }
 
 NOINLINE void await_tick(void)
@@ -96,6 +100,10 @@ NOINLINE void share_with_the_timer(void)
         while (countdown)
             ;
         countdown += 2;
+        phase++;
+        while (phase != 2)
+            ;
+        phase = 0;
 #ifdef __riscv
         __asm__ volatile("csrc mie, %0" ::"r"(0x80));
         ticks += 2;
@@ -111,6 +119,7 @@ int main(void)
         on_byte(receive());
     header.checksum = sum_of(&header, offsetof(typeof(header), checksum));
     fill_in_part();
+    sink = sum_of(_sdata, _edata - _sdata);
     timer_start();
     await_tick();
     count_in_the_same_place();

@@ -45,7 +45,7 @@ def unguarded_updates(inspection: Inspection) -> Iterator[Finding]:
             if _is_newer(run, load, rivals.item(following - 1)):
                 continue
             rival = rivals.item(following)
-            if _is_handshake(run, load, rival) or _is_at_rest(inspection, load, rival, address):
+            if _is_handshake(run, load, rival) or _is_its_turn(inspection, load, rival, address):
                 continue
             facts: Facts = {"victim": Memory(address), "intruder": Actor(rivals.item(-1))}
             yield Finding("lost_update", Event("unguarded update", step, facts), times=len(steps))
@@ -76,19 +76,28 @@ def _is_guarded(run: Run, step: int) -> bool:
     return last_device_store(run, step, _GUARD) is not None
 
 
-def _is_at_rest(inspection: Inspection, load: int, rival: int, address: int) -> bool:
-    """Whether the handler writes it only while it is not zero, and the update only once it is."""
+def _is_its_turn(inspection: Inspection, load: int, rival: int, address: int) -> bool:
+    """Whether the handler first tests it, and the update meets only values that fail that test.
+
+    So it is with a state that gives each side its turn, and with a timer that is over.
+    """
     run, graph, execution = inspection.run, inspection.graph, inspection.run.execution
     if not (gate := graph.test_at(rival) or graph.decision(rival)):
         return False
     test = graph.slice([Node(gate)], _UPDATE, follows=lambda n: n.is_operand and not n.load)
-    effects = [run.flow.effect(node.definition) for node in test]
-    if any(e.operation not in ("copy", "compare") or e.sources[1:] or e.constant for e in effects):
+    reads = (read for node in test for read in run.flow.loaded(node.definition))
+    seen = next((read.value for read in reads if read.address == address), None)
+    effects = ((node.step, run.flow.effect(node.definition)) for node in test)
+    step, compared = next(((s, e) for s, e in effects if "flags" not in e.sources), (0, None))
+    if not compared:
         return False
-    seen = [access for node in test for access in run.flow.loaded(node.definition)]
+    values = [*(run.flow.read(step, source) for source in compared.sources), compared.constant][:2]
+    if seen is None or seen not in values or compared.operation != "compare":
+        return False
+    values.remove(seen)
     met = execution.rows_of_operand(execution.instances(execution.site_of[load]), 0)
-    is_open = any(access.address == address and access.value for access in seen)
-    return is_open and not execution.rows.values[met].any()
+    is_limit = execution.rows.values[met] == values[0]
+    return bool((~is_limit if seen == values[0] else is_limit).all())
 
 
 def _is_handshake(run: Run, load: int, rival: int) -> bool:

@@ -44,7 +44,10 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         if has_leapt(inspection, sliced.use, overrun.address):
             continue
         is_doubtful = traversal.may_mean_struct or traversal.may_mean_other(overrun)
-        if is_doubtful and not sliced.is_store and not inspection.symptom.kind:
+        is_harmless = not sliced.is_store and not inspection.symptom.kind
+        if is_harmless and (
+            is_doubtful or (run.code.model.has_null and traversal.may_mean_section())
+        ):
             continue  # no failure bears it out
         if not inspection.nodes and traversal.may_fill_struct(overrun):
             continue  # nor does a wrong value

@@ -88,6 +88,14 @@ class Traversal:
             if end > array.address + array.size + max(size, array.element_size)
         )
 
+    def may_mean_section(self) -> bool:
+        """Its first variable has the address that a checksum of the image, or of all data, has."""
+        program, swept = self._run.code.program, self.swept
+        is_image = any(swept.start == span.start for span in program.read_only)
+        labels = {symbol.address for symbol in program.symbols if symbol.kind == "label"}
+        edges = labels | {at for span in program.writable for at in (span.start, span.stop)}
+        return is_image or {swept.start, swept.stop} <= edges
+
     def may_fill_struct(self, array: Extent) -> bool:
         """Whether it could be meant for a part of the struct that the array begins."""
         path = self.objects_at(self.address)

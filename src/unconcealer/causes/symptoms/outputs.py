@@ -13,7 +13,7 @@ from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.diversions import Diversions
 from unconcealer.causes.run.execution import Execution, Record
 from unconcealer.causes.symptoms.assertions import decided
-from unconcealer.causes.symptoms.numerals import given_to_formatter, probe_of
+from unconcealer.causes.symptoms.numerals import given_to_formatter
 from unconcealer.causes.symptoms.symptom import Failure, Symptom, Text
 from unconcealer.core.record import Accesses, Stretch
 
@@ -96,8 +96,9 @@ def printed(run: Run, graph: Graph, text: Text, failure: Failure) -> Symptom:
         for characters, number in text.numerals
     )
     given = [*filter(None, found)]
-    symptom.seeds = given if given and failure.is_expected else [*given, *seeds]
-    symptom.probe = probe_of(run, given[0].definition) if given else None
+    nodes = [node for each in given for node in each.nodes]
+    symptom.seeds = nodes if nodes and failure.is_expected else [*nodes, *seeds]
+    symptom.probe = given[0].probe if given else None
     return symptom
 
 

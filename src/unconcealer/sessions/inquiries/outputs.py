@@ -105,11 +105,14 @@ async def _having_printed(inquiry: Inquiry, text: str) -> AsyncIterator[Driver]:
 
 async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
     """A line that is nearly the text is a wrong value. Else the text's own code did not run."""
-    for line in difflib.get_close_matches(text, console_of(driver).splitlines(), 1, _CLOSE):
-        same = _agreeing(line, text)
-        end = len(line) - _agreeing(line[same:][::-1], text[same:][::-1])
-        is_number = any(character.isdigit() for character in line[same:end] + text[same:])
-        if is_number and (found := await _diagnose(inquiry, driver, line, text, range(same, end))):
+    lines, right = (await output_of(driver)).splitlines(), text
+    if isinstance(driver.context.board, Model):  # either case may be shown for either
+        lines, right = [line.strip().lower() for line in lines], text.lower()
+    for line in difflib.get_close_matches(right, lines, 1, _CLOSE):
+        same = _agreeing(line, right)
+        end = len(line) - _agreeing(line[same:][::-1], right[same:][::-1])
+        is_number = any(character.isdigit() for character in line[same:end] + right[same:])
+        if is_number and (found := await _diagnose(inquiry, driver, line, right, range(same, end))):
             return found._replace(has_failed=True)
     failure = Failure("silence", text=_text(driver, text))
     async with inquiry.finder(driver) as finder:
