@@ -33,7 +33,7 @@ def gather(
     if violation or symptom.kind:
         # A hang's own analysis says more than any guess from what ran before it.
         guesses = not (inspection.failure.scene and violation)
-        others = (finding for finding in findings if finding is not violation)
+        others = (f for f in findings if f is not violation and not _is_leftover(f, violation))
         for finding in sorted(others, key=lambda f: f.broken_at or math.inf):
             if guesses or finding.broken_at is not None:
                 gatherer.add_finding(finding)
@@ -50,6 +50,14 @@ def gather(
         for line, candidate in gatherer.candidates.items():
             novelty.describe(candidate, gatherer.nearness.get(line, 0))
     return list(gatherer.candidates.values())
+
+
+def _is_leftover(finding: Finding, violation: Finding | None) -> bool:
+    """Whether it only tells of what lay in an object's place before that was read unset."""
+    if not violation or not finding.node or finding.broken_at is not None:
+        return False
+    is_unset = any(event.name == "unset field" for event in (violation.event, *violation.support))
+    return is_unset and finding.node is not violation.node and violation.node in finding.node.path()
 
 
 class Gatherer:

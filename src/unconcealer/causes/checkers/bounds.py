@@ -147,7 +147,11 @@ def _arrays_meant(run: Run, traversal: Traversal, anchor: int, start: int) -> li
     held, size = traversal.array_at(anchor), traversal.sliced.access.size
     if traversal.routine or not run.code.model.has_null:
         return [held] if held else []
-    arrays = [held] if held and anchor - held.address <= 2 * held.element_size else []
+    # An unrolled loop has anchors all over its array. It cannot have meant a plain member.
+    here = traversal.objects_at(traversal.address)
+    is_plain = bool(here) and all(part.kind != "array" for part in here)
+    is_meant = held and (is_plain or anchor - held.address <= 2 * held.element_size)
+    arrays = [held] if held and is_meant else []
     if not arrays or arrays[0].address != anchor:
         # In `a[i - 1]`, and in a loop that steps first, the anchor lies just before the array.
         following = traversal.array_at(anchor + size)

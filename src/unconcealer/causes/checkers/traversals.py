@@ -52,7 +52,8 @@ class Traversal:
         """A pointer to a struct's first member is also one to the struct, which may be meant."""
         path = self.objects_at(array.address)
         wholes = [p for p in path if p.address == array.address and p.size > array.size]
-        length = self.swept.stop - array.address if self.swept and self._is_one_pass() else 0
+        is_through = self.swept and self.swept.start < array.address + array.size
+        length = self.swept.stop - array.address if is_through and self._is_one_pass() else 0
         is_whole = length and any(
             self._is_in_series(whole, path) and (whole.kind == "array" or not length % whole.size)
             for whole in wholes
@@ -167,7 +168,11 @@ class Traversal:
 
     def _is_one_pass(self) -> bool:
         """Whether it is the work of a routine, of a loop that does nothing else, or of a callee."""
-        first, last = self._run.sweep(self.sliced.use)
+        execution, (first, last) = self._run.execution, self._run.sweep(self.sliced.use)
+        turns = execution.instances(execution.site_of[first.step])
+        count = ((turns >= first.step) & (turns <= last.step)).sum()
+        if not self.routine and count * self.sliced.access.size < len(self.swept):
+            return False  # it has only picked some out
         is_tight = last.step - first.step <= _TIGHT_LOOP * len(self.swept)
         return bool(self.routine) or is_tight or self._is_in_callee()
 
