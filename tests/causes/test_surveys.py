@@ -24,6 +24,7 @@ SILENT = {
     "WIDE_STORE": "out_of_bounds_write",
     "NO_END": "out_of_bounds_read",
     "LONG_SOURCE": "out_of_bounds_read",
+    "BEFORE_FIRST": "out_of_bounds_read",
     "DEEP": "stack_nearly_full",
 }
 

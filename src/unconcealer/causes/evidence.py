@@ -57,7 +57,9 @@ def _is_leftover(finding: Finding, violation: Finding | None) -> bool:
     if not violation or not finding.node or finding.broken_at is not None:
         return False
     is_unset = any(event.name == "unset field" for event in (violation.event, *violation.support))
-    return is_unset and finding.node is not violation.node and violation.node in finding.node.path()
+    return is_unset and any(
+        node.user is violation.node for node in finding.node.path() if node.user
+    )
 
 
 class Gatherer:

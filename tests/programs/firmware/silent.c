@@ -5,7 +5,7 @@
 
 enum {
     NONE, OVERRUN, HEAP_OVERRUN, AFTER_FREE, FREED_TWICE, DEAD_FRAME, UNSET, UNGUARDED,
-    LATE_AFTER_FREE, DEEP, WIDE_STORE, NO_END, LONG_SOURCE,
+    LATE_AFTER_FREE, DEEP, WIDE_STORE, NO_END, LONG_SOURCE, BEFORE_FIRST,
 };
 
 volatile int scenario = SCENARIO, sink, events;
@@ -57,6 +57,13 @@ NOINLINE void use_bytes(void)
     sink = copy[0];
 }
 
+NOINLINE void take_differences(int first)
+{
+    static volatile int levels[4];
+    for (int n = first; n < 4; n++)
+        sink = levels[n] - levels[n - 1]; /* BEFORE_FIRST */
+}
+
 NOINLINE void use_old_block(void)
 {
     kept = calloc(4, sizeof *kept);
@@ -104,6 +111,7 @@ int main(void)
     name_channel(8 + (scenario == OVERRUN));
     use_blocks();
     use_bytes();
+    take_differences(scenario != BEFORE_FIRST);
     if (scenario == LATE_AFTER_FREE)
         use_old_block();
     if (scenario == DEEP)

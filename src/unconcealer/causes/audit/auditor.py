@@ -92,6 +92,18 @@ def _is_in_scope(run: Run, event: Event, *steps: int) -> bool:
     return any(name in debug.local_names(run.execution.pc(step)) for step in steps)
 
 
+def _also_reads_within(run: Run, event: Event) -> bool:
+    """A pointer to an array's start is also the end of what lies before. The next turn tells."""
+    execution, array = run.execution, event.facts["object"]
+    turns, use = execution.instances(execution.site_of[event.step]), execution.uses(event.step)[0]
+    position, pointer = int(turns.searchsorted(event.step)), run.pointers.of_access(use)
+    if not pointer or not isinstance(array, Extent) or run.pointers.bulk_routine(event.step):
+        return False
+    others = (use._replace(step=s) for s in turns[max(position - 1, 0) : position + 2].tolist())
+    within = (u for u in others if (read := execution.access(*u)) and array.covers(read.address))
+    return any(p.root == pointer.root for p in filter(None, map(run.pointers.of_access, within)))
+
+
 def _is_sure(run: Run, finding: Finding) -> bool:
     """With no failure to bear it out, a finding must stand by itself."""
     event, step = finding.event, finding.broken_at or 0
@@ -105,8 +117,8 @@ def _is_sure(run: Run, finding: Finding) -> bool:
             return False  # it lays out the memory that it is given from both ends
         if pointer and pointer.frame and not _is_in_scope(run, event, pointer.taken, step):
             return False
-        # A pointer to an array's end is also one to whatever follows that.
-        return event.name == "overrun" or event.facts["side"] != "before the start"
+        is_before = event.name == "over-read" and event.facts["side"] == "before the start"
+        return not is_before or _also_reads_within(run, event)
     # What is known of a program's own allocator is a guess, but for a plain list of equal blocks.
     block = event.facts.get("object")
     if not isinstance(block, Block) and isinstance(start := event.facts.get("block"), Value):

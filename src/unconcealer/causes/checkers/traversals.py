@@ -3,6 +3,9 @@
 from functools import cached_property
 from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+
 from unconcealer.causes.checkers.inspection import SlicedAccess
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import Use
@@ -11,6 +14,7 @@ from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
 
 _TIGHT_LOOP = 8  # steps to a byte
+_LONGEST_LAG = 4  # elements
 
 
 class Traversal:
@@ -78,8 +82,10 @@ class Traversal:
         execution, (step, slot) = self._run.execution, self.sliced.use
         starts = execution.addresses_of(execution.instances(execution.site_of[step]), slot)
         size, path = self.sliced.access.size, self.objects_at(self.address)
+        is_own = (starts >= array.address) & (starts < array.address + array.size)
+        if not is_own.any() and self._lags_behind(starts):
+            return True
         if self.address < array.address:
-            is_own = (starts >= array.address) & (starts < array.address + array.size)
             ends = (part.address + part.size for part in path if part.kind == "array")
             return self.pointer.anchor in ends and not is_own.any()
         ends = (p.address + p.size for p in path if p.address == array.address)
@@ -114,6 +120,13 @@ class Traversal:
             return False
         wholes = (part for part in self.objects_at(self.swept.start) if part.kind == "struct")
         return any(whole.address + whole.size == self.swept.stop for whole in wholes)
+
+    def _lags_behind(self, starts: NDArray[np.int64]) -> bool:
+        """Whether it keeps within the next array, as `a[i - 1]` does, whose anchor is before it."""
+        other, size = self.array_at(self.address), self.sliced.access.size
+        if not other or not 0 < other.address - self.pointer.anchor <= _LONGEST_LAG * size:
+            return False
+        return bool(np.ptp(starts)) and all(map(other.covers, (starts.min(), starts.max())))
 
     def _reads_up_to_member(self, array: Extent, wholes: list[Extent]) -> bool:
         """As a checksum does, which leaves out the member that holds it."""
