@@ -169,6 +169,10 @@ class ProcessorModel(Protocol):
     def is_reset_register(self, address: int, board: Board) -> bool:
         return address == board.finisher
 
+    def is_decided_by(self, branch: Instruction, before: Instruction) -> bool:
+        """Whether the instruction just before leaves it no choice, so that it is only a jump."""
+        return False
+
     def is_taken(self, branch: Instruction, *values: int) -> bool | None:
         """From the values of its sources."""
         return None

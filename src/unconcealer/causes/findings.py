@@ -68,5 +68,7 @@ class Finding:
     """Values that decided it, by their role: their origins are suspects too."""
     needs_node: bool = False
     """Whether it was found anywhere in the run, so that only a node ties it to the failure."""
+    has_equal_rival: bool = False
+    """Whether the record cannot tell which of two steps is the wrong one."""
     times: int = 1
     """How often it happened, if that was counted."""

@@ -42,6 +42,8 @@ def is_proven(search: Search, ranked: Ranking) -> bool:
     violation = search.violation
     if not violation or not ranked or ranked[0][0].finding is not violation:
         return False
+    if violation.has_equal_rival:
+        return False
     if not violation.is_certain and search.inspection.failure.reason not in CRASHES:
         return False
     is_direct = not violation.node or not violation.node.controls

@@ -58,6 +58,8 @@ _SENTENCES = {
     "loaded": "{function} read {value} from {variable}",
     "stored": "{function} stored {value} in {variable}",
     "branched": "{function} took this way at a test",
+    "local of main": "{function} let {user} reach {local}, "
+    "but handlers have had that stack since the scheduler started",
     "frame ended": "{function} returned, freeing its frame for reuse",
     "had set": "{function} had set {victim}",
     "masked again": "{function} masked interrupts, which were masked already",

@@ -90,6 +90,13 @@ class Mos6502Model(ProcessorModel):
     def is_acknowledgement(self, address: int) -> bool:
         return address in (_VIC_FLAGS, _CIA_1, _CIA_2)
 
+    def is_decided_by(self, branch: Instruction, before: Instruction) -> bool:
+        name, mode = opcodes.OPCODES[before.code[0]]
+        flag = "NVCZ"[branch.code[0] >> 6]
+        is_opposite = before.code[0] == branch.code[0] ^ 0x20
+        is_constant = name.startswith("LD") and mode == "imm" and flag in "NZ"
+        return is_opposite or is_constant or name in (f"CL{flag}", f"SE{flag}")
+
     async def interrupt_lines(
         self, machine: Machine, context: ProgramContext
     ) -> list[InterruptLine]:
@@ -97,9 +104,10 @@ class Mos6502Model(ProcessorModel):
         for vector, name in _VECTORS.items():
             handler, is_irq = await read_integer(machine, vector, 2), name == "IRQ"
             controls = tuple(range(at, at + 1) for at in _ENABLES[name])
-            is_enabled = None if is_irq else True  # the RESTORE key cannot be turned off
+            is_timer = is_irq and not await _is_raised_by_input(machine, context)
+            is_enabled = None if is_timer else True  # the RESTORE key cannot be turned off
             if is_irq or context.program.loaded(handler, 1):
-                states = (is_enabled, is_masked and is_irq, is_masked and is_irq, is_irq)
+                states = (is_enabled, is_masked and is_irq, is_masked and is_irq, is_timer)
                 lines.append(InterruptLine(name, handler, *states, controls))
         return lines
 
@@ -114,6 +122,12 @@ class Mos6502Model(ProcessorModel):
 
     def alternatives(self, instruction: Instruction) -> Iterator[Alternative]:
         return alternatives.of(instruction)
+
+
+async def _is_raised_by_input(machine: Machine, context: ProgramContext) -> bool:
+    """Whether a VIC-II interrupts at a collision of sprites, or at the light pen."""
+    region, enabled = context.board.region_at(0xD01A), await read_integer(machine, 0xD01A, 1)
+    return bool(region and region.kind != "rom" and enabled >> 4 == 0xF and enabled & 0xE)
 
 
 def _describe(instruction: Instruction) -> Semantics:

@@ -97,7 +97,11 @@ def _also_reads_within(run: Run, event: Event) -> bool:
     execution, array = run.execution, event.facts["object"]
     turns, use = execution.instances(execution.site_of[event.step]), execution.uses(event.step)[0]
     position, pointer = int(turns.searchsorted(event.step)), run.pointers.of_access(use)
-    if not pointer or not isinstance(array, Extent) or run.pointers.bulk_routine(event.step):
+    if (
+        not pointer
+        or not isinstance(array, Extent)
+        or run.code.is_library(execution.pc(event.step))
+    ):
         return False
     others = (use._replace(step=s) for s in turns[max(position - 1, 0) : position + 2].tolist())
     within = (u for u in others if (read := execution.access(*u)) and array.covers(read.address))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from unconcealer.causes.checkers.inspection import Inspection, SlicedAccess
 from unconcealer.causes.checkers.leads import has_leapt, steering
 from unconcealer.causes.checkers.races import is_kernels
+from unconcealer.causes.checkers.stacks import is_on_software_stack
 from unconcealer.causes.checkers.traversals import Traversal
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
@@ -28,11 +29,13 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         is_byte_pointer = len(run.execution.operand(sliced.use).base) > 1
         if is_byte_pointer and not sliced.is_store:  # reading on past a label is everyday work
             continue
+        if is_byte_pointer and is_on_software_stack(run, sliced.use):
+            continue
         if not run.execution.operand(sliced.use).base and _is_runtimes(run, sliced.step):
             continue  # it names the place itself, in a table of its own that has several labels
         if is_kernels(run, sliced.step) and not run.lines.place(sliced.step):
             continue  # it walks tables that the linker has put together from single variables
-        if _is_librarys(run, pointer):
+        if _is_librarys(run, pointer, sliced.step):
             continue  # the C library keeps within its own variables
         traversal = Traversal(run, sliced, pointer)
         overrun = _overrun_object(run, traversal)
@@ -44,6 +47,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         if has_leapt(inspection, sliced.use, overrun.address):
             continue
         is_doubtful = traversal.may_mean_struct or traversal.may_mean_other(overrun)
+        is_doubtful |= run.code.model.has_null and traversal.may_have_offset_index(overrun)
         is_harmless = not sliced.is_store and not inspection.symptom.kind
         if is_harmless and (
             is_doubtful or (run.code.model.has_null and traversal.may_mean_section())
@@ -77,12 +81,14 @@ def _is_in_struct(run: Run, block: Block, sliced: SlicedAccess) -> bool:
     return is_inside and not run.heap.operation_at(sliced.step) and bool(run.layouts.of(block))
 
 
-def _is_librarys(run: Run, pointer: Pointer) -> bool:
+def _is_librarys(run: Run, pointer: Pointer, step: int) -> bool:
     if pointer.frame:
         owner = run.calls.entry_point(pointer.frame)
         return bool(owner and run.code.is_library(owner))
-    if pointer.taken < 0 or is_kernels(run, pointer.taken):  # it indexes by what it is given
+    if pointer.taken < 0:
         return False
+    if is_kernels(run, pointer.taken):  # it indexes by what it is given, but keeps no such pointer
+        return run.calls.at(pointer.taken).end < step
     return run.lines.of_site(run.execution.site_of[pointer.taken]) is None
 
 
@@ -121,7 +127,8 @@ def _overrun_object(run: Run, traversal: Traversal) -> Extent | None:
     first = traversal.swept.start
     start = first if first != traversal.sliced.access.address else anchor
     if here and "[" in here[-1].name and not traversal.routine:
-        alike = (part for at in (anchor, start) for part in traversal.objects_at(at)[-1:])
+        bases = (anchor, start, traversal.pointer.base)
+        alike = (part for at in bases for part in traversal.objects_at(at)[-1:])
         if any(_shape(part) == _shape(here[-1]) for part in alike):
             return None
     if arrays := _arrays_meant(run, traversal, anchor, start):

@@ -19,6 +19,25 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             leads = {"bound": steering(inspection, sliced.use)}
             event = Event("saved register", sliced.step, facts)
             yield Finding("out_of_bounds_write", event, sliced.node, sliced.step, True, leads=leads)
+    if run.code.kernel:
+        accesses = (*inspection.accesses, *inspection.all_accesses)
+        yield from filter(None, (_taken_over(run, sliced) for sliced in accesses))
+
+
+def _taken_over(run: Run, load: SlicedAccess) -> Finding | None:
+    """A scheduler gives the stack of `main` to the handlers, though `main` never returns."""
+    execution = run.execution
+    if load.is_store or run.calls.at(load.step).handler or not run.lines.place(load.step):
+        return None
+    for store in run.flow.stores(*load.use)[:1]:
+        if execution.operand(store).base != ("sp",) or not run.calls.at(store.step).handler:
+            return None
+        pointer = run.pointers.of_access(load.use)
+        if pointer and (frame := pointer.frame) and not frame.has_returned and not frame.handler:
+            facts: Facts = {"local": Memory(*load.access[:2], frame), "user": Actor(load.step)}
+            event = Event("local of main", pointer.escape, facts)
+            return Finding("dangling_pointer", event, load.node, load.step, True, True)
+    return None
 
 
 def _dangling(run: Run, sliced: SlicedAccess) -> Finding | None:

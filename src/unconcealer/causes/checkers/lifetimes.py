@@ -121,6 +121,8 @@ def _bad_release(inspection: Inspection, release: Release, node: Node | None) ->
         support=[again],
         rivals=[again, *_other_calls(run, block.release, first, facts, block)],
         leads=leads | {"release": _reasons(inspection, block.release, first)},
+        # Which of two tasks owned it is the program's own convention.
+        has_equal_rival=[*first.thread()][-1] is not [*call.thread()][-1] and bool(run.code.kernel),
     )
 
 

@@ -8,6 +8,7 @@ from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.execution import Use
 from unconcealer.causes.run.lines import Line
 from unconcealer.core.program import Extent
 
@@ -188,14 +189,35 @@ def _misplaced(run: Run, step: int, address: int) -> Event | None:
     return None
 
 
+def is_on_software_stack(run: Run, use: Use) -> bool:
+    """Whether it goes through cc65's stack pointer."""
+    pointer, operands = (
+        run.code.program.symbols.named("sp"),
+        run.execution.semantics(use.step).operands,
+    )
+    is_indirect = len(operands[use.slot].base) > 1
+    return is_indirect and pointer is not None and operands[0].displacement == pointer.address
+
+
 def _wrapped(inspection: Inspection) -> Iterator[Finding]:
-    """A stack of one page has no end: too deep a recursion overwrites its oldest entries."""
+    """A stack of one page has no end: too deep a recursion overwrites its oldest entries.
+
+    cc65 keeps a second one, which grows down into the program.
+    """
     run = inspection.run
     for sliced in inspection.accesses:
         is_push = sliced.is_store and run.execution.operand(sliced.use).base == ("sp",)
-        if is_push and sliced.node.is_carrier:
+        is_over_program = (
+            sliced.is_store
+            and is_on_software_stack(run, sliced.use)
+            and run.code.program.loaded(sliced.access.address, 1)
+        )
+        if is_over_program or (is_push and sliced.node.is_carrier):
             calls = [a.start for a in islice(run.calls.at(sliced.step).ancestry(), _DEEPEST)]
-            if len(calls) * run.code.word_size >= 1 << run.code.model.register_bits:
+            if (
+                is_over_program
+                or len(calls) * run.code.word_size >= 1 << run.code.model.register_bits
+            ):
                 sites = Counter(run.execution.site_of[step] for step in calls)
                 site, depth = sites.most_common(1)[0]
                 step = next(step for step in calls if run.execution.site_of[step] == site)

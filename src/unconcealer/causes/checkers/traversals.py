@@ -3,9 +3,6 @@
 from functools import cached_property
 from itertools import pairwise
 
-import numpy as np
-from numpy.typing import NDArray
-
 from unconcealer.causes.checkers.inspection import SlicedAccess
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import Use
@@ -14,7 +11,6 @@ from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
 
 _TIGHT_LOOP = 8  # steps to a byte
-_LONGEST_LAG = 4  # elements
 
 
 class Traversal:
@@ -83,17 +79,41 @@ class Traversal:
         starts = execution.addresses_of(execution.instances(execution.site_of[step]), slot)
         size, path = self.sliced.access.size, self.objects_at(self.address)
         is_own = (starts >= array.address) & (starts < array.address + array.size)
-        if not is_own.any() and self._lags_behind(starts):
-            return True
         if self.address < array.address:
             ends = (part.address + part.size for part in path if part.kind == "array")
-            return self.pointer.anchor in ends and not is_own.any()
+            return any(0 <= self.pointer.anchor - end <= size for end in ends) and not is_own.any()
         ends = (p.address + p.size for p in path if p.address == array.address)
         return not self._copies_text() and any(
             end - size in starts and end not in starts
             for end in ends
             if end > array.address + array.size + max(size, array.element_size)
         )
+
+    def may_have_offset_index(self, array: Extent) -> bool:
+        """In `a[c - '0']` a compiler moves the constant into the base, which then lies anywhere.
+
+        So an instruction that keeps within another array, and never meets this one, may mean that.
+        """
+        execution, (step, slot) = self._run.execution, self.sliced.use
+        other = next((p for p in self.objects_at(self.address) if p.kind == "array"), None)
+        if not other or other.address <= self.pointer.anchor:
+            return False
+        if self.routine:
+            argument = self._run.code.arguments[not self.sliced.is_store]
+            given = self._run.flow.read(self.routine.start + 1, argument) or 0
+            return given == other.address or (
+                other.covers(given) and self.pointer.anchor != array.address
+            )
+        starts = execution.addresses_of(execution.instances(execution.site_of[step]), slot)
+        if ((starts >= array.address) & (starts < array.address + array.size)).any():
+            return False
+        is_next = (self.pointer.anchor, self.address) == (array.address, array.address + array.size)
+        is_alike = array.kind == "array" and self.sliced.access.size in (
+            array.element_size,
+            min(array.element_size, self._run.code.word_size),
+        )
+        has_gone_on = self.swept.start == self.address and len(self.swept) > array.element_size
+        return not (is_next and is_alike) or (has_gone_on and other.covers(self.swept.stop - 1))
 
     def may_mean_section(self) -> bool:
         """Its first variable has the address that a checksum of the image, or of all data, has."""
@@ -120,13 +140,6 @@ class Traversal:
             return False
         wholes = (part for part in self.objects_at(self.swept.start) if part.kind == "struct")
         return any(whole.address + whole.size == self.swept.stop for whole in wholes)
-
-    def _lags_behind(self, starts: NDArray[np.int64]) -> bool:
-        """Whether it keeps within the next array, as `a[i - 1]` does, whose anchor is before it."""
-        other, size = self.array_at(self.address), self.sliced.access.size
-        if not other or not 0 < other.address - self.pointer.anchor <= _LONGEST_LAG * size:
-            return False
-        return bool(np.ptp(starts)) and all(map(other.covers, (starts.min(), starts.max())))
 
     def _reads_up_to_member(self, array: Extent, wholes: list[Extent]) -> bool:
         """As a checksum does, which leaves out the member that holds it."""

@@ -28,7 +28,7 @@ def masking(run: Run, line: InterruptLine, wait: Event) -> list[Event]:
         return [Event("never unmasked", enabling[-1].step if enabling else wait.step, wait.facts)]
     step = outside_wrappers(run, first)
     masked, masker = Event("masked", step, wait.facts), run.calls.at(step)
-    if masker in run.calls.at(wait.step).thread():
+    if masker in run.calls.at(wait.step).thread() or not masker.has_returned:
         return [Event("waits masked", run.calls.leading_to(wait.step, masker), wait.facts), masked]
     if not (leaving := leaving_step(run, masker, step)):
         return [masked]

@@ -148,9 +148,16 @@ class Tail:
                 turns = self.turns(site)
                 turns = turns[(self._is_proper[turns] == is_proper) & (turns >= self.middle)]
                 turns = turns[execution.site[turns + 1] != ENTRY]
-                if len(turns) and self._goes_one_way(turns):
+                if len(turns) and self._goes_one_way(turns) and not self._is_jump(turns.item(-1)):
                     tests.append(turns.item(-1))
         return sorted(tests, reverse=True)
+
+    def _is_jump(self, step: int) -> bool:
+        execution = self._execution
+        if execution.is_entry(step - 1) or execution.instruction(step).kind != "branch":
+            return False
+        branch, before = execution.instruction(step), execution.instruction(step - 1)
+        return before.end == branch.address and execution.model.is_decided_by(branch, before)
 
     def _goes_one_way(self, turns: NDArray[np.intp]) -> bool:
         execution = self._execution

@@ -36,6 +36,11 @@ class Pointer(NamedTuple):
         """Where it would point with a zero index, in the first turn of any loop."""
         return self.root + sum(constant for _, constant in self.sums)
 
+    @property
+    def base(self) -> int:
+        """As the anchor, but without what was taken from an index."""
+        return self.root + sum(max(constant, 0) for _, constant in self.sums)
+
     def plus(self, site: int, constant: int) -> "Pointer":
         if any(site == known for known, _ in self.sums):
             sums = tuple((known, 0 if known == site else added) for known, added in self.sums)

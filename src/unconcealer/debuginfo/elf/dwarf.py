@@ -283,7 +283,9 @@ class Dwarf(DebugInfo):
             outer = unit.entry_around(match.start())
             for die in (outer, *_descendants(outer)):
                 is_here = entries.value(die, "DW_AT_location") == list(place)
-                if is_here and die.tag == "DW_TAG_variable":
+                # The linker leaves the variables that it has removed at address 0.
+                is_linked = address or self._symbols.named(entries.name(die) or "")
+                if is_here and is_linked and die.tag == "DW_TAG_variable":
                     return die
         return self._llvm_statics.get(address)
 
