@@ -180,6 +180,22 @@ def test_a_retry_that_cannot_succeed_is_stuck(debugger, build, platform, pause):
     assert (cause["kind"], cause["location"]["line"]) == ("deadlock", built.line("kept"))
 
 
+ENDLESS_ON_PURPOSE = {
+    "a branch as a jump": "again: inc $d020|ldx #20|delay: dex|bne delay|beq again",
+    "the light pen": "sei|lda #$7f|sta $dc0d|lda #<irq|sta $314|lda #>irq|sta $315|lda #8|"
+    "sta $d01a|cli|wait: lda hit|beq wait|rts|irq: inc hit|jmp $ea81|hit: .byte 0",
+}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ENDLESS_ON_PURPOSE)
+def test_assembly_that_is_meant_to_go_on_is_not_stuck(debugger, build, tmp_path, name):
+    source = tmp_path / "endless.s"
+    source.write_text(f".code|start:|{ENDLESS_ON_PURPOSE[name]}|".replace("|", "\n"))
+    debugger.start(build(source, "c64"))
+    assert debugger.continue_execution(timeout=1)["state"] in ("working", "idle")
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_the_kernals_handler_changes_none_of_a_c_programs_variables(debugger, build, level):

@@ -7,6 +7,7 @@ from support.selection import quick_among
 REASONS = {
     "RETURNS": "work returned, which a task must not",
     "IN_HANDLER": "calls osMessagePut in a handler",
+    "LOCAL": "handlers have had that stack since the scheduler started",
     "NO_QUEUE": "`queue`, which was never set",
     "SMALL_STACK": "the stack grew out of its space",
 }

@@ -70,6 +70,13 @@ def test_a_stripped_program_faults_where_the_original_does(debugger, tmp_path):
     assert places[0] == places[1]
 
 
+@pytest.mark.full
+def test_cc65s_stack_overflows_into_the_program(debugger, build):
+    built = build("commodore/recursion.c", "c64", "-O2")
+    cause = cause_of(debugger, built)
+    assert (cause["kind"], cause["location"]["line"]) == ("stack_overflow", built.line("recursion"))
+
+
 @pytest.mark.parametrize("option", quick_among(["-flto", "-Os", "-s"], "-flto"))
 @pytest.mark.parametrize("name", quick_among(["loop_overrun", "use_after_free"], "loop_overrun"))
 def test_less_detail_gives_no_wrong_proof(debugger, tmp_path, name, option):

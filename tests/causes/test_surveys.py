@@ -60,6 +60,13 @@ def test_correct_code_has_no_finding(debugger, build, target):
         assert debugger.check_run(until="finished", timeout=300)["findings"] == []
 
 
+@pytest.mark.parametrize("level", quick_among(["-O0", "-Og", "-Os", "-O2"], "-Os"))
+@pytest.mark.parametrize("platform", quick_among(["m3", "rv32"], "m3"))
+def test_an_index_with_an_offset_is_no_overrun(debugger, build, platform, level):
+    debugger.start(build("firmware/indices.c", platform, level))
+    assert debugger.check_run(until="finished", timeout=300)["findings"] == []
+
+
 IN_RECORDS = {
     "NONE": None,
     "LONG_NAME": "past the end of `probe->name`",

@@ -3,17 +3,27 @@
 
 #include "kernel.h"
 
-enum { RETURNS, IN_HANDLER, NO_QUEUE, SMALL_STACK };
+enum { RETURNS, IN_HANDLER, NO_QUEUE, SMALL_STACK, LOCAL };
 
 volatile int sink, *queue;
+int *volatile *volatile settings;
 static task record;
 void osMessagePut(volatile int *to);
 
 NOINLINE void vAssertCalled(void) { for (;;) ; }
 NOINLINE void prvTaskExitError(void) { vAssertCalled(); }
 
+NOINLINE void take_room(int depth, int a, int b, int c, int d, int e)
+{
+    if (depth)
+        take_room(depth - 1, a, b, c, d, e);
+    sink = a + b + c + d + e;
+}
+
 void on_tick(void)
 {
+    if (SCENARIO == LOCAL)
+        return take_room(8, -16, -16, -16, -16, -16);
     osMessagePut(&sink); /* IN_HANDLER */
     sink++;
 }
@@ -32,17 +42,36 @@ void work(void)
         format();
         vAssertCalled();
     }
+    if (SCENARIO == LOCAL) {
+        timer_start();
+        wait_ticks(2);
+        for (int n = 0; n < 8; n++)
+            *settings[n] = 1;
+    }
     if (SCENARIO == IN_HANDLER)
         timer_start();
     while (SCENARIO == IN_HANDLER)
         sink++;
 } /* RETURNS */
 
+/* As FreeRTOS's ports do, it gives all of the main stack to the handlers. */
+__attribute__((naked, noinline)) void start_on_fresh_stack(void)
+{
+    __asm__("ldr r0, =vectors; ldr r0, [r0]; mov sp, r0; bl %c0" ::"i"(start));
+}
+
 int main(void)
 {
     sink = (int)malloc(256);
     create(&record, "work", work, 1, malloc(WORDS * sizeof(uintptr_t)));
     record.pxTopOfStack[13] = (uintptr_t)prvTaskExitError;
+    if (SCENARIO == LOCAL) {
+        int *volatile outputs[24];
+        for (int n = 0; n < 24; n++)
+            outputs[n] = (int *)&sink;
+        settings = outputs; /* LOCAL */
+        start_on_fresh_stack();
+    }
     start();
 }
 
