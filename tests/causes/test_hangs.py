@@ -26,17 +26,16 @@ UNSEEN |= {
     "servo_frame_unpack",
 }
 MISPLACED = """
-    address_roll_call banner_colours baud_fraction_carry bus_node_standby
-    calendar_shadow_bypass-rv32 cellar_climate-rv32 cigar_box_moisture clutch_friction
-    counter_under_rom cursor_blink_hook disk_catalogue_blocks door_event_log doorbell_chime
-    field_logger_date fieldbus_eeprom_sections frost_average gas_plate_target high_score_drive
+    address_roll_call banner_colours baud_fraction_carry bus_node_standby calendar_shadow_bypass-
+    rv32 cellar_climate-rv32 cigar_box_moisture clutch_friction counter_under_rom
+    cursor_blink_hook disk_catalogue_blocks door_event_log doorbell_chime field_logger_date
+    fieldbus_eeprom_sections frost_average gas_plate_target high_score_drive image_block_base
     inline_sprite_arguments keypad_glow_latch kitchen_scale_zero lap_stopwatch level_file_target
     loader_one_pointer missing_glyph modem_reply_wait navigation_port_scan night_lamp_lux
     pipette_probe_offset railway_node_startup receiver_overrun_storm remote_stick_channels-rv32
     sample_countdown scroll_and_score sector_write_status settings_journal_load shelf_label_sleep
-    shell_channel_listing sniffer_bulk_upload-rv32 sprinkler_week_plan
-    telemetry_text_lines thermostat_profiles usb_mismatch_source voice_prompt_store
-    weather_mast_decoder
+    shell_channel_listing sniffer_bulk_upload-rv32 sprinkler_week_plan telemetry_text_lines
+    thermostat_profiles usb_mismatch_source voice_prompt_store weather_mast_decoder
 """.split()  # noqa: SIM905
 QUICK = ("humidity_error_path-m3", "late_status_clear-rv32", "ring_fill_count-m3")
 BUILDS = [f"{name}-{p}" for name, report in REPORTS.items() for p in report.platforms]
@@ -182,6 +181,7 @@ def test_a_retry_that_cannot_succeed_is_stuck(debugger, build, platform, pause):
 
 ENDLESS_ON_PURPOSE = {
     "a branch as a jump": "again: inc $d020|ldx #20|delay: dex|bne delay|beq again",
+    "a branch to itself": "lda #1|bne *",
     "the light pen": "sei|lda #$7f|sta $dc0d|lda #<irq|sta $314|lda #>irq|sta $315|lda #8|"
     "sta $d01a|cli|wait: lda hit|beq wait|rts|irq: inc hit|jmp $ea81|hit: .byte 0",
 }
@@ -194,6 +194,14 @@ def test_assembly_that_is_meant_to_go_on_is_not_stuck(debugger, build, tmp_path,
     source.write_text(f".code|start:|{ENDLESS_ON_PURPOSE[name]}|".replace("|", "\n"))
     debugger.start(build(source, "c64"))
     assert debugger.continue_execution(timeout=1)["state"] in ("working", "idle")
+
+
+@pytest.mark.full
+def test_a_branch_to_itself_after_a_look_is_stuck(debugger, build, tmp_path):
+    source = tmp_path / "wait.s"
+    source.write_text(".code\nstart: lda ready\nbeq *\nrts\nready: .byte 0\n")
+    debugger.start(build(source, "c64"))
+    assert debugger.continue_execution(timeout=1)["state"] == "stuck"
 
 
 @pytest.mark.full

@@ -1,5 +1,6 @@
 """What a program's code shows without running it."""
 
+import re
 from collections.abc import Iterator
 
 from unconcealer.core.context import ProgramContext
@@ -11,6 +12,7 @@ from unconcealer.core.target import Machine, Registers, Sample, Trace
 _LONGEST_HANDLER = 200  # instructions
 _LONGEST_EMPTY_LOOP = 16  # instructions
 _LONGEST_LOOP = 64  # bytes
+_SETS_FLAGS = re.compile(r"LD[AXY] #|CL[CV]|SEC")
 
 
 def instruction_at(context: ProgramContext, address: int) -> Instruction | None:
@@ -54,9 +56,8 @@ def is_in_empty_loop(context: ProgramContext, pc: int) -> bool:
     for _ in range(_LONGEST_EMPTY_LOOP):
         if not (instruction := instruction_at(context, address)):
             return False
-        # cc65 makes `if (a) f(); for (;;);` so. Elsewhere it is a wait on a stale register.
-        if instruction.target == address and context.architecture.word_size == 2:
-            return instruction.kind != "call"
+        if instruction.kind == "branch" and instruction.target == address:
+            return _is_meant_to_stay(context, address)
         if instruction.kind == "jump" and instruction.target is not None:
             address = instruction.target
         elif instruction.text.startswith(("wf", "nop", "c.nop")):
@@ -64,6 +65,16 @@ def is_in_empty_loop(context: ProgramContext, pc: int) -> bool:
         else:
             return False
     return True
+
+
+def _is_meant_to_stay(context: ProgramContext, branch: int) -> bool:
+    """A branch to itself is mostly a wait that never looks again.
+
+    But cc65 makes one of `if (a) f(); for (;;);`, and on a 6502 one may follow a constant.
+    """
+    before = (instruction_at(context, branch - size) for size in (1, 2))
+    is_forced = any(i and i.end == branch and _SETS_FLAGS.match(i.text) for i in before)
+    return is_forced or context.program.symbols.named("callmain") is not None
 
 
 def is_asleep(context: ProgramContext, pc: int) -> bool:

@@ -59,9 +59,9 @@ NOINLINE void use_bytes(void)
 
 NOINLINE void take_differences(int first)
 {
-    static volatile int levels[4];
+    static volatile struct { int count, levels[4]; } trace;
     for (int n = first; n < 4; n++)
-        sink = levels[n] - levels[n - 1]; /* BEFORE_FIRST */
+        sink = trace.levels[n] - trace.levels[n - 1]; /* BEFORE_FIRST */
 }
 
 NOINLINE void use_old_block(void)

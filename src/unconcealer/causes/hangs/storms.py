@@ -38,8 +38,6 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     for line in (line for line in scene.lines if line.handler == address):
         if request := requests.get(line.number):
             wait = Event("storm of flag", handler.end, {**facts, "flag": request.flag})
-            look = {"address": Value(request.address), "verb": "reads"}  # it clears nothing
-            events = [event for event in events if event.facts != {**facts, **look}]
             is_unmeant = _attends_to_others(tail, graph, scene, request)
             enabling = settings.enabling(run, request, wait)
             events = enabling + events if is_unmeant else events + enabling
