@@ -38,17 +38,20 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     for line in (line for line in scene.lines if line.handler == address):
         if request := requests.get(line.number):
             wait = Event("storm of flag", handler.end, {**facts, "flag": request.flag})
-            is_unmeant = _attends_to_others(tail, graph, scene, request)
+            is_unmeant = _attends_to_others(tail, graph, scene, request, steps)
             enabling = settings.enabling(run, request, wait)
             events = enabling + events if is_unmeant else events + enabling
     cause, *rivals = events
     return stuck(wait, "interrupt_storm", cause, rivals=rivals)
 
 
-def _attends_to_others(tail: Tail, graph: Graph, scene: Scene, request: Request) -> bool:
+def _attends_to_others(
+    tail: Tail, graph: Graph, scene: Scene, request: Request, last_turn: range
+) -> bool:
     """Whether the handler tests flags of the peripheral, but not this one, and writes none."""
     execution, unit = tail.run.execution, request.enabling.unit
-    tests = (Condition(tail, graph, scene, step) for step in tail.handlers_tests)
+    branches = (step for step in last_turn if execution.instruction(step).kind == "branch")
+    tests = (Condition(tail, graph, scene, step) for step in {*tail.handlers_tests, *branches})
     polls = [Poll(test) for test in tests if any(read.address in unit for read in test.devices)]
     has_written = len(execution.rows_at(unit, tail.middle, execution.last, is_store=True))
     is_heeded = any(poll.may_turn({request.address: request.bit}) for poll in polls)
