@@ -3,6 +3,9 @@
 from functools import cached_property
 from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+
 from unconcealer.causes.checkers.inspection import SlicedAccess
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import Use
@@ -75,16 +78,14 @@ class Traversal:
 
         The instruction shows which it means by going up to the last byte of one, and no further.
         """
-        execution, (step, slot) = self._run.execution, self.sliced.use
-        starts = execution.addresses_of(execution.instances(execution.site_of[step]), slot)
         size, path = self.sliced.access.size, self.objects_at(self.address)
-        is_own = (starts >= array.address) & (starts < array.address + array.size)
         if self.address < array.address:
             ends = (part.address + part.size for part in path if part.kind == "array")
-            return any(0 <= self.pointer.anchor - end <= size for end in ends) and not is_own.any()
+            is_at_end = any(0 <= self.pointer.anchor - end <= size for end in ends)
+            return is_at_end and not self._ever_meets(array)
         ends = (p.address + p.size for p in path if p.address == array.address)
         return not self._copies_text() and any(
-            end - size in starts and end not in starts
+            end - size in self._addresses and end not in self._addresses
             for end in ends
             if end > array.address + array.size + max(size, array.element_size)
         )
@@ -94,7 +95,6 @@ class Traversal:
 
         So an instruction that keeps within another array, and never meets this one, may mean that.
         """
-        execution, (step, slot) = self._run.execution, self.sliced.use
         other = next((p for p in self.objects_at(self.address) if p.kind == "array"), None)
         if not other or other.address <= self.pointer.anchor:
             return False
@@ -104,8 +104,7 @@ class Traversal:
             return given == other.address or (
                 other.covers(given) and self.pointer.anchor != array.address
             )
-        starts = execution.addresses_of(execution.instances(execution.site_of[step]), slot)
-        if ((starts >= array.address) & (starts < array.address + array.size)).any():
+        if self._ever_meets(array):
             return False
         is_next = (self.pointer.anchor, self.address) == (array.address, array.address + array.size)
         is_alike = array.kind == "array" and self.sliced.access.size in (
@@ -140,6 +139,16 @@ class Traversal:
             return False
         wholes = (part for part in self.objects_at(self.swept.start) if part.kind == "struct")
         return any(whole.address + whole.size == self.swept.stop for whole in wholes)
+
+    @cached_property
+    def _addresses(self) -> NDArray[np.int64]:
+        """Of the instruction's access, in all its turns."""
+        execution, (step, slot) = self._run.execution, self.sliced.use
+        return execution.addresses_of(execution.instances(execution.site_of[step]), slot)
+
+    def _ever_meets(self, array: Extent) -> bool:
+        starts = self._addresses
+        return bool(((starts >= array.address) & (starts < array.address + array.size)).any())
 
     def _reads_up_to_member(self, array: Extent, wholes: list[Extent]) -> bool:
         """As a checksum does, which leaves out the member that holds it."""

@@ -158,19 +158,23 @@ class Viewer:
 
     @contextlib.asynccontextmanager
     async def _looking_at(self, machine: Machine, place: Place) -> AsyncIterator[Gdb]:
-        async with self._looking(machine, place.origin) as gdb:
-            await self._speak(gdb, place.site)
+        async with self._looking(machine, place.origin, place.site) as gdb:
             await self._select(gdb, place)
             yield gdb
 
     @contextlib.asynccontextmanager
-    async def _looking(self, machine: Machine, frame: StackFrame) -> AsyncIterator[Gdb]:
+    async def _looking(
+        self, machine: Machine, frame: StackFrame, site: int | None = None
+    ) -> AsyncIterator[Gdb]:
+        """In the language of the code at `site`, or else of the frame's own."""
         async with self._turn:
             gdb = await self._started()
             view = self._server.view = View(machine, frame.registers)
             try:
                 await gdb.command("maintenance flush register-cache")
-                await self._speak(gdb, frame.site)
+                if self._context.program.symbols.has_cplusplus:
+                    is_rust = self._is_rust(frame.site if site is None else site)
+                    await gdb.ask(f"-gdb-set language {'rust' if is_rust else 'c++'}")
                 yield gdb
             except (InvalidArgument, MemoryFault) as error:
                 raise view.failure or error from None
@@ -180,10 +184,6 @@ class Viewer:
         is_c = not self._context.program.symbols.has_cplusplus
         macros = {"NULL": "0"} | ({"true": "1", "false": "0"} if is_c else {})
         return _MACRO.sub(lambda match: macros.get(match["name"], match[0]), expression)
-
-    async def _speak(self, gdb: Gdb, site: int) -> None:
-        if self._context.program.symbols.has_cplusplus:
-            await gdb.ask(f"-gdb-set language {'rust' if self._is_rust(site) else 'c++'}")
 
     def _is_rust(self, site: int) -> bool:
         is_mangled = self._context.program.symbols.has_cplusplus
