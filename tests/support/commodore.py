@@ -38,8 +38,12 @@ class Vice:
 
 
 def free_port():
+    """Left in TIME_WAIT, so that a server can ask for it, but no other test is handed it."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+        address = listener.getsockname()
+        with socket.create_connection(address):
+            listener.accept()[0].close()
+        return address[1]
 
 
 def wait_for_port(port, process):
