@@ -121,6 +121,10 @@ class DebugInfo:
         """The locals there that point to structs, each with its register's DWARF number."""
         return []
 
+    def names_in_registers(self, pc: int) -> list[tuple[int, str]]:
+        """The locals and parameters there, each with its register's DWARF number."""
+        return []
+
     def members_of(self, address: int) -> dict[str, Extent]:
         """Of the struct that the global at an address is, points to, or is an array of.
 

@@ -29,6 +29,7 @@ Nature = Literal[
     "columns",
     "changed",
     "registers",
+    "other variable",
 ]
 """A line that appeared or vanished has moved no other, and so may be the optimiser's doing."""
 
@@ -166,6 +167,9 @@ class _Versions:
             lines = ours.keys() & self._pairs | {originals[n] for n in theirs if n in originals}
             for line in sorted(lines):
                 now, then = ours.get(line, Listing()), theirs.get(self._pairs[line], Listing())
+                if now.reads - then.reads and then.reads - now.reads:
+                    share = len(now.reads ^ then.reads) / len(now.reads | then.reads)
+                    yield self._edit(line, "other variable", share, function)
                 if now.shape != then.shape:
                     yield self._edit(line, "changed", difference(now.shape, then.shape), function)
                 elif now.text != then.text:

@@ -23,18 +23,22 @@ class Listing(NamedTuple):
     text: tuple[str, ...] = ()
     shape: tuple[str, ...] = ()
     """Without registers, and so without the instructions that only copy them."""
+    reads: frozenset[str] = frozenset()
+    """The locals that its instructions find in registers."""
 
 
 def listings_of(run: Run, function: Symbol) -> dict[SourceLine, Listing]:
     code, texts = run.code, defaultdict[SourceLine, list[str]](list)
+    reads = defaultdict[SourceLine, frozenset[str]](frozenset)
     for site, constants in _listing(run, function):
         if span := code.program.debug.line_at(site.instruction.address):
             texts[span.source].append(_text(code, site, constants))
+            reads[span.source] |= _locals_read(code, site)
     listings = {}
     for line, own in texts.items():
         shapes = sorted(_REGISTER.sub("R", text) for text in own if text)
         essential = tuple(s for s in shapes if s not in _COPIES and not s.startswith("it"))
-        listings[line] = Listing(tuple(sorted(own)), essential)
+        listings[line] = Listing(tuple(sorted(own)), essential, reads[line])
     return listings
 
 
@@ -42,6 +46,14 @@ def difference(one: tuple[str, ...], other: tuple[str, ...]) -> float:
     """The share of their instructions that differ, in any order."""
     common = (Counter(one) & Counter(other)).total()
     return 1 - 2 * common / (len(one) + len(other)) if one or other else 0
+
+
+def _locals_read(code: Code, site: Semantics) -> set[str]:
+    read = {source for effect in site.effects for source in effect.sources}
+    read.update(at for each in site.operands for at in (*each.base, each.index_register or ""))
+    numbers = {number for number, name in enumerate(code.model.dwarf_names) if name in read}
+    held = code.program.debug.names_in_registers(site.instruction.address)
+    return {name for number, name in held if number in numbers}
 
 
 def _listing(run: Run, function: Symbol) -> Iterator[tuple[Semantics, Constants]]:

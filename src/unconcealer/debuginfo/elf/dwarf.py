@@ -26,9 +26,9 @@ from unconcealer.debuginfo.elf import entries, types
 from unconcealer.debuginfo.elf.aranges import address_ranges
 from unconcealer.debuginfo.elf.frames import frame_records
 from unconcealer.debuginfo.elf.skimming import OP_ADDR, read_leb
-from unconcealer.debuginfo.elf.unit import Unit
+from unconcealer.debuginfo.elf.unit import OP_BREG0, OP_REG0, Unit
 
-_OP_REG0, _OP_BREG0, _OP_FBREG, _OP_PIECE, _OP_CALL_FRAME_CFA = 0x50, 0x70, 0x91, 0x93, 0x9C
+_OP_FBREG, _OP_PIECE, _OP_CALL_FRAME_CFA = 0x91, 0x93, 0x9C
 _STACK_POINTERS = {"EM_ARM": 13, "EM_RISCV": 2}
 
 
@@ -152,14 +152,19 @@ class Dwarf(DebugInfo):
 
     @_unknown_if_damaged
     def pointers_in_registers(self, pc: int) -> list[tuple[int, Pointee]]:
-        unit, found = self._unit_at(pc), list[tuple[int, Pointee]]()
-        for block in unit.blocks_at(pc) if unit else ():
-            for variable in (die for die in block.iter_children() if die.tag == "DW_TAG_variable"):
-                pointee = types.pointee_of(entries.name(variable) or "", types.type_of(variable))
-                place = entries.location_at(variable, pc) if pointee else []
-                if pointee and len(place) == 1 and _OP_REG0 <= place[0] < _OP_BREG0:
-                    found.append((place[0] - _OP_REG0, pointee))
-        return found
+        unit = self._unit_at(pc)
+        return [
+            (number, pointee)
+            for number, die in (unit.variables_in_registers(pc) if unit else ())
+            if die.tag == "DW_TAG_variable"
+            if (pointee := types.pointee_of(entries.name(die) or "", types.type_of(die)))
+        ]
+
+    @_unknown_if_damaged
+    def names_in_registers(self, pc: int) -> list[tuple[int, str]]:
+        unit = self._unit_at(pc)
+        held = unit.variables_in_registers(pc) if unit else ()
+        return [(number, name) for number, die in held if (name := entries.name(die))]
 
     @_unknown_if_damaged
     def has_unplaced_locals(self, pc: int) -> bool:
@@ -180,8 +185,8 @@ class Dwarf(DebugInfo):
         registers = {_STACK_POINTERS.get(self._elf["e_machine"], 0): sp}
         if rule := self.unwind_rule(pc):
             registers[rule.cfa_register] = cfa - rule.cfa_offset
-        frame = registers.get(base[0] - _OP_REG0) if isinstance(base, list) and base else None
-        return {_OP_FBREG: frame} | {_OP_BREG0 + n: value for n, value in registers.items()}
+        frame = registers.get(base[0] - OP_REG0) if isinstance(base, list) and base else None
+        return {_OP_FBREG: frame} | {OP_BREG0 + n: value for n, value in registers.items()}
 
     @_unknown_if_damaged
     def members_of(self, address: int) -> dict[str, Extent]:

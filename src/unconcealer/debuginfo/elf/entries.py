@@ -62,20 +62,20 @@ def _declaration(die: DIE | None) -> DIE | None:
     return die
 
 
-def location_at(variable: DIE, pc: int) -> list[int]:
-    """The expression that says where it is, or none."""
+def locations(variable: DIE) -> Iterator[tuple[range, list[int]]]:
+    """The expressions that say where it is, each with the code that it holds for."""
     place, lists = value(variable, "DW_AT_location"), variable.dwarfinfo.location_lists()
+    if isinstance(place, list):
+        yield range(1 << 64), place
     if not isinstance(place, int) or not lists:
-        return place if isinstance(place, list) else []
+        return
     base = value(variable.cu.get_top_DIE(), "DW_AT_low_pc") or 0
     for entry in lists.get_location_list_at_offset(place, variable):
         if isinstance(entry, locationlists.BaseAddressEntry):
             base = entry.base_address
         elif isinstance(entry, locationlists.LocationEntry):
-            offset = pc if entry.is_absolute else pc - base
-            if entry.begin_offset <= offset < entry.end_offset:
-                return entry.loc_expr
-    return []
+            start = 0 if entry.is_absolute else base
+            yield range(start + entry.begin_offset, start + entry.end_offset), entry.loc_expr
 
 
 def code_ranges(die: DIE) -> list[range]:

@@ -14,6 +14,7 @@ from unconcealer.debuginfo.elf.skimming import OP_ADDR, Outline, outlines, read_
 from unconcealer.debuginfo.elf.types import OP_PLUS_UCONST
 from unconcealer.debuginfo.lines import LineTable
 
+OP_REG0, OP_BREG0 = 0x50, 0x70
 _BLOCKS = ("DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
 
 
@@ -24,6 +25,7 @@ class Unit:
         self._is_linked = is_linked
         self._ranges = cache(entries.code_ranges)
         self._inner = cache(self._inner_blocks)
+        self._held = cache(self._held_in_registers)
 
     @cached_property
     def _line_program(self) -> LineProgram | None:
@@ -61,6 +63,20 @@ class Unit:
     def _inner_blocks(self, block: DIE) -> list[tuple[range, DIE]]:
         inner = (child for child in block.iter_children() if child.tag in _BLOCKS)
         return [(span, child) for child in inner for span in self._ranges(child)]
+
+    def variables_in_registers(self, address: int) -> Iterator[tuple[int, DIE]]:
+        """Those in scope, each with its register's number."""
+        for block in self.blocks_at(address):
+            yield from ((number, die) for span, number, die in self._held(block) if address in span)
+
+    def _held_in_registers(self, block: DIE) -> list[tuple[range, int, DIE]]:
+        return [
+            (span, place[0] - OP_REG0, die)
+            for die in block.iter_children()
+            if die.tag in ("DW_TAG_variable", "DW_TAG_formal_parameter")
+            for span, place in entries.locations(die)
+            if len(place) == 1 and OP_REG0 <= place[0] < OP_BREG0
+        ]
 
     @cached_property
     def is_from_llvm(self) -> bool:
