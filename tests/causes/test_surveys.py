@@ -67,6 +67,25 @@ def test_an_index_with_an_offset_is_no_overrun(debugger, build, platform, level)
     assert debugger.check_run(until="finished", timeout=300)["findings"] == []
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("target", ["m0-Os", "m0-O2", "m3-O2", "rv32-Os"])
+def test_what_an_optimiser_shares_is_told_apart(debugger, build, target):
+    platform, level = target.split("-")
+    debugger.start(build("firmware/slots.c", platform, f"-{level}", ("-DFORBIDDEN=4",)))
+    assert debugger.check_run(until="finished", timeout=300)["findings"] == []
+    debugger.start(built := build("firmware/slots.c", platform, f"-{level}", ("-DFORBIDDEN=3",)))
+    assert debugger.continue_execution()["location"]["line"] == built.line("second")
+    assert debugger.build_causal_chain()["chain"][0]["location"]["line"] == built.line("second")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("platform", ["m3", "rv32"])
+def test_a_pointer_is_followed_through_a_copy_by_bytes(debugger, build, platform):
+    debugger.start(built := build("firmware/moved.c", platform, "-Og", ("-fno-builtin",)))
+    (finding,) = debugger.check_run(until="finished", timeout=300)["findings"]
+    assert finding["location"]["line"] == built.line("overrun")
+
+
 IN_RECORDS = {
     "NONE": None,
     "LONG_NAME": "past the end of `probe->name`",

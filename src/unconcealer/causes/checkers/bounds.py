@@ -44,7 +44,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         address, size = sliced.victim[:2]
         if not sliced.is_store and _is_word_scan(run, traversal, overrun):
             continue
-        if has_leapt(inspection, sliced.use, overrun.address):
+        if has_leapt(inspection, sliced.use, overrun.address) or traversal.shares_slot(overrun):
             continue
         is_doubtful = traversal.may_mean_struct or traversal.may_mean_other(overrun)
         is_doubtful |= run.code.model.has_null and traversal.may_have_offset_index(overrun)

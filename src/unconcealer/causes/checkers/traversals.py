@@ -73,6 +73,11 @@ class Traversal:
             ]
         return source is not None or not self.sliced.access.value
 
+    def shares_slot(self, local: Extent) -> bool:
+        """With a larger local that holds the access. One register may point to both in turn."""
+        meant, here = (self.objects_at(at)[:1] for at in (local.address, self.address))
+        return bool(self.pointer.frame and here and meant != here and here[0].covers(local.address))
+
     def may_mean_other(self, array: Extent) -> bool:
         """An array's start is also that of the struct it begins, and the end of what lies before.
 

@@ -12,7 +12,7 @@ from unconcealer.causes.run.saves import Saves
 from unconcealer.causes.run.sweeps import sweep
 
 _LONGEST_WALK = 3000
-_SUMS_KEPT = 8
+_SUMS_KEPT = 32
 _DEEPEST_TERM = 5
 
 
@@ -159,6 +159,7 @@ class Provenance:
                 return None if sp is None else Pointer(sp, None, self._calls.at(step), step, step)
             is_fixed = place in code.model.fixed_registers
             found = None if is_fixed else self._definition(step, place)
+            found = found and self._before_copying(found, step, place)
             if not found or self._is_in_pieces(found):
                 value = flow.read(step, place)
                 older = self._heap.live_block_at(value, -1) if value and not found else None
@@ -199,8 +200,23 @@ class Provenance:
             return self._saves.definition(step, place)
         return self._flow.definition(step, place)
 
+    def _before_copying(self, found: Definition, step: int, place: Place) -> Definition:
+        """Where `memcpy` has moved a pointer byte by byte, the store that had made it whole."""
+        execution, flow, size = self._execution, self._flow, self._code.word_size
+        load = execution.access(step, place) if isinstance(place, int) else None
+        address, original = load.address if load and load.size == size else 0, found
+        while (
+            address and self._is_in_pieces(original) and (call := self.bulk_routine(original.step))
+        ):
+            to, source = (flow.read(call.start + 1, at) or 0 for at in self._code.arguments[:2])
+            address += source - to
+            if not (stores := execution.last_stores(call.start, address, size)):
+                break
+            original = flow.stored_by(stores[0])
+        is_same = load and not self._is_in_pieces(original) and flow.value(original) == load.value
+        return original if is_same else found
+
     def _is_in_pieces(self, found: Definition) -> bool:
-        """A pointer that was copied byte by byte is not followed."""
         target = self._flow.effect(found).target
         access = self._execution.access(found.step, target) if isinstance(target, int) else None
         return access is not None and access.size < self._code.word_size

@@ -10,6 +10,8 @@ from unconcealer.causes.symptoms.jumps import trails_of_target
 from unconcealer.causes.symptoms.settings import RecordedConfiguration, chooser_of
 from unconcealer.causes.symptoms.symptom import Failure, Symptom
 from unconcealer.causes.trails import Trail, follow
+from unconcealer.core.program import SourceLine
+from unconcealer.runtimes.libc import FILE_ARGUMENT
 
 _WRAPPERS = 6
 
@@ -25,7 +27,7 @@ def failed_assertion(run: Run, graph: Graph, failure: Failure) -> Symptom:
         asked = max(handler.start - 1, 0)  # a kernel's panic is a system call
         step = asked if execution.instruction(asked).text.startswith("svc") else step
     name = "overflow report" if failure.is_overflow_report else "assertion"
-    symptom = tested(run, graph, Event(name, step), step, "assertion")
+    symptom = tested(run, graph, Event(name, _own_step(run, step)), step, "assertion")
     if (jump := run.flow.assignment(step, "pc")) and _is_through_table(run, step):
         symptom.trails, symptom.seeds = trails_of_target(run, graph, Node(jump)), []
     symptom.findings += _returned_task(run)
@@ -35,6 +37,18 @@ def failed_assertion(run: Run, graph: Graph, failure: Failure) -> Symptom:
         symptom.trails.sort(key=lambda trail: not _reads_priority(run, trail))
         symptom.findings += _chosen_priority(run, graph, symptom.trails)
     return symptom
+
+
+def _own_step(run: Run, call: int) -> int:
+    """Where assertions share a call, the step that gave it this one's line."""
+    reporter, at = run.function_at(run.execution.last), run.lines.place(call)
+    if not reporter or (position := FILE_ARGUMENT.get(reporter.name)) is None or not at:
+        return call
+    given = run.flow.definition(call, run.code.arguments[position + 1])
+    own = run.lines.place(given.step) if given else None
+    if given and own and own.line != at.line and isinstance(own.line, SourceLine):
+        return given.step if own.line.line == run.flow.value(given) else call
+    return call
 
 
 def _returned_task(run: Run) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from unconcealer.arch import processor_of
 from unconcealer.arch.flow import stores_of
+from unconcealer.causes.run.code import NEAR_NULL
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.history import Moment
 from unconcealer.core.results import Fault, Stop
@@ -79,4 +80,6 @@ class CodeSentinel:
             location=location,
         )
         note = "If the program means to do this, start the session with guard_code: false."
+        is_null = hit and hit[0] < NEAR_NULL
+        note = f"It may have gone through a null pointer. {note}" if is_null else note
         return Stop(reason="fault", location=location, fault=fault, notes=[note])

@@ -14,6 +14,7 @@ from unconcealer.core.target import Halt, Trap, Traps, read_string
 from unconcealer.runtimes import drivers, libc, rust
 from unconcealer.runtimes.rtos import KERNELS, fatal_error, kernel_of
 from unconcealer.runtimes.rtos.kernel import Kernel
+from unconcealer.runtimes.rtos.records import source_path
 from unconcealer.sessions.driver import Driver
 
 # Of the C libraries, the vendors' libraries and Rust.
@@ -94,6 +95,12 @@ class EndingSentinel:
             message = await rust.Message(context, target).read(*arguments[:2])
             note = f"The program panicked: {message}" if message else "The program panicked."
         location = _own_caller(context, stack, kernel_of(context) if error else None)
+        if (position := libc.FILE_ARGUMENT.get(name)) is not None and arguments[position]:
+            file = (await read_string(target, arguments[position], _LONGEST_TEXT)).decode(
+                errors="replace"
+            )
+            if source_path(file).name == source_path(location.file or "").name:
+                location.line = arguments[position + 1]
         return Stop(reason="assertion", location=location, notes=[note])
 
 
