@@ -260,6 +260,14 @@ def test_a_task_says_what_it_waits_on(debugger, build):
     }
 
 
+@pytest.mark.full
+def test_a_text_that_would_follow_an_endless_wait(debugger, build):
+    debugger.start(built := build("firmware/locks.c", "m3", "-Og", ("-DSCENARIO=UNSENT",)))
+    cause = debugger.build_causal_chain(expect_output="delivered", timeout=3)["root_cause"]
+    assert cause["location"]["line"] == built.line("unsent")
+    assert "task sensor waits here" in cause["event"] and "`inbox`" in cause["event"]
+
+
 def test_tasks_that_have_done_their_work_are_idle(build):
     assert settled_state(build("firmware/locks.c", "m3", "-Og", ("-DSCENARIO=IN_ORDER",))) == "idle"
 

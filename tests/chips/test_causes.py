@@ -176,6 +176,17 @@ def test_input_is_never_invented(debugger, needy):
     assert debugger.continue_execution()["reason"] == "exit"
 
 
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("scenario", "name"),
+    [("CHECKSUM", "CRC.DR"), ("CHAINED_TIMER", "TIM3"), ("PACED_DMA", "DMA1_1")],
+)
+def test_what_depends_on_a_missing_model_is_a_gap(debugger, needy, scenario, name):
+    debugger.start(needy(scenario))
+    diagnosis = debugger.build_causal_chain(timeout=5)
+    assert (diagnosis["root_cause"], diagnosis["gap"]["register"]) == (None, name)
+
+
 def test_an_interrupt_that_cannot_come_is_a_gap(debugger, needy):
     debugger.start(needy("CAN_INTERRUPT"))
     gap = debugger.continue_execution(timeout=0.3)["gap"]

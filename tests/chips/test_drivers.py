@@ -11,9 +11,8 @@ LEVELS = quick_among(["-O0", "-O2"], "-O2")
 @pytest.fixture
 def start(debugger, build):
     def started(scenario, level):
-        debugger.start(
-            built := build("chips/generated.c", "f1", level, (f"-DSCENARIO={scenario}",))
-        )
+        flags = (f"-DSCENARIO={scenario}", "-fdata-sections")
+        debugger.start(built := build("chips/generated.c", "f1", level, flags))
         return built
 
     return started
@@ -46,6 +45,23 @@ def test_a_hang_is_put_on_the_programs_own_line(debugger, start, scenario, words
     assert words in cause["event"]
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_flag_that_no_driver_can_reach_is_waited_for_in_vain(debugger, start, level):
+    built = start("MISSPELT", level)
+    cause = debugger.build_causal_chain(timeout=10)["root_cause"]
+    assert cause["location"]["line"] == built.line("MISSPELT")
+    assert "empty `HAL_UART_TxCpltCallback`" in cause["event"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("scenario", ["REGISTERED", "HANDED_OVER"])
+def test_one_that_it_has_a_pointer_for_may_yet_change(debugger, start, scenario, level):
+    start(scenario, level)
+    assert debugger.continue_execution(timeout=0.3)["state"] == "idle"
+
+
 def test_the_right_program_runs_to_its_end(debugger, start):
     start("NONE", "-O2")
     assert debugger.continue_execution(until="finished")["reason"] == "breakpoint"
@@ -57,6 +73,9 @@ def test_the_right_program_runs_to_its_end(debugger, start):
         ("Drivers/Src/stm32f4xx_hal_uart.c", True),
         ("Drivers\\CMSIS\\core_cm0plus.h", True),
         ("nrfx/drivers/src/nrfx_uarte.c", True),
+        ("nrfx/haly/nrfy_saadc.h", True),
+        ("third_party/ocm/lib/stm32/common/spi_common_all.c", True),
+        ("app/lib/stm32/board.c", False),
         ("Core/Src/stm32f4xx_hal_msp.c", False),
         ("Core/Src/stm32f4xx_hal_timebase_tim.c", False),
         ("Core/Src/stm32f4xx_it.c", False),

@@ -59,6 +59,25 @@ def test_the_setting_and_its_line_are_named(debugger, start, case, level):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("case", ["f1 UNCLOCKED", "nrf52 NO_SLOW_CLOCK", "nrf52 FROM_FLASH"])
+def test_check_names_what_a_real_chip_would_refuse(debugger, build, case):
+    chip, scenario = case.split()
+    debugger.start(built := build("chips/misused.c", chip, "-Og", (f"-DSCENARIO={scenario}",)))
+    (finding,) = debugger.check_run(until="finished")["findings"]
+    assert finding["kind"] == "peripheral_misconfiguration"
+    assert finding["location"]["line"] == built.line(scenario)
+    debugger.start(build("chips/misused.c", chip, "-Og", (f"-DSCENARIO={scenario}", "-DRIGHT")))
+    assert debugger.check_run(until="finished")["findings"] == []
+
+
+@pytest.mark.full
+def test_a_text_that_dma_cannot_read_is_why_nothing_is_printed(debugger, build):
+    debugger.start(built := build("chips/misused.c", "nrf52", "-Og", ("-DSCENARIO=FROM_FLASH",)))
+    cause = debugger.build_causal_chain(expect_output="hello", timeout=1)["root_cause"]
+    assert cause["location"]["line"] == built.line("FROM_FLASH")
+
+
+@pytest.mark.full
 def test_a_backtrace_begins_at_the_last_reset(debugger, start):
     start("f1 WRONG_KEY")
     frames = debugger.build_causal_chain()["root_cause"]["backtrace"]

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import gc
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from unconcealer.causes.links import SourceText
@@ -43,6 +43,8 @@ class Finder:
     history: History
     source_text: SourceText
     copies: Copies
+    excuse: Callable[[Sequence[int]], Awaitable[Diagnosis | None]]
+    """The answer if the emulator lacks one of some registers."""
     timeout: float
     baseline: Run | None = None
     """The run of a build that worked."""
@@ -112,6 +114,8 @@ class Finder:
                         or not await recording.widen(execution)
                     ):
                         break
+                if found and (gap := await self.excuse(found.deciding_registers)):
+                    return gap
                 if found and found.is_complete:
                     await self._undo(found)
                     self.is_whole = True

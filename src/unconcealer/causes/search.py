@@ -40,6 +40,17 @@ class Search:
         made_the_value = node and node.is_carrier and not node.controls
         return bool(self.violation and (self.violation.is_certain or made_the_value))
 
+    @property
+    def deciding_registers(self) -> list[int]:
+        """Of devices, that a failed test's values were made from. None if a rule was broken."""
+        run, failure = self.inspection.run, self.inspection.failure
+        is_test = failure.reason in ("silence", "assertion")
+        if not is_test or (self.violation and self.violation.kind != "missing_output"):
+            return []
+        nodes = (node for node in self.inspection.nodes if not node.controls)
+        loads = (access.address for node in nodes for access in run.flow.loaded(node.definition))
+        return [*filter(run.code.model.is_device, dict.fromkeys(loads))]
+
 
 def search(
     code: Code,

@@ -65,6 +65,10 @@ _SENTENCES = {
     "masked again": "{function} masked interrupts, which were masked already",
     "null result": "{function} returned a null pointer",
     "supplied": "{function} did set {variable}",
+    "printer ran": "the code that refers to it did run, so the text was lost on its way out",
+    "waits before output": "task {task} waits here for {object} with no time limit, "
+    "and would print {text} only afterwards",
+    "same object": "this line also dealt with {object}, which task {task} waits for",
     "turned away": "this test in {function} turned away from the code that prints {text}",
     "read for update": "{function} had read {victim}, to change it",
     "looked at flags": "{function} had read {victim}, with that flag not yet set",
@@ -82,6 +86,8 @@ _SENTENCES = {
     "wraps": "the counter wraps round here, at {bits} bits",
     "overshot": "the loop ends only on one exact value, and it has gone past that",
     "advances": "{function} moves the value on here",
+    "empty callback": "nothing that runs writes {variable}. An interrupt leads to the library's "
+    "empty `{callback}`: if a function of yours is meant to replace that, check its name",
     "never written": "nothing that runs, or that an interrupt could start, writes {variable}",
     "bypass": "{function} always goes this way, past the code that would change what {user} tests",
     "unchanging": "nothing that this test depends on changes any more",
@@ -282,6 +288,7 @@ _EDITS = {
     "before dropped": "the older build has a statement after it, which is gone",
     "after dropped": "the older build has a statement before it, which is gone",
     "dropped": "the older build has a statement here, which is gone",
+    "other variable": "it reads another variable than in the older build",
     "beside vanished": "the older build has code beside it, which is gone",
 }
 _OUTCOMES = {

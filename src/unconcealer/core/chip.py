@@ -58,6 +58,15 @@ class Transfer(NamedTuple):
     is_read: bool = False
 
 
+class Misuse(NamedTuple):
+    """What a real chip would not do as the program asks."""
+
+    text: str
+    time: int
+    is_emulated: bool
+    """If not, the model did it all the same."""
+
+
 class Setting(NamedTuple):
     """Something about a peripheral that only the program can change."""
 
@@ -126,6 +135,9 @@ class ChipTarget(Scratch, Protocol):
     def assumptions(self) -> list[str]:
         """What has been made up, or left out, so far."""
 
+    def misuses(self) -> list[Misuse]:
+        """Oldest first."""
+
     def peripherals(self) -> Peripherals: ...
 
     def reset_cause(self) -> str | None:
@@ -138,4 +150,4 @@ class ChipTarget(Scratch, Protocol):
         """Whether a register that was polled has no model, and nothing has changed it since."""
 
     def silent_interrupt(self) -> str | None:
-        """One that is enabled, of a peripheral that has been used and has no model."""
+        """One that is enabled, and would be raised by something that has no model."""

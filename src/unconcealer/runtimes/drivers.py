@@ -11,8 +11,10 @@ _NAMES = re.compile(
 )
 _FILES = re.compile(
     r"(?:^|/)(?:stm32\w+xx_(?:hal|ll)(?!_msp|_timebase|_conf)\w*\.[ch]"  # not the user's three
-    r"|core_cm\w+\.h|cmsis_(?:gcc|clang|armclang|os2?)\w*\.[ch]|nrfx_\w+\.[ch]|hal/nrfy?_\w+\.h)$"
-    r"|/libopencm3/(?:lib|include)/"
+    r"|core_cm\w+\.h|cmsis_(?:gcc|clang|armclang|os2?)\w*\.[ch]|nrfx_\w+\.[ch]|haly?/nrfy?_\w+\.h"
+    r"|nrf\d+_erratas\.h|system_nrf\w+\.c"
+    r"|lib/(?:cm3|stm32/(?:common|[fghl]\d))/\w+\.c)$"  # libopencm3, wherever it was put
+    r"|/libopencm3/(?:lib|include)/|/include/libopencm3/"
 )
 
 ERROR_HANDLERS = ("Error_Handler", "_Error_Handler", "app_error_handler", "app_error_handler_bare")
@@ -24,5 +26,6 @@ def is_driver_file(file: str) -> bool:
     return bool(_FILES.search(file.replace("\\", "/")))
 
 
-def is_driver(function: str) -> bool:
-    return bool(_NAMES.fullmatch(function))
+def is_driver(function: str, file: str = "") -> bool:
+    """A library that was built with no lines still has its names."""
+    return is_driver_file(file) or bool(_NAMES.fullmatch(function))

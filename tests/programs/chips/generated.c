@@ -1,9 +1,13 @@
 /* A program as ST's generator lays it out. SCENARIO chooses its mistake. */
 #include "stm32f1xx_hal.h"
 
-enum { NONE, REFUSED, DELAYED, UNROUTED };
+enum { NONE, REFUSED, DELAYED, UNROUTED, MISSPELT, REGISTERED, HANDED_OVER };
 
 handle uart, *volatile active = &uart;
+
+volatile uint32_t lines;
+
+void HAL_UART_TxCompleteCallback(void) { lines++; }
 
 NOINLINE void finished(void) { for (;;) ; }
 
@@ -35,5 +39,13 @@ int main(void)
         HAL_NVIC_EnableIRQ(UART_IRQ);
     HAL_UART_Transmit_IT(&uart); /* UNROUTED */
     UNTIL(!uart.is_busy);
+    if (SCENARIO == REGISTERED)
+        uart.on_sent = HAL_UART_TxCompleteCallback;
+    if (SCENARIO == HANDED_OVER)
+        HAL_UART_Receive_IT(&uart, &lines);
+    if (SCENARIO >= MISSPELT) {
+        uart.port[3] |= 0x20;
+        UNTIL(lines); /* MISSPELT */
+    }
     finished();
 }

@@ -1,8 +1,9 @@
 /* Correct programs for an STM32F103. Each needs something that some emulator lacks. */
 #include "chip.h"
 
-enum { PIN, CRYSTAL, IMPATIENT, CAN_READY, CAN_MESSAGE, CAN_INTERRUPT, WILD, SPOILT };
-enum { CAN = 0x40006400 };
+enum { PIN, CRYSTAL, IMPATIENT, CAN_READY, CAN_MESSAGE, CAN_INTERRUPT, WILD, SPOILT,
+       CHECKSUM, CHAINED_TIMER, PACED_DMA };
+enum { CAN = 0x40006400, CRC = 0x40023000, TIM3 = 0x40000400, DMA = 0x40020008 };
 
 volatile uint32_t messages, wild = 0x41414140;
 
@@ -13,6 +14,8 @@ NOINLINE void give_up(void)
     for (;;)
         ;
 }
+
+__attribute__((noipa)) void abort(void) { for (;;) ; }
 
 int main(void)
 {
@@ -41,6 +44,22 @@ int main(void)
         for (unsigned n = 1; n < sizeof packet; n++)
             peer.key[n - 1] = ((const volatile uint8_t *)packet)[n]; /* spoils */
         *peer.count = 1;
+    }
+    if (SCENARIO == CHECKSUM) {
+        REG(CRC) = 0x12345678;
+        if (REG(CRC) != 0xDF8A8A2B)
+            abort();
+    }
+    if (SCENARIO == CHAINED_TIMER) {
+        REG(TIM3 + 8) = 0x16, REG(TIM3 + 12) = 1;
+        enable_irq(TIM3_IRQ);
+        UNTIL(messages);
+    }
+    if (SCENARIO == PACED_DMA) {
+        REG(DMA + 4) = 1, REG(DMA + 8) = 0x40007408, REG(DMA + 12) = (uint32_t)&wild;
+        REG(DMA) = 0x13;
+        enable_irq(11);
+        UNTIL(messages);
     }
     if (SCENARIO == WILD)
         REG(wild * 4 / 3) = 1;

@@ -1,13 +1,14 @@
 /* Two tasks and two mutexes. SCENARIO chooses how they are used. */
 #include "kernel.h"
 
-enum { IN_ORDER, CROSSED, TWICE, FORGOTTEN, GREEDY };
+enum { IN_ORDER, CROSSED, TWICE, FORGOTTEN, GREEDY, UNSENT };
 
 typedef struct { void *head, *write_to; task *holder; long depth; list senders, receivers; } mutex;
 
 static task records[3];
 static uintptr_t stacks[3][WORDS] __attribute__((aligned(16)));
-mutex bus, screen;
+mutex bus, screen, inbox;
+const char *volatile shown;
 volatile int work, is_ready;
 
 NOINLINE void xQueueSemaphoreTake(mutex *wanted)
@@ -41,6 +42,10 @@ void sensor(void)
 {
     while (SCENARIO == GREEDY && !is_ready) /* greedy */
         ;
+    if (SCENARIO == UNSENT) {
+        xQueueSemaphoreTake(&inbox); /* unsent */
+        shown = "delivered";
+    }
     sample();
     for (;;)
         vTaskWait(&xSuspendedTaskList);
@@ -61,7 +66,8 @@ void idle(void) { for (;;) work++; }
 int main(void)
 {
     bus.senders.xListEnd.xItemValue = bus.receivers.xListEnd.xItemValue = -1;
-    screen = bus;
+    inbox = screen = bus;
+    inbox.head = inbox.holder = (void *)&inbox;
     create(records + 0, "IDLE", idle, 0, stacks[0]);
     create(records + 1, "sensor", sensor, 2, stacks[1]);
     create(records + 2, "display", display, SCENARIO == CROSSED ? 2 : 1, stacks[2]);

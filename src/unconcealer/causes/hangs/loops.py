@@ -6,6 +6,7 @@ import numpy as np
 
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Actor, Event, Facts, Memory
+from unconcealer.causes.hangs.callbacks import empty_callbacks
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.counters import untested_countdown, wrapping_index
 from unconcealer.causes.hangs.holds import kept_lock
@@ -185,6 +186,8 @@ def _endless(tail: Tail, exits: list[Condition], deciding: list[Condition]) -> V
     if exit.course == "constant" and exit.variables:
         facts: Facts = {"variable": Memory(*next(iter(exit.variables.values()))[:2])}
         cause, wait = Event("never written", exit.step, facts), Event("wait", exit.step, facts)
+        if callback := next(empty_callbacks(tail.run), None):
+            cause = Event("empty callback", exit.step, facts | {"callback": callback})
     return stuck(wait, "endless_loop", cause, seeds)
 
 

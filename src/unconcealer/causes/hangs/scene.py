@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from unconcealer.arch.model import InterruptLine, Place
 from unconcealer.arch.stacks import stack_of
@@ -12,11 +13,32 @@ from unconcealer.core.architecture import StackFrame
 from unconcealer.core.chip import ChipTarget, Peripherals
 from unconcealer.core.errors import MemoryFault, Unsupported
 from unconcealer.core.history import History, Moment
+from unconcealer.core.program import Segment
 from unconcealer.core.target import Machine, Registers
 from unconcealer.runtimes.rtos import kernel_of, name_of_object
-from unconcealer.runtimes.rtos.kernel import Kernel, Task
+from unconcealer.runtimes.rtos.kernel import Kernel, Task, Wait
 
-_DEEPEST = 32
+_DEEPEST, _MOST_RAM = 32, 1 << 20
+
+
+class Blocked(NamedTuple):
+    task: str
+    wait: Wait
+    object_name: str | None
+
+
+async def endless_waits(code: Code, machine: Machine) -> list[Blocked]:
+    kernel, tasks, found = code.kernel, list[Task](), []
+    with contextlib.suppress(MemoryFault, Unsupported):
+        if kernel and await kernel.has_started(machine):
+            tasks = (await kernel.list_tasks(machine)).tasks
+    for task in tasks:
+        if (wait := task.waiting_on) and wait.is_endless:
+            name = (
+                await name_of_object(code.context, machine, wait.address) if wait.address else None
+            )
+            found.append(Blocked(task.name, wait, name))
+    return found
 
 
 @dataclass
@@ -26,6 +48,8 @@ class Scene:
     lines: list[InterruptLine] = field(default_factory=list)
     sleeps_on_exit: bool = False
     peripherals: Peripherals = field(default_factory=Peripherals)
+    ram: list[Segment] = field(default_factory=list)
+    """Only of a chip, which has little, and gives it at once."""
     stack: list[StackFrame] = field(default_factory=list)
     stale: StaleRead | None = None
     kernel: Kernel | None = None
@@ -43,6 +67,11 @@ class Scene:
         scene.stack = await stack_of(context, machine, _DEEPEST)
         if isinstance(machine, ChipTarget):
             scene.peripherals = machine.peripherals()
+            for region in (
+                r for r in context.board.memory if r.kind == "ram" and r.size <= _MOST_RAM
+            ):
+                data = await machine.read_memory(region.start, region.size)
+                scene.ram.append(Segment(region.start, data))
         with contextlib.suppress(MemoryFault, Unsupported):
             scene.lines = await code.model.interrupt_lines(machine, context)
             scene.sleeps_on_exit = await code.model.sleeps_on_exit(machine)

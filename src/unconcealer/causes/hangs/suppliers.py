@@ -10,6 +10,7 @@ from unconcealer.arch.model import InterruptLine
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.findings import Actor, Event, Facts, Memory, Value
 from unconcealer.causes.hangs import obstacles, settings
+from unconcealer.causes.hangs.callbacks import Callbacks
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.holds import kept_lock, repeated_request
 from unconcealer.causes.hangs.polls import stalled_test
@@ -102,7 +103,11 @@ class Suppliers:
             return any(
                 cell in _KERNAL_VARIABLES and not code.program.loaded(cell, 1) for cell in cells
             )
-        return self._reaches[line.handler].may_write(cells)
+        return self._callbacks.may_write(self._reaches[line.handler], cells)
+
+    @cached_property
+    def _callbacks(self) -> Callbacks:
+        return Callbacks(self.tail, self.scene)
 
     def _is_supplied(self, cells: set[int]) -> bool:
         return not self.is_asleep and self.tail.stores_to(cells)
@@ -183,6 +188,7 @@ class Suppliers:
             kept = [line for line in lines if self._obstacle(line) == obstacle]
             kept.sort(key=lambda line: (not self._is_requested(line), line not in self._silences))
             if able := [line for line in kept if self._would_supply(line, cells)]:
+                able.sort(key=lambda line: not self._callbacks.leads_to(line.handler, cells))
                 return (
                     IDLE
                     if obstacle == "disabled" and self._is_unused(able)

@@ -170,7 +170,7 @@ class Tail:
         """What a branch would have led to, until that joins the code that did run."""
         branch, code = self._execution.instruction(test), self.run.code
         if branch.is_indirect:
-            return Reach(is_whole=False)
+            return Reach(is_cut_short=True)
         is_taken = self._execution.successor(test) != branch.end
         start = branch.end if is_taken else branch.target
         stops = self.addresses if self.is_proper(test) else self._late_addresses

@@ -144,7 +144,7 @@ def _facts(run: Run, scene: Scene, task: Task) -> Facts:
 
 def _wait_of(run: Run, scene: Scene, task: Task) -> Event:
     mark = task.waiting_on.mark if task.waiting_on else 0
-    step = _kernel_call(run, scene, range(mark, mark + 1))
+    step = kernel_call(run, range(mark, mark + 1))
     return Event(
         "waits for mutex", run.execution.last if step is None else step, _facts(run, scene, task)
     )
@@ -152,13 +152,13 @@ def _wait_of(run: Run, scene: Scene, task: Task) -> Event:
 
 def _take_of(run: Run, scene: Scene, waiter: Task) -> Event | None:
     """The call by which the holder got the mutex that this task waits for."""
-    step = _kernel_call(run, scene, waiter.waiting_on.claim) if waiter.waiting_on else None
+    step = kernel_call(run, waiter.waiting_on.claim) if waiter.waiting_on else None
     return None if step is None else Event("took mutex", step, _facts(run, scene, waiter))
 
 
-def _kernel_call(run: Run, scene: Scene, written: range) -> int | None:
+def kernel_call(run: Run, written: range) -> int | None:
     """The program's own call that last had the kernel write there."""
-    execution = run.execution
+    execution, kernel = run.execution, run.code.kernel
     stores = execution.last_stores(execution.last, written.start, len(written))
     if execution.has_gap(stores[0].step if stores else -1, execution.last):
         execution.record.missing.append(
@@ -167,6 +167,6 @@ def _kernel_call(run: Run, scene: Scene, written: range) -> int | None:
     for store in stores[:1]:
         for step in (store.step, *(call.start for call in run.calls.at(store.step).thread())):
             function = run.code.function_at(execution.pc(max(step, 0)))
-            if step >= 0 and scene.kernel and not (function and scene.kernel.owns(function.name)):
+            if step >= 0 and kernel and not (function and kernel.owns(function.name)):
                 return step
     return None

@@ -45,6 +45,7 @@ class Diversions:
         for _ in range(_CALLERS):
             if tests := [test for at in addresses if (test := self._diversion(at)) is not None]:
                 return tests
+            addresses = [at for at in addresses if not run.control.last_steps(at)]
             entries = {
                 function.address for at in addresses if (function := run.code.function_at(at))
             }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from unconcealer.arch.model import Operand, Place, Semantics, result_of
 from unconcealer.causes.run.code import Code
@@ -22,13 +23,24 @@ class Reach:
     stores: list[range] = field(default_factory=list)
     storers: list[int] = field(default_factory=list)
     """The instruction for each of those."""
+    blind_storers: list[int] = field(default_factory=list)
+    """The instructions that store where the code alone does not show."""
     loads: list[range] = field(default_factory=list)
     arguments: list[tuple[int, int]] = field(default_factory=list)
     """The constants that are passed, each with its call's address."""
-    is_whole: bool = True
-    """False if it may also store or go where the code alone does not show."""
+    is_cut_short: bool = False
+    """Whether there is more code than was looked at."""
     may_return: bool = False
     has_met_stop: bool = False
+
+    @property
+    def goes_blindly(self) -> bool:
+        return any(site.instruction.is_indirect for site in self.instructions.values())
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """False if it may also store or go where the code alone does not show."""
+        return not (self.is_cut_short or self.blind_storers or self.goes_blindly)
 
     def writes(self, cells: Container[int]) -> bool:
         return any(address in cells for span in self.stores for address in span)
@@ -43,8 +55,12 @@ def reach(
     known: Mapping[Place, int],
     stops: Container[int] = (),
     follows_calls: bool = True,
+    read: Reader | None = None,
 ) -> Reach:
-    """`known` holds the registers' values at the start, as far as there are any."""
+    """`known` holds the registers' values at the start, as far as there are any.
+
+    With `read`, it also goes where the pointers in memory lead.
+    """
     found, pending = Reach(), [(start, dict(known), False)]
     while pending:
         address, constants, is_in_callee = pending.pop()
@@ -53,12 +69,14 @@ def reach(
             continue
         site = code.semantics_at(address)
         if not site or len(found.instructions) == _MOST_INSTRUCTIONS:
-            found.is_whole = False
+            found.is_cut_short = True
             continue
         found.instructions[address], instruction = site, site.instruction
         found.constants[address] = constants
         _note_accesses(code, site, constants, found)
-        after, kind = advanced(code, site, constants, code.constant_at), instruction.kind
+        after, kind = advanced(code, site, constants, read or code.constant_at), instruction.kind
+        if read and instruction.is_indirect and (target := _target(site, constants)):
+            pending.append((target, constants, True))
         if kind in ("other", "branch") or site.condition:
             pending.append((instruction.end, after, is_in_callee))
         if kind in ("call", "jump"):
@@ -72,8 +90,12 @@ def reach(
         elif instruction.target is not None:
             pending.append((instruction.target, after, is_in_callee))
         found.may_return |= kind in ("return", "resume") and not is_in_callee
-        found.is_whole &= not instruction.is_indirect
     return found
+
+
+def _target(site: Semantics, constants: Constants) -> int | None:
+    sources = (source for e in site.effects if e.target == "pc" for source in e.sources)
+    return next((constants[source] & ~1 for source in sources if source in constants), None)
 
 
 def address_of(operand: Operand, constants: Constants) -> int | None:
@@ -112,7 +134,7 @@ def _note_accesses(code: Code, site: Semantics, constants: Constants, found: Rea
         if any(code.is_frame_register(pc, place) for place in operand.base):
             continue
         if (address := address_of(operand, constants)) is None:
-            found.is_whole &= not operand.is_store
+            found.blind_storers += [pc] * operand.is_store
             continue
         part = Extent("", address, operand.size, "scalar")
         if operand.index_register and operand.index_register not in constants:

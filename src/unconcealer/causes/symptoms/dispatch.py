@@ -4,7 +4,7 @@ from unconcealer.causes.dependences import Graph
 from unconcealer.causes.findings import Event
 from unconcealer.causes.hangs.judgement import judge
 from unconcealer.causes.run import Run
-from unconcealer.causes.symptoms import assertions, faults, outputs, resets, values
+from unconcealer.causes.symptoms import assertions, faults, outputs, resets, silences, values
 from unconcealer.causes.symptoms.null_reads import add_first_null_read
 from unconcealer.causes.symptoms.symptom import Failure, Symptom
 
@@ -14,7 +14,7 @@ def symptom_of(run: Run, graph: Graph, failure: Failure) -> Symptom:
         return values.wrong_value(run, graph, failure.variable, failure)
     if failure.text:
         if failure.reason == "silence":
-            return outputs.never_printed(run, graph, failure.text)
+            return silences.never_printed(run, graph, failure.text, failure.waits)
         return outputs.printed(run, graph, failure.text, failure)
     if failure.reason == "reset" and (step := resets.request(run)) is not None:
         return resets.requested_reset(run, graph, step)

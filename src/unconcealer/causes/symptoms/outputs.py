@@ -1,25 +1,22 @@
-"""Text that was printed and should not have been, or that should have been and was not."""
+"""Text that was printed, and should not have been."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unconcealer.causes.dependences import Graph, Node
-from unconcealer.causes.findings import Event, Facts, Finding
+from unconcealer.causes.findings import Event
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
-from unconcealer.causes.run.diversions import Diversions
 from unconcealer.causes.run.execution import Execution, Record
-from unconcealer.causes.symptoms.assertions import decided
 from unconcealer.causes.symptoms.numerals import given_to_formatter
 from unconcealer.causes.symptoms.symptom import Failure, Symptom, Text
 from unconcealer.core.record import Accesses, Stretch
 
 _ENDINGS_TRIED, _PORTS_TRIED = 400, 200
 _LONGEST_RULE, _FEWEST_CHARACTERS = 200, 4
-_SHORTEST_LITERAL = 4
 
 
 def time_of_text(code: Code, stretch: Stretch, text: Text) -> int | None:
@@ -106,29 +103,3 @@ def _stores(run: Run, rows: list[int], characters: range) -> list[Node]:
     """Newest first."""
     uses = (run.execution.use_of(rows[n]) for n in reversed(characters) if n < len(rows))
     return [Node(run.flow.stored_by(use)) for use in uses if use]
-
-
-def never_printed(run: Run, graph: Graph, text: Text) -> Symptom:
-    """From the code that refers to the text, to the test that turned away from it."""
-    facts: Facts = {"text": text.shown}
-    event = Event("not printed", run.execution.last, facts)
-    diversions = Diversions(run)
-    users = diversions.uses_of({*_literals(run, text.spellings[0])})
-    if not (branches := diversions.from_unreached(users)):
-        return Symptom(event, None, limit=Event("no printer", event.step))
-    symptom = decided(run, graph, Symptom(event, "missing_output"), max(branches))
-    turned = Event("turned away", max(branches), facts)
-    test = next(iter(symptom.seeds), None)
-    symptom.findings.append(Finding("missing_output", turned, test, turned.step))
-    symptom.jump = turned
-    return symptom
-
-
-def _literals(run: Run, text: bytes) -> Iterator[int]:
-    """The strings that hold its longest beginning. The rest may be a format's."""
-    for length in range(len(text), min(len(text), _SHORTEST_LITERAL) - 1, -1):
-        segments = run.code.program.segments
-        if found := [(s, at) for s in segments if (at := s.data.find(text[:length])) >= 0]:
-            for (address, data), at in found:
-                yield from range(address + data.rfind(b"\0", 0, at) + 1, address + at + 1)
-            return

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from unconcealer.arch.model import Problem
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Finding
-from unconcealer.causes.hangs.scene import Scene
+from unconcealer.causes.hangs.scene import Blocked, Scene
 from unconcealer.causes.run.execution import Use
 from unconcealer.causes.symptoms.numerals import Numeral
 from unconcealer.causes.trails import Trail
@@ -45,6 +45,8 @@ class Failure:
     is_wrong: bool = True
     """False for a value or a text that the user only doubts."""
     scene: Scene | None = None
+    waits: Sequence[Blocked] = ()
+    """Of missing output: the tasks that wait with no time limit."""
     task_stack: range | None = None
     """Of the RTOS task that was running. Empty where only its start is known."""
     is_overflow_report: bool = False

@@ -7,7 +7,7 @@ from unconcealer.core.firmware import OUTPUT_KEPT, OUTPUT_SAVED, Output
 if TYPE_CHECKING:
     from unconcealer.engines.chip.machine import Machine
 
-_MOST_NOTES = 40
+_MOST_NOTES, _MOST_ABSENT = 40, 3
 _IDLE_BUS = 0xFF
 
 
@@ -26,6 +26,8 @@ class Environment:
         self.replies: dict[str, list[int]] = {}
         """By an SPI bus's name, or by `i2c_device`."""
         self.notes: dict[str, str] = {}
+        self.misuses: dict[str, tuple[str, int, bool]] = {}
+        """Fields of `Misuse`, by the subjects of their notes."""
         self.stimulated_until = -1.0
 
     def output(self) -> Output:
@@ -50,6 +52,15 @@ class Environment:
         if len(self.notes) < _MOST_NOTES:
             self.notes.setdefault(subject, text)
 
+    def note_misuse(self, subject: str, text: str, is_emulated: bool = False) -> None:
+        """By the running instruction."""
+        self.note(subject, text)
+        self.misuses.setdefault(subject, (text, max(0, self._machine.time - 1), is_emulated))
+
+    def withdraw(self, subject: str) -> None:
+        self.notes.pop(subject, None)
+        self.misuses.pop(subject, None)
+
     def sample(self, channel: int) -> int:
         if channel not in self.analog:
             text = f"ADC channel {channel} reads 0, as no `adc` line of a stimulus gives its value."
@@ -59,8 +70,12 @@ class Environment:
     def answers(self, address: int) -> bool:
         """Whether an I2C device acknowledges."""
         if (device := i2c_device(address)) not in self.replies:
-            self.note(device, f"No {device} answers, as no `i2c` line of a stimulus names it.")
-        return device in self.replies
+            text = f"No {device} answers, as no `i2c` line of a stimulus names it."
+            if sum(" answers, " in note for note in self.notes.values()) >= _MOST_ABSENT:
+                device, text = "other I2C devices", "Other addresses were tried too, in vain."
+            self.note(device, text)
+            return False
+        return True
 
     def absence(self, address: int) -> str | None:
         """Of an I2C device from a bus that the user has described."""
@@ -83,7 +98,7 @@ class Environment:
         return {name: value for name, value in state.items() if name != "_machine"}
 
     def restore(self, state: Any) -> None:
-        vars(self).update(state)
+        vars(self).update({"misuses": {}} | state)
         self._printed, self.typed = bytearray(self._printed), bytearray(self.typed)
 
 

@@ -32,8 +32,9 @@ def input_for(machine: Machine, address: int) -> str | None:
 
 def is_unanswered(machine: Machine, poll: DeviceAccess) -> bool:
     """A poll that succeeded is followed by one more, with another value."""
-    newest = DeviceAccess(poll.peripheral, *machine.bus.accesses[poll.peripheral][-1])
-    return newest.time == poll.time and lacks(machine, poll.address)
+    log = (DeviceAccess(poll.peripheral, *row) for row in machine.bus.accesses[poll.peripheral])
+    is_last = not any(a.time > poll.time and not a.is_store for a in log)
+    return is_last and lacks(machine, poll.address)
 
 
 def silent_interrupt(machine: Machine) -> str | None:
@@ -42,4 +43,9 @@ def silent_interrupt(machine: Machine) -> str | None:
     for name, irq in machine.setup.register_map.interrupts().items() if stems else ():
         if machine.nvic.enabled >> FIRST_IRQ + irq & 1 and name.startswith(tuple(stems)):
             return name
-    return None
+    names = {irq: name for name, irq in machine.setup.register_map.interrupts().items()}
+    lacking = (irq for unit in machine.bus.units.values() for irq in unit.lacking_interrupts())
+    enabled = (
+        irq for irq in lacking if irq in names and machine.nvic.enabled >> FIRST_IRQ + irq & 1
+    )
+    return next((names[irq] for irq in enabled), None)

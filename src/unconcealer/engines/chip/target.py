@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import AsyncIterator
 
-from unconcealer.core.chip import DeviceAccess, Input, Peripherals, Transfer
+from unconcealer.core.chip import DeviceAccess, Input, Misuse, Peripherals, Transfer
 from unconcealer.core.errors import EmulatorLost, InvalidArgument, MemoryFault, Unsupported
 from unconcealer.core.firmware import Output
 from unconcealer.core.target import NO_TRAPS, Halt, Registers, Run, Sample, Trace, Traps
@@ -170,6 +170,9 @@ class UnicornTarget:
 
     def assumptions(self) -> list[str]:
         return list(self.machine.environment.notes.values())
+
+    def misuses(self) -> list[Misuse]:
+        return [Misuse(*row) for row in self.machine.environment.misuses.values()]
 
     def peripherals(self) -> Peripherals:
         return prospects.of(self.machine)

@@ -18,7 +18,15 @@ from unconcealer.runtimes.rtos.kernel import (
     Wait,
     WaitKind,
 )
-from unconcealer.runtimes.rtos.records import MOST_TASKS, Record, Records, layout_of, miscount
+from unconcealer.runtimes.rtos.records import (
+    MOST_TASKS,
+    Record,
+    Records,
+    file_of,
+    layout_of,
+    miscount,
+    source_path,
+)
 from unconcealer.runtimes.rtos.threadx_ports import PORTS
 
 _CURRENT = "_tx_thread_current_ptr"
@@ -129,7 +137,11 @@ class ThreadX(Kernel):
         return bool(_OWN_NAME.match(name))
 
     def owns_file(self, file: str) -> bool:
-        return bool(_OWN_FILE.search(file))
+        """Each is named after its function. A program's `tx_queue_pump.c` is about transmitting."""
+        path, known = source_path(file), file_of(self._context.program, "_tx_thread_create")
+        is_beside = not known or known.parent == path.parent or path.suffix == ".h"
+        has_function = self._context.program.symbols.named(f"_{path.stem}")
+        return bool(_OWN_FILE.search(file) and (is_beside or has_function))
 
     async def _thread(self, machine: Machine, handle: int) -> Record:
         layout = layout_of(self._context.program, _CURRENT)

@@ -1,14 +1,26 @@
-"""Puts a DMA transfer that was too long, or outlived its buffer, in the place of the cause."""
+"""Causes that only a chip's models see: a DMA transfer gone astray, or a peripheral's misuse."""
 
 import asyncio
 import contextlib
+from typing import Any
 
-from unconcealer.core.chip import ChipTarget
+from unconcealer.analysis.backtrace import DEFAULT_DEPTH, describe
+from unconcealer.arch.stacks import stack_of
+from unconcealer.core.chip import ChipTarget, Misuse
 from unconcealer.core.history import Moment
 from unconcealer.core.program import SourceLine
-from unconcealer.core.results import Defect, Diagnosis, Link, Location, RootCause, Stop, Suspect
+from unconcealer.core.results import (
+    Defect,
+    Diagnosis,
+    Frame,
+    Link,
+    Location,
+    RootCause,
+    Stop,
+    Suspect,
+)
 from unconcealer.core.target import Trap, Traps
-from unconcealer.sessions.chip.overruns import Overrun, fails_without, overruns
+from unconcealer.sessions.chip.overruns import Overrun, fails_without, overruns, own_frame
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.firmware.session import FirmwareSession
 from unconcealer.sessions.session import Session
@@ -25,14 +37,14 @@ async def with_dma(
     for overrun in await overruns(session.context, driver.timeline):
         excess = range(0) if overrun.transfer.is_read else overrun.excess
         if wrong.start < excess.stop and excess.start < wrong.stop:
-            return _blaming(session, overrun, diagnosis, is_proven=False)
+            return _blaming(_suspect(session, overrun), diagnosis, is_proven=False)
         if (
             excess
             and not wrong
             and driver.crash
             and await _is_needed(session, driver, overrun, *driver.crash)
         ):
-            return _blaming(session, overrun, diagnosis, is_proven=True)
+            return _blaming(_suspect(session, overrun), diagnosis, is_proven=True)
         diagnosis.notes.append(f"Also, {_event(session, overrun)}, at {_place(overrun.frame)}.")
     return diagnosis
 
@@ -40,22 +52,23 @@ async def with_dma(
 async def with_dma_output(session: Session, driver: Driver, diagnosis: Diagnosis) -> Diagnosis:
     """For output that is wrong or missing."""
     found = await overruns(session.context, driver.timeline)
-    stale = next((overrun for overrun in found if overrun.transfer.is_read), None)
-    return _blaming(session, stale, diagnosis, is_proven=False) if stale else diagnosis
+    suspects = [_suspect(session, overrun) for overrun in found if overrun.transfer.is_read]
+    misused = await _misuses(session, driver)
+    suspects += [suspect for misuse, suspect in misused.items() if misuse.is_emulated]
+    diagnosis.notes += assumptions_of(driver)
+    return _blaming(suspects[0], diagnosis, is_proven=False) if suspects else diagnosis
 
 
 def assumptions_of(driver: Driver) -> list[str]:
-    """For an answer that says all is well."""
     target = driver.timeline.target
     return target.assumptions() if isinstance(target, ChipTarget) else []
 
 
-async def dma_defects(session: Session, driver: Driver) -> list[Defect]:
-    """The transfers that left their buffers or outlived them, whatever came of it."""
-    found = await overruns(session.context, driver.timeline)
-    return [
-        Defect(**dict(_link(session, overrun)), kind=_kind(overrun), count=1) for overrun in found
-    ]
+async def chip_defects(session: Session, driver: Driver) -> list[Defect]:
+    """Whatever came of them."""
+    found = [_suspect(session, each) for each in await overruns(session.context, driver.timeline)]
+    found += (await _misuses(session, driver)).values()
+    return [Defect(**dict(suspect), count=1) for suspect in found]
 
 
 async def _is_needed(
@@ -71,17 +84,33 @@ async def _is_needed(
     return False
 
 
-def _blaming(session: Session, overrun: Overrun, found: Diagnosis, is_proven: bool) -> Diagnosis:
-    frame, transfer = overrun.frame, overrun.transfer
-    link = _link(session, overrun)
-    suspect = Suspect(**dict(link), kind=_kind(overrun))
-    chain = [step for step in found.chain if step.time >= transfer.time] or found.chain[:1]
+async def _misuses(session: Session, driver: Driver) -> dict[Misuse, Suspect]:
+    target, context, found = driver.timeline.target, session.context, dict[Misuse, Suspect]()
+    for misuse in target.misuses() if isinstance(target, ChipTarget) else ():
+        async with driver.timeline.history() as history:
+            if misuse.time >= history.start.time:
+                machine = await history.visit(history.moment_at(misuse.time))
+                frames = describe(context, await stack_of(context, machine, DEFAULT_DEPTH))
+                found[misuse] = Suspect(
+                    kind="peripheral_misconfiguration",
+                    event=misuse.text.removesuffix("."),
+                    time=misuse.time,
+                    backtrace=frames,
+                    evidence={},
+                    **_placed(session, own_frame(frames)),
+                )
+    return found
+
+
+def _blaming(suspect: Suspect, found: Diagnosis, is_proven: bool) -> Diagnosis:
+    link = Link(**{name: getattr(suspect, name) for name in Link.model_fields})
+    chain = [step for step in found.chain if step.time >= link.time] or found.chain[:1]
     opening = f"{chain[0].event[:1].upper()}{chain[0].event[1:]}. " if chain else ""
     label = "Cause" if is_proven else "Likely cause"
     trial = ["With the transfer kept within its buffer, the same run does not fail."] * is_proven
     return found.model_copy(
         update={
-            "summary": f"{opening}{label}, at {_place(frame)}: {link.event}.",
+            "summary": f"{opening}{label}, at {_place(link.location)}: {link.event}.",
             "chain": [*chain, link],
             "root_cause": RootCause(
                 **dict(suspect), confidence="proven" if is_proven else "likely"
@@ -92,12 +121,12 @@ def _blaming(session: Session, overrun: Overrun, found: Diagnosis, is_proven: bo
     )
 
 
-def _link(session: Session, overrun: Overrun) -> Link:
-    frame, transfer = overrun.frame, overrun.transfer
-    return Link(
+def _suspect(session: Session, overrun: Overrun) -> Suspect:
+    transfer = overrun.transfer
+    return Suspect(
+        kind="dangling_pointer" if overrun.ended else "out_of_bounds_write",
         event=_event(session, overrun),
         time=transfer.time,
-        location=Location(**frame.model_dump(include=set(Location.model_fields))),
         backtrace=overrun.backtrace,
         evidence={
             "dma": transfer.channel,
@@ -105,12 +134,15 @@ def _link(session: Session, overrun: Overrun) -> Link:
             "length": str(transfer.length),
             "object": overrun.buffer.name,
         },
-        source=session.sources.text(SourceLine(frame.file or "", frame.line or 0)) or None,
+        **_placed(session, overrun.frame),
     )
 
 
-def _kind(overrun: Overrun) -> str:
-    return "dangling_pointer" if overrun.ended else "out_of_bounds_write"
+def _placed(session: Session, frame: Frame) -> dict[str, Any]:
+    return {
+        "location": Location(**frame.model_dump(include=set(Location.model_fields))),
+        "source": session.sources.text(SourceLine(frame.file or "", frame.line or 0)) or None,
+    }
 
 
 def _event(session: Session, overrun: Overrun) -> str:

@@ -36,9 +36,12 @@ class Overrun(NamedTuple):
     @property
     def frame(self) -> Frame:
         """The program's own line, which gave a driver the length, or its local."""
-        own = (frame for frame in self.backtrace if not is_driver(frame.function or ""))
-        own = (frame for frame in own if self.ended in (None, frame.function))
-        return next(own, self.backtrace[0])
+        return own_frame(self.backtrace, self.ended)
+
+
+def own_frame(backtrace: list[Frame], function: str | None = None) -> Frame:
+    own = (frame for frame in backtrace if not is_driver(frame.function or "", frame.file or ""))
+    return next((frame for frame in own if function in (None, frame.function)), backtrace[0])
 
 
 async def overruns(context: ProgramContext, timeline: Timeline) -> list[Overrun]:

@@ -71,6 +71,13 @@ class Gaps:
             address = await self._last_question(pc)
         return None if address is None else self._gap("gave up waiting for", address)
 
+    async def among(self, registers: Sequence[int]) -> Gap | None:
+        """Of those that a failure's value was made from."""
+        for address in registers:
+            if address in self._peripherals and await self._target.lacks(address):
+                return self._gap("went by what it read from", address)
+        return None
+
     async def _faulted(self, stop: Stop) -> Gap | None:
         assert stop.fault
         address = parse_number(stop.fault.fault_address or "")
@@ -183,9 +190,20 @@ async def gap_diagnosis(session: Session, driver: Driver, stop: Stop) -> Diagnos
     if not stop.gap and processor and processor.peripherals:
         with contextlib.suppress(Unsupported):
             stop.gap = await Gaps(cast("FirmwareSession", session), driver).given_up(stop)
-    if not (gap := stop.gap):
-        return None
     is_guess = stop.fault is not None and driver.context.board.name == GENERIC
+    return _diagnosis(stop.gap, is_guess) if stop.gap else None
+
+
+async def excuse(session: Session, driver: Driver, registers: Sequence[int]) -> Diagnosis | None:
+    """If one of the registers that a failure hangs on has no model."""
+    processor = PROCESSORS.get(driver.context.architecture.name)
+    if not processor or not processor.peripherals:
+        return None
+    gap = await Gaps(cast("FirmwareSession", session), driver).among(registers)
+    return _diagnosis(gap, is_guess=False) if gap else None
+
+
+def _diagnosis(gap: Gap, is_guess: bool) -> Diagnosis:
     summary = f"{gap.summary} {'' if is_guess else _NO_FAULT}{gap.hint}"
     return Diagnosis(summary=summary, chain=[], root_cause=None, notes=[], gap=gap)
 

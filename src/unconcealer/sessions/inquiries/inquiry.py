@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Collection
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from unconcealer.causes.diagnosis import Finder
@@ -12,7 +13,7 @@ from unconcealer.core.results import Diagnosis, Stop
 from unconcealer.sessions.chip.causes import with_dma
 from unconcealer.sessions.copies import copy_of
 from unconcealer.sessions.driver import Driver
-from unconcealer.sessions.firmware.gaps import gap_diagnosis
+from unconcealer.sessions.firmware.gaps import excuse, gap_diagnosis
 from unconcealer.sessions.outcomes import is_reset_loop, run_to_end, state_of
 from unconcealer.sessions.session import Session
 
@@ -45,8 +46,8 @@ class Inquiry:
     async def finder(self, driver: Driver) -> AsyncIterator[Finder]:
         session, timeout = self.session, self.search_timeout or self.timeout
         async with driver.timeline.history() as history:
-            text = session.sources.text
-            yield Finder(session.context, history, text, session, timeout, self.baseline)
+            text, gaps = session.sources.text, partial(excuse, session, driver)
+            yield Finder(session.context, history, text, session, gaps, timeout, self.baseline)
 
     @contextlib.asynccontextmanager
     async def going_on(self) -> AsyncIterator[Driver]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import product, takewhile
 from typing import cast
 
+from unconcealer.causes.hangs.scene import endless_waits
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.states import machine_at
 from unconcealer.causes.symptoms.numerals import numerals_in
@@ -114,7 +115,8 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
         is_number = any(character.isdigit() for character in line[same:end] + right[same:])
         if is_number and (found := await _diagnose(inquiry, driver, line, right, range(same, end))):
             return found._replace(has_failed=True)
-    failure = Failure("silence", text=_text(driver, text))
+    waits = await endless_waits(Code(driver.context), driver.timeline.target)
+    failure = Failure("silence", text=_text(driver, text), waits=waits)
     async with inquiry.finder(driver) as finder:
         return Answer(await finder.of(failure, finder.history.now, driver.timeline.target), True)
 

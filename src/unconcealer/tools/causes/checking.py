@@ -8,7 +8,7 @@ from unconcealer.causes.audit.repetition import eventful_parts
 from unconcealer.causes.run.code import Code
 from unconcealer.core import progress
 from unconcealer.core.results import Defect, Gap, Result
-from unconcealer.sessions.chip.causes import assumptions_of, dma_defects
+from unconcealer.sessions.chip.causes import assumptions_of, chip_defects
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.inquiries.inquiry import Inquiry
 from unconcealer.sessions.outcomes import whole_run
@@ -60,7 +60,7 @@ async def check_run(
                 if asyncio.get_running_loop().time() > deadline:
                     notes.append(f"The check took too long, and went only {reached}.")
                     break
-        for defect in await dma_defects(session, driver):
+        for defect in await chip_defects(session, driver):
             auditor.add_defect(defect)
         notes += assumptions_of(driver)
         if crash := await _crash(session, driver):

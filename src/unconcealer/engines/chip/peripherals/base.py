@@ -103,6 +103,10 @@ class Peripheral:
         """Whether a wait on this register may be for something that the model leaves out."""
         return name.startswith("+")
 
+    def lacking_interrupts(self) -> Iterable[int]:
+        """Those that are enabled here, and depend on something that is not modelled."""
+        return ()
+
     def frozen(self) -> Iterable[Frozen]:
         """What a program would wait for in vain, even with every input."""
         return ()

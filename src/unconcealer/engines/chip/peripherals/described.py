@@ -116,7 +116,7 @@ class Described(Peripheral):
             text = f"Assumed that hardware sets {flag} to {level}, as the program waited for it."
             self.machine.environment.note(f"{flag}={level}", text)
         else:
-            self.machine.environment.notes.pop(f"{flag}={1 - level}", None)
+            self.machine.environment.withdraw(f"{flag}={1 - level}")
 
     def _note_use(self) -> None:
         name = self.unit.name

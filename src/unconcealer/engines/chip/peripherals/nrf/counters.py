@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from unconcealer.core.chip import Setting
 from unconcealer.engines.chip.peripherals.base import WORD, Frozen
-from unconcealer.engines.chip.peripherals.nrf.housekeeping import SLOW_HERTZ
+from unconcealer.engines.chip.peripherals.nrf.housekeeping import NO_SLOW_CLOCK, SLOW_HERTZ
 from unconcealer.engines.chip.peripherals.nrf.tasks import Nordic, nordic_layout
 
 
@@ -173,6 +173,14 @@ class Rtc(Counter):
                     WORD,
                     self.setting("EVTENSET", f"{{}} has not enabled {event}"),
                 )
+
+    def task_start(self) -> None:
+        super().task_start()
+        units = self.machine.bus.units
+        sources = (("CLOCK", "LFCLKRUN"), ("WDT", "RUNSTATUS"))
+        if not any(name in units and units[name].r[running] for name, running in sources):
+            text = f"{self.unit.name} was started, but not LFCLK. On a real chip it stands still."
+            self.machine.environment.note_misuse(NO_SLOW_CLOCK, text)
 
     def task_trigovrflw(self) -> None:
         self.count = 0xFFFFF0

@@ -9,6 +9,8 @@ from unconcealer.engines.chip.peripherals.flash import FlashController
 from unconcealer.engines.chip.peripherals.nrf.tasks import Nordic, nordic_layout
 
 SLOW_HERTZ = 32_768
+NO_SLOW_CLOCK = "slow clock"
+"""The subject of a note."""
 _RUNNING = 1 << 16
 
 
@@ -48,6 +50,7 @@ class Clock(Nordic):
         source = self.r["LFCLKSRC"] & 3
         self.r.update(LFCLKRUN=1, LFCLKSTAT=_RUNNING | source, LFCLKSRCCOPY=source)
         self.signal("LFCLKSTARTED")
+        self.machine.environment.withdraw(NO_SLOW_CLOCK)
 
     def task_lfclkstop(self) -> None:
         self.r.update(LFCLKRUN=0, LFCLKSTAT=0)
@@ -88,6 +91,7 @@ class Watchdog(Nordic):
 
     def task_start(self) -> None:
         self.r.update(RUNSTATUS=1, REQSTATUS=self.r["RREN"])
+        self.machine.environment.withdraw(NO_SLOW_CLOCK)  # a watchdog starts that by itself
         self.after_seconds((self.r["CRV"] + 1) / SLOW_HERTZ, self._alarm)
 
     def time_out(self) -> None:

@@ -171,7 +171,7 @@ class EasyDma(Nordic):
     def fetch(self, address: int, length: int) -> bytes:
         if length and self.machine.memory.ram_offset(address, length) is None:
             text = f"{self.unit.name} was told to send from {address:#x}, but it can read only RAM."
-            self.machine.environment.note(f"{self.unit.name} source", text)
+            self.machine.environment.note_misuse(f"{self.unit.name} source", text, True)
             return b""
         return self.machine.memory.read(address, length) or b""
 

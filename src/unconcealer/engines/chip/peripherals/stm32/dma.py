@@ -102,6 +102,13 @@ class Dma(Clocked, ABC):
                 self.irq(str(channel + self.FIRST_NUMBER)), silence or self._standstill(channel)
             )
 
+    def lacking_interrupts(self) -> Iterator[int]:
+        for channel in (c for c in self.progress if self.enabled_flags(c) & ~self.FAILED):
+            is_paced = self.machine.setup.register_map.is_modelled(self.r[f"PAR[{channel}]"])
+            irq = self.irq(str(channel + self.FIRST_NUMBER))
+            if not is_paced and not self.plan(channel).is_copy and irq is not None:
+                yield irq
+
     def _channels_set_up(self) -> list[int]:
         return [channel for channel in range(8) if self.r[f"CR[{channel}]"]]
 

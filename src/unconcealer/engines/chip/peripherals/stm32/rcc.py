@@ -60,6 +60,7 @@ class Rcc(Peripheral, ABC):
         elif "RSTR" in name:
             self._reset_units(name, value & ~r[name])
         was_locked, r[name] = r["CR"] & _PLL_READY, value  # a source in use cannot be turned off
+        self._excuse_clocked()
         is_locked = r["CR"] & _PLL_ON and (was_locked or r["CR"] & self.pll_feed())
         r["CR"] = r["CR"] & ~_PLL_READY | _PLL_READY * bool(is_locked)
         hertz = self.system_hertz(bits(r["CFGR"], 0, self.SWITCH_BITS))
@@ -83,6 +84,13 @@ class Rcc(Peripheral, ABC):
         """True also if the SVD file does not tell."""
         found = self._control(unit, "EN")
         return not found or bool(self.r[found[0]] & found[1])
+
+    def _excuse_clocked(self) -> None:
+        """Drivers may clear a peripheral before they give it its clock."""
+        misuses = self.machine.environment.misuses
+        for name in self.machine.bus.units:
+            if f"{name} clock" in misuses and self.is_clocked(name):
+                del misuses[f"{name} clock"]
 
     def _reset_units(self, register: str, raised: int) -> None:
         for name in list(self.machine.bus.units):
@@ -200,7 +208,7 @@ class Clocked(Peripheral):
         name = self.unit.name
         if not self.machine.bus.model("RCC", Rcc).is_clocked(name):
             text = f"{name} was written while its clock was off in RCC. A real chip ignores that."
-            self.machine.environment.note(f"{name} clock", text)
+            self.machine.environment.note_misuse(f"{name} clock", text)
 
 
 class Pwr(Peripheral):

@@ -78,6 +78,15 @@ class Timer(Clocked):
     def lacks(self, name: str) -> bool:
         return bool(self.r["SMCR"] & 0x4007 or (self.r["CCMR1"] | self.r["CCMR2"]) & 0x303)
 
+    def lacking_interrupts(self) -> Iterator[int]:
+        captures = (n for n in range(4) if bits(self.r[f"CCMR{n // 2 + 1}"], n % 2 * 8, 2))
+        lacking = sum(2 << channel for channel in captures)
+        if self.r["SMCR"] & 0x4007 and not self._is_counting():
+            lacking = _UPDATE | _MATCHES
+        for event, flags in (("UP", _UPDATE), ("CC", _MATCHES)):
+            if self.r["DIER"] & flags & lacking and (irq := self.irq(event)) is not None:
+                yield irq
+
     def update(self) -> None:
         raised = self.r["SR"] & self.r["DIER"]
         self.interrupt(raised & _UPDATE, "UP")

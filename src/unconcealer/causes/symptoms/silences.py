@@ -1,0 +1,72 @@
+"""Text that should have been printed, and was not."""
+
+from collections.abc import Iterator, Sequence
+
+from unconcealer.causes.dependences import Graph
+from unconcealer.causes.findings import Event, Facts, Finding
+from unconcealer.causes.hangs.scene import Blocked
+from unconcealer.causes.hangs.tasks import kernel_call
+from unconcealer.causes.run import Run
+from unconcealer.causes.run.diversions import Diversions
+from unconcealer.causes.run.reach import reach
+from unconcealer.causes.symptoms.assertions import decided
+from unconcealer.causes.symptoms.symptom import Symptom, Text
+
+_SHORTEST_LITERAL = 4
+_OBJECT_SIZE, _STORES_READ = 32, 200
+_AWAITED = {"memory": "the memory pool", "other": "the object", "notification": "a notification"}
+
+
+def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) -> Symptom:
+    """From the code that refers to the text, to the wait or the test that kept the run from it."""
+    facts: Facts = {"text": text.shown}
+    event = Event("not printed", run.execution.last, facts)
+    diversions = Diversions(run)
+    users = diversions.uses_of({*_literals(run, text.spellings[0])})
+    for blocked in waits:
+        step = kernel_call(run, range(blocked.wait.mark, blocked.wait.mark + 1))
+        if step is not None and _leads_to(run, step, users):
+            return Symptom(event, "missing_output", findings=[_waiting(run, blocked, step, facts)])
+    if not (branches := diversions.from_unreached(users)):
+        has_run = any(map(run.control.last_steps, users))
+        return Symptom(
+            event, None, limit=Event("printer ran" if has_run else "no printer", event.step)
+        )
+    symptom = decided(run, graph, Symptom(event, "missing_output"), max(branches))
+    turned = Event("turned away", max(branches), facts)
+    test = next(iter(symptom.seeds), None)
+    symptom.findings.append(Finding("missing_output", turned, test, turned.step))
+    symptom.jump = turned
+    return symptom
+
+
+def _leads_to(run: Run, call: int, users: list[int]) -> bool:
+    """Whether one of those could run, once a call has returned."""
+    calls = (call, *(outer.start for outer in run.calls.at(call).thread() if outer.kind == "call"))
+    ways = (reach(run.code, run.execution.instruction(step).end, {}) for step in calls)
+    return any(user in way.instructions for way in ways for user in users)
+
+
+def _waiting(run: Run, blocked: Blocked, step: int, facts: Facts) -> Finding:
+    """With the lines that last dealt with the same object."""
+    wait, name = blocked.wait, blocked.object_name
+    what = _AWAITED.get(wait.kind, f"the {wait.kind}")
+    facts = facts | {"task": blocked.task, "object": f"{what} `{name}`" if name else what}
+    span = range(wait.address, wait.address + _OBJECT_SIZE) if wait.address else range(0)
+    rows = run.execution.rows_at(span, 0, run.execution.last, is_store=True)[-_STORES_READ:]
+    placements = filter(None, map(run.lines.place, run.execution.rows.steps[rows].tolist()))
+    newest = {at.line: at.step for at in placements if at.step != step}
+    rivals = [Event("same object", at, facts) for at in newest.values()]
+    return Finding(
+        "missing_output", Event("waits before output", step, facts), None, step, rivals=rivals
+    )
+
+
+def _literals(run: Run, text: bytes) -> Iterator[int]:
+    """The strings that hold its longest beginning. The rest may be a format's."""
+    for length in range(len(text), min(len(text), _SHORTEST_LITERAL) - 1, -1):
+        segments = run.code.program.segments
+        if found := [(s, at) for s in segments if (at := s.data.find(text[:length])) >= 0]:
+            for (address, data), at in found:
+                yield from range(address + data.rfind(b"\0", 0, at) + 1, address + at + 1)
+            return

@@ -1,0 +1,33 @@
+/* What the models carry out, or pass over, and a real chip would refuse. */
+#include "chip.h"
+
+enum { UNCLOCKED, NO_SLOW_CLOCK, FROM_FLASH };
+enum { TIM3 = 0x40000400, CLOCK = 0x40000000, RTC1 = 0x40011000, UARTE1 = 0x40028000 };
+
+#ifndef RIGHT
+const
+#endif
+char text[] = "hello";
+
+NOINLINE void finished(void) { for (;;) ; }
+
+int main(void)
+{
+#ifdef NRF
+    if (SCENARIO == NO_SLOW_CLOCK) {
+        REG(RTC1) = 1; /* NO_SLOW_CLOCK */
+        REG(CLOCK + SLIP(0, 8)) = 1;
+    }
+    if (SCENARIO == FROM_FLASH) {
+        REG(UARTE1 + 0x500) = 8;
+        REG(UARTE1 + 0x544) = (uint32_t)text, REG(UARTE1 + 0x548) = 5;
+        REG(UARTE1 + 8) = 1; /* FROM_FLASH */
+        UNTIL(REG(UARTE1 + 0x120));
+    }
+#else
+    REG(TIM3) = 0; /* UNCLOCKED */
+    REG(LAST_ENABLE) = SLIP(1, 2);
+    REG(TIM3) = 1;
+#endif
+    finished();
+}
