@@ -241,6 +241,8 @@ int main(void)
     start_dma(&REG(UART_RX), line, 7, 0);
     say(line);
     REG(IWDG) = 0xCCCC;
+    if (!(REG(CSR) & 2))
+        say("the watchdog has not started LSI\n");
 #endif
     return 0;
 }

@@ -8,6 +8,7 @@ from unconcealer.engines.chip.peripherals.base import Frozen, Peripheral, bits, 
 
 CRYSTAL = 8_000_000
 _CRYSTAL_ON, _PLL_ON, _PLL_READY = 1 << 16, 1 << 24, 1 << 25
+_LSI_READY = 2
 _SECOND_BUS = range(0x40010000, 0x40020000)
 _RESET_FLAGS = {"power": 0x0C000000, "software": 0x14000000, "IWDG": 0x24000000, "WWDG": 0x44000000}
 _AHB_DIVISORS = (*[1] * 8, 2, 4, 8, 16, 64, 128, 256, 512)
@@ -38,6 +39,10 @@ class Rcc(Peripheral, ABC):
     def bus_divisor(self, address: int) -> int:
         code = bits(self.r["CFGR"], self.APB_AT[address in _SECOND_BUS], 3)
         return 1 if code < 4 else 2 << code - 4
+
+    def value(self, name: str) -> int:
+        is_forced = name == "CSR" and self.machine.clock.has_any("IWDG")  # that runs on LSI
+        return self.r[name] | _LSI_READY * is_forced
 
     def write(self, name: str, value: int) -> None:
         r = self.r
