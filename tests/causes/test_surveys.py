@@ -79,6 +79,14 @@ def test_what_an_optimiser_shares_is_told_apart(debugger, build, target):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("level", ["-O0", "-Os", "-O2"])
+@pytest.mark.parametrize("clang", [False, True])
+def test_far_members_and_open_ended_structs_are_no_overruns(debugger, tmp_path, level, clang):
+    debugger.start(building.build("firmware/layouts.c", "m0", tmp_path, level, clang=clang))
+    assert debugger.check_run(until="finished", timeout=300)["findings"] == []
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("platform", ["m3", "rv32"])
 def test_a_pointer_is_followed_through_a_copy_by_bytes(debugger, build, platform):
     debugger.start(built := build("firmware/moved.c", platform, "-Og", ("-fno-builtin",)))

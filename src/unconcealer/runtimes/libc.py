@@ -74,6 +74,13 @@ def is_bulk_routine(function: str) -> bool:
     return bool(_BULK_ROUTINE.fullmatch(function))
 
 
+def length_argument(function: str) -> int | None:
+    """Of a bulk routine that is told how many bytes. Arm's own take that before the value."""
+    if "aeabi_mems" in function or "memclr" in function or "bzero" in function:
+        return 1
+    return 2 if "mem" in function else None
+
+
 def is_global_constructor(function: str) -> bool:
     return function.startswith(("_GLOBAL__", "__static_initialization", "__cxx_global_var_init"))
 

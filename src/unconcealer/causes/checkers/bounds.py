@@ -41,6 +41,10 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         overrun = _overrun_object(run, traversal)
         if not overrun or (sliced.is_store and is_initialising(run, sliced.step)):
             continue
+        if pointer.block and overrun.size == overrun.element_size:
+            continue  # `data[1]` ends a struct that is allocated with room for more
+        if traversal.routine and run.code.model.has_null and traversal.may_mean_section():
+            continue
         address, size = sliced.victim[:2]
         if not sliced.is_store and _is_word_scan(run, traversal, overrun):
             continue

@@ -12,6 +12,7 @@ from unconcealer.causes.run.execution import Use
 from unconcealer.causes.run.provenance import Pointer
 from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
+from unconcealer.runtimes.libc import length_argument
 
 _TIGHT_LOOP = 8  # steps to a byte
 
@@ -45,9 +46,9 @@ class Traversal:
         run, access = self._run, self.sliced.access
         if routine := self.routine:
             function = run.code.function_at(run.calls.entry_point(routine) or 0)
-            length = run.flow.read(routine.start + 1, run.code.arguments[2]) or 0
-            is_counted = function and "mem" in function.name
-            return range(self.pointer.anchor, self.pointer.anchor + length * bool(is_counted))
+            position = length_argument(function.name) if function else None
+            length = position and run.flow.read(routine.start + 1, run.code.arguments[position])
+            return range(self.pointer.anchor, self.pointer.anchor + (length or 0))
         first, last = (run.execution.access(*use) for use in run.sweep(self.sliced.use))
         return range((first or access).address, (last or access).address + access.size)
 
@@ -74,9 +75,17 @@ class Traversal:
         return source is not None or not self.sliced.access.value
 
     def shares_slot(self, local: Extent) -> bool:
-        """With a larger local that holds the access. One register may point to both in turn."""
-        meant, here = (self.objects_at(at)[:1] for at in (local.address, self.address))
-        return bool(self.pointer.frame and here and meant != here and here[0].covers(local.address))
+        """With a larger local that is in scope. One register may point to both in turn."""
+        run, frame = self._run, self.pointer.frame
+        if not frame or frame.end < self.sliced.step:
+            return False
+        meant, debug = self.objects_at(local.address)[:1], run.code.program.debug
+        return any(
+            [other] != meant and other.covers(local.address)
+            for step in (self.pointer.taken, run.calls.leading_to(self.sliced.step, frame))
+            for other in run.objects_at(self.address, frame, step)[:1]
+            if other.name in debug.local_names(run.execution.pc(step))
+        )
 
     def may_mean_other(self, array: Extent) -> bool:
         """An array's start is also that of the struct it begins, and the end of what lies before.
@@ -85,6 +94,9 @@ class Traversal:
         """
         size, path = self.sliced.access.size, self.objects_at(self.address)
         if self.address < array.address:
+            if not path and self.pointer.frame and self.pointer.anchor == array.address:
+                debug, pc = self._run.code.program.debug, self._run.execution.pc(self.pointer.taken)
+                return debug.has_unplaced_locals(pc) and not self._ever_meets(array)
             ends = (part.address + part.size for part in path if part.kind == "array")
             is_at_end = any(0 <= self.pointer.anchor - end <= size for end in ends)
             return is_at_end and not self._ever_meets(array)
@@ -107,7 +119,8 @@ class Traversal:
             argument = self._run.code.arguments[not self.sliced.is_store]
             given = self._run.flow.read(self.routine.start + 1, argument) or 0
             return given == other.address or (
-                other.covers(given) and self.pointer.anchor != array.address
+                other.covers(given)
+                and (self.pointer.anchor != array.address or bool(self.pointer.frame))
             )
         if self._ever_meets(array):
             return False
@@ -139,17 +152,30 @@ class Traversal:
         return is_bytewise and self.sliced.is_store and self._is_sole_source(array, structs[0])
 
     def clears_rest(self) -> bool:
-        """Of a struct, as a compiler does for an initialiser that names only the first members."""
+        """Of a struct, as for a partial initialiser. LLVM also joins the clearing of neighbours."""
         if not self.routine or self.sliced.access.value:
             return False
+        if not self._run.code.program.debug.has_lines_for_constants(
+            self._run.execution.pc(self.routine.start)
+        ):
+            last = self.objects_at(self.swept.stop - 1)
+            if last and last[:1] == self.objects_at(self.swept.start)[:1]:
+                return any(
+                    part.address + part.size == self.swept.stop
+                    for part in last
+                    if "]" not in part.name[-1:]
+                )
         wholes = (part for part in self.objects_at(self.swept.start) if part.kind == "struct")
         return any(whole.address + whole.size == self.swept.stop for whole in wholes)
 
     @cached_property
     def _addresses(self) -> NDArray[np.int64]:
-        """Of the instruction's access, in all its turns."""
+        """Of the instruction's access, in all its turns while the variable lived."""
         execution, (step, slot) = self._run.execution, self.sliced.use
-        return execution.addresses_of(execution.instances(execution.site_of[step]), slot)
+        turns = execution.instances(execution.site_of[step])
+        if frame := self.pointer.frame:
+            turns = turns[(turns >= frame.start) & (turns <= max(frame.end, step))]
+        return execution.addresses_of(turns, slot)
 
     def _ever_meets(self, array: Extent) -> bool:
         starts = self._addresses

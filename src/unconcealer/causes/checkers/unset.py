@@ -160,6 +160,8 @@ def _unset_block(run: Run, block: Block, sliced: SlicedAccess, newest: int) -> L
         if block.previous.address != block.address:
             return None
         block = block.previous
+    if block.previous and block.previous.size is None:
+        return None
     is_unset = newest <= block.allocation.end and not block.contract.clears
     return Lifetime(block, span, block.allocation.end) if is_unset else None
 
@@ -188,6 +190,8 @@ def _unset_local(run: Run, sliced: SlicedAccess, newest: int) -> Lifetime | None
     address, pointer = sliced.access.address, run.pointers.of_access(sliced.use)
     frame = pointer.frame if pointer else None
     if not pointer or not frame or frame.kind == "root" or frame.end < sliced.step:
+        return None
+    if run.execution.instruction(sliced.step).text.startswith("pop"):
         return None
     if (newest >= frame.start and not _makes_room(run, newest)) or run.code.globals_at(address):
         return None

@@ -13,6 +13,7 @@ from unconcealer.causes.run.execution import Execution, Use
 from unconcealer.causes.run.heap import Block, Heap
 from unconcealer.causes.run.layouts import Layouts
 from unconcealer.causes.run.lines import Lines
+from unconcealer.causes.run.offsets import Offsets
 from unconcealer.causes.run.provenance import Provenance
 from unconcealer.causes.run.saves import Saves
 from unconcealer.causes.run.sweeps import sweep
@@ -47,7 +48,8 @@ class Run:
 
     @cached_property
     def pointers(self) -> Provenance:
-        return Provenance(self.code, self.execution, self.flow, self.calls, self.saves, self.heap)
+        parts = (self.code, self.execution, self.flow, self.calls)
+        return Provenance(*parts, self.saves, self.heap, Offsets(*parts, self.objects_at))
 
     @cached_property
     def layouts(self) -> Layouts:

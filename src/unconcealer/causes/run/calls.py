@@ -13,8 +13,10 @@ from unconcealer.arch.model import Effect, Operand, Semantics, Stacking
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.dataflow import Dataflow
 from unconcealer.causes.run.execution import ENTRY, Execution, MemoryAccess
+from unconcealer.core.dataflow import Instruction
 
 _LONGEST_TRAIL = 400  # copies of a return address
+_LONGEST_JUMP = 2000  # bytes
 _FIRST_PUSH = 12  # steps into a handler
 
 
@@ -165,9 +167,8 @@ class Calls:
             elif sites[site].condition and successor == sites[site].instruction.end:
                 continue
             elif kind == "call":
-                self._enter(
-                    Activation("call", step, current, self._never, sites[site].instruction.end)
-                )
+                if not self._is_far_jump(call := sites[site].instruction):
+                    self._enter(Activation("call", step, current, self._never, call.end))
             elif self._is_on_new_stack and kind in ("return", "resume"):
                 self._is_on_new_stack = False
                 self._transfer(step, None if successor < 0 else successor, trusts_top=False)
@@ -178,6 +179,12 @@ class Calls:
                 self._transfer(step, None if successor < 0 else successor)
         while gaps:
             self._cross(gaps.pop())
+
+    def _is_far_jump(self, call: Instruction) -> bool:
+        """In a long function, only a call reaches far enough on a Cortex-M0."""
+        function, target = self._code.function_at(call.address), call.target or 0
+        is_long = function and function.kind == "function" and function.size > _LONGEST_JUMP
+        return bool(function and is_long and function.address < target and function.covers(target))
 
     def _switches_stack(self, site: Semantics) -> bool:
         """Two tasks may wait at one return address, so that it does not tell them apart."""

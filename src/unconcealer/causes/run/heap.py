@@ -96,6 +96,7 @@ class Heap:
         self._contracts = contracts if is_doubted else guessed | contracts
         self.releasers = [at for at, contract in self._contracts.items() if not contract.allocates]
         ledger = _Ledger({block.address: block for block in older})
+        own_ledger = _Ledger()  # a pool's first block may begin where one of the heap's does
         self._named = set(contracts)
         made = [(a, c) for function, c in self._contracts.items() for a in calls.of(function)]
         self._overtaken: set[Activation] = set()
@@ -109,7 +110,7 @@ class Heap:
         # A task that waits for memory gets a block that is freed long after it has asked.
         outermost.sort(key=lambda pair: pair[0].end if pair[1].releases is None else pair[0].start)
         for call, contract in outermost:
-            self._account(call, contract, ledger)
+            self._account(call, contract, ledger if self.is_by_known(call.start) else own_ledger)
 
     @property
     def unfinished(self) -> Activation | None:

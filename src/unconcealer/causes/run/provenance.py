@@ -8,6 +8,7 @@ from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.dataflow import Dataflow, Definition
 from unconcealer.causes.run.execution import Execution, Use
 from unconcealer.causes.run.heap import Block, Heap
+from unconcealer.causes.run.offsets import Offsets
 from unconcealer.causes.run.saves import Saves
 from unconcealer.causes.run.sweeps import sweep
 
@@ -74,6 +75,7 @@ class Provenance:
         calls: Calls,
         saves: Saves,
         heap: Heap,
+        offsets: Offsets,
     ) -> None:
         self._code = code
         self._execution = execution
@@ -81,6 +83,7 @@ class Provenance:
         self._calls = calls
         self._saves = saves
         self._heap = heap
+        self._offsets = offsets
         self._known: dict[Definition, Pointer | None] = {}
 
     def of_access(self, use: Use) -> Pointer | None:
@@ -244,6 +247,8 @@ class Provenance:
             return pointer, 0, True
         other = next((source for source in sources if source != pointer.place), pointer.place)
         constant, is_fixed = self._constant_part(step, other, _DEEPEST_TERM)
+        if not is_fixed and (offset := self._offsets.held_in(step, other)) is not None:
+            constant, is_fixed = offset, True
         scale = effect.scale if other == sources[-1] else 1
         return pointer, self._code.signed(effect.constant + constant * scale), not is_fixed
 
