@@ -187,6 +187,13 @@ def test_what_depends_on_a_missing_model_is_a_gap(debugger, needy, scenario, nam
     assert (diagnosis["root_cause"], diagnosis["gap"]["register"]) == (None, name)
 
 
+@pytest.mark.full
+def test_a_gap_that_has_no_part_in_a_hang_is_no_excuse(debugger, needy):
+    debugger.start(needy("UNRELATED"))
+    stop = debugger.continue_execution(timeout=0.3)
+    assert (stop["state"], stop.get("gap")) == ("stuck", None)
+
+
 def test_an_interrupt_that_cannot_come_is_a_gap(debugger, needy):
     debugger.start(needy("CAN_INTERRUPT"))
     gap = debugger.continue_execution(timeout=0.3)["gap"]

@@ -56,8 +56,8 @@ def test_a_flag_that_no_driver_can_reach_is_waited_for_in_vain(debugger, start, 
 
 @pytest.mark.full
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
-@pytest.mark.parametrize("scenario", ["REGISTERED", "HANDED_OVER"])
-def test_one_that_it_has_a_pointer_for_may_yet_change(debugger, start, scenario, level):
+@pytest.mark.parametrize("scenario", ["REGISTERED", "HANDED_OVER", "BY_DMA", "ENABLED_LATER"])
+def test_one_that_input_could_yet_change_is_idle(debugger, start, scenario, level):
     start(scenario, level)
     assert debugger.continue_execution(timeout=0.3)["state"] == "idle"
 

@@ -125,6 +125,8 @@ class InterruptLine(NamedTuple):
     """The registers of a timer that does not count."""
     is_outranked: bool = False
     """Whether a handler that is under way keeps it out."""
+    enable_bit: int = -1
+    """Where interrupts share an array of enable registers."""
     number: int = 0
     """Of a Cortex-M's exception."""
 
@@ -201,6 +203,10 @@ class ProcessorModel(Protocol):
         return None
 
     def is_priority_register(self, address: int) -> bool:
+        return False
+
+    def starts_interrupts(self, address: int) -> bool:
+        """Whether a store there enables one, or makes one pending."""
         return False
 
     def reads_clock(self, instruction: Instruction) -> bool:

@@ -44,7 +44,9 @@ class Search:
     def deciding_registers(self) -> list[int]:
         """Of devices, that a failed test's values were made from. None if a rule was broken."""
         run, failure = self.inspection.run, self.inspection.failure
-        is_test = failure.reason in ("silence", "assertion")
+        is_test = failure.reason in ("silence", "assertion") or (
+            failure.reason == "output" and failure.is_wrong
+        )
         if not is_test or (self.violation and self.violation.kind != "missing_output"):
             return []
         nodes = (node for node in self.inspection.nodes if not node.controls)

@@ -65,7 +65,8 @@ _SENTENCES = {
     "masked again": "{function} masked interrupts, which were masked already",
     "null result": "{function} returned a null pointer",
     "supplied": "{function} did set {variable}",
-    "printer ran": "the code that refers to it did run, so the text was lost on its way out",
+    "printer ran": "the code that refers to it did run, so it came out otherwise, or was lost",
+    "refused text": "{routine} returned the error {value} to this call, and did not send {text}",
     "waits before output": "task {task} waits here for {object} with no time limit, "
     "and would print {text} only afterwards",
     "same object": "this line also dealt with {object}, which task {task} waits for",

@@ -117,6 +117,8 @@ class Peripherals(NamedTuple):
     requests: Mapping[int, Request] = {}
     watchdog: Watchdog | None = None
     """One that is resetting the chip."""
+    buffers: Sequence[range] = ()
+    """That DMA is ready to write."""
 
 
 @runtime_checkable

@@ -105,6 +105,12 @@ class Stop(Result):
     def is_crash(self) -> bool:
         return self.reason in ("fault", "lockup", "assertion")
 
+    def set_state(self, state: State | None) -> None:
+        """An interrupt that the emulator lacks is no excuse if it would not have ended the wait."""
+        self.state = state
+        if state == "stuck" and self.gap and not self.gap.address:
+            self.gap = None
+
     def add_notes(self, *notes: str) -> None:
         self.notes = [*(self.notes or ()), *notes] or None
 

@@ -26,6 +26,11 @@ def is_driver_file(file: str) -> bool:
     return bool(_FILES.search(file.replace("\\", "/")))
 
 
+def returns_status(function: str) -> bool:
+    """Whether it sends something, and returns 0 unless it has refused."""
+    return bool(re.fullmatch(r"HAL_\w+_Transmit\w*", function))
+
+
 def is_driver(function: str, file: str = "") -> bool:
     """A library that was built with no lines still has its names."""
     return is_driver_file(file) or bool(_NAMES.fullmatch(function))

@@ -39,7 +39,7 @@ async def run_to_failure(driver: Driver, timeout: float, until: Collection[int] 
         stop = await driver.drive(run_on(until), seconds)
         if stop.reason != "timeout":
             break
-        stop.state = await state_of(driver)
+        stop.set_state(await state_of(driver))
         if stop.state in ("stuck", "crashed"):
             break
     return stop

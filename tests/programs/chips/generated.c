@@ -1,7 +1,8 @@
 /* A program as ST's generator lays it out. SCENARIO chooses its mistake. */
 #include "stm32f1xx_hal.h"
 
-enum { NONE, REFUSED, DELAYED, UNROUTED, MISSPELT, REGISTERED, HANDED_OVER };
+enum { NONE, REFUSED, DELAYED, UNROUTED, MISSPELT, REGISTERED, HANDED_OVER, BY_DMA, ENABLED_LATER };
+enum { DMA = 0x4002006C };
 
 handle uart, *volatile active = &uart;
 
@@ -25,6 +26,8 @@ void Peripheral_Handler(void)
         HAL_Delay(2); /* DELAYED */
         active->baud++;
     }
+    if (SCENARIO == ENABLED_LATER)
+        enable_irq(TIM3_IRQ);
 }
 
 int main(void)
@@ -43,6 +46,10 @@ int main(void)
         uart.on_sent = HAL_UART_TxCompleteCallback;
     if (SCENARIO == HANDED_OVER)
         HAL_UART_Receive_IT(&uart, &lines);
+    if (SCENARIO == BY_DMA) {
+        REG(DMA + 4) = 1, REG(DMA + 8) = UART_RX, REG(DMA + 12) = (uint32_t)&lines;
+        REG(DMA) = 1;
+    }
     if (SCENARIO >= MISSPELT) {
         uart.port[3] |= 0x20;
         UNTIL(lines); /* MISSPELT */

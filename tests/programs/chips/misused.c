@@ -1,7 +1,7 @@
 /* What the models carry out, or pass over, and a real chip would refuse. */
 #include "chip.h"
 
-enum { UNCLOCKED, NO_SLOW_CLOCK, FROM_FLASH };
+enum { UNCLOCKED, CLOCKED_LATE, NO_SLOW_CLOCK, FROM_FLASH };
 enum { TIM3 = 0x40000400, CLOCK = 0x40000000, RTC1 = 0x40011000, UARTE1 = 0x40028000 };
 
 #ifndef RIGHT
@@ -25,8 +25,11 @@ int main(void)
         UNTIL(REG(UARTE1 + 0x120));
     }
 #else
-    REG(TIM3) = 0; /* UNCLOCKED */
-    REG(LAST_ENABLE) = SLIP(1, 2);
+    if (SCENARIO == UNCLOCKED)
+        REG(TIM3) = 0; /* UNCLOCKED */
+    else
+        REG(TIM3 + 0x28) = SLIP(71, 0); /* CLOCKED_LATE */
+    REG(LAST_ENABLE) = SCENARIO == UNCLOCKED ? SLIP(1, 2) : 2;
     REG(TIM3) = 1;
 #endif
     finished();

@@ -2,7 +2,7 @@
 #include "chip.h"
 
 enum { PIN, CRYSTAL, IMPATIENT, CAN_READY, CAN_MESSAGE, CAN_INTERRUPT, WILD, SPOILT,
-       CHECKSUM, CHAINED_TIMER, PACED_DMA };
+       CHECKSUM, CHAINED_TIMER, PACED_DMA, UNRELATED };
 enum { CAN = 0x40006400, CRC = 0x40023000, TIM3 = 0x40000400, DMA = 0x40020008 };
 
 volatile uint32_t messages, wild = 0x41414140;
@@ -60,6 +60,12 @@ int main(void)
         REG(DMA) = 0x13;
         enable_irq(11);
         UNTIL(messages);
+    }
+    if (SCENARIO == UNRELATED) {
+        static volatile uint32_t forgotten;
+        REG(CAN) = 1;
+        enable_irq(21);
+        UNTIL(forgotten);
     }
     if (SCENARIO == WILD)
         REG(wild * 4 / 3) = 1;

@@ -43,6 +43,7 @@ async def interrupt_lines(machine: Machine, context: ProgramContext) -> list[Int
                 priority=own_priority,
                 stopped_counter=_SYSTICK_REGISTERS if is_tick and not is_counting else range(0),
                 is_outranked=any(priority >= other for other in active),
+                enable_bit=-1 if is_tick else 1 << number - FIRST_IRQ,
                 number=number,
             )
         )

@@ -145,6 +145,9 @@ class CortexMModel(ProcessorModel):
     def is_priority_register(self, address: int) -> bool:
         return address in scs.NVIC_PRIORITIES or address in scs.SYSTEM_PRIORITIES
 
+    def starts_interrupts(self, address: int) -> bool:
+        return address in (scs.ICSR, scs.STIR) or address & ~0x3F in (scs.NVIC_ISER, scs.NVIC_ISPR)
+
     def alternatives(self, instruction: Instruction) -> Iterator[Alternative]:
         return alternatives.of(instruction)
 

@@ -1,10 +1,10 @@
 """What a vendor's handler can do through its pointers, going by what memory holds now."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
@@ -12,7 +12,6 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.reach import Reach, reach
 
-_HANDLERS_STACK = 0x400  # bytes
 _LONGEST_DEFAULT = 12  # instructions
 
 
@@ -20,63 +19,67 @@ class Callbacks:
     def __init__(self, tail: Tail, scene: Scene) -> None:
         self._tail, self._scene, self._code = tail, scene, tail.run.code
 
-    def may_write(self, handler: Reach, cells: set[int]) -> bool:
-        """A driver knows no variable of the program's, unless it has been given its address."""
+    def may_write(self, handler: Reach, cells: Collection[int]) -> bool:
+        """A driver knows no variable or peripheral but those that its pointers lead to."""
         if handler.is_whole or handler.writes(cells):
             return handler.writes(cells)
-        variables = [self._code.globals_at(cell)[:1] for cell in cells]
-        if not self._scene.ram or self._scene.tasks or not all(variables):
+        if not self._scene.ram or self._scene.tasks:
             return True
-        spans = [range(whole.address, whole.address + whole.size) for (whole,) in variables]
-        if any(((self._words >= s.start) & (self._words < s.stop)).any() for s in spans):
+        ways = [handler, *(self._pointed_at if handler.goes_blindly else ())]
+        is_drivers = all(self._code.is_library(at) for way in ways for at in way.blind_storers)
+        if not is_drivers or any(way.is_cut_short or way.writes(cells) for way in ways):
             return True
-        ways = [handler, *(self._stored_functions if handler.goes_blindly else ())]
-        return any(way.writes(cells) or self._may_point_into(way, spans) for way in ways)
+        return any(
+            span is None or any(cell in span for cell in cells) for span in self._reachable(ways)
+        )
 
     def leads_to(self, handler: int, cells: set[int]) -> bool:
         """Whether the callbacks that it has now would write to those."""
         return reach(self._code, handler, self._tail.fixed, read=self._read).writes(cells)
 
-    def _may_point_into(self, way: Reach, spans: list[range]) -> bool:
-        known = (value for constants in way.constants.values() for value in constants.values())
-        has_address = any(value in span for value in set(known) for span in spans)
-        is_drivers = all(map(self._code.is_library, way.blind_storers))
-        return way.is_cut_short or has_address or not is_drivers
+    def _reachable(self, ways: list[Reach]) -> Iterator[range | None]:
+        """Globals and registers. None is for the heap or a stack, which could hold anything."""
+        code, seen = self._code, set[int]()
+        pending = {value for way in ways for at in way.constants.values() for value in at.values()}
+        pending -= {value for value in pending if code.model.is_device(value)}  # or they are masks
+        pending.update(value for way in ways for value, _ in way.arguments)
+        loads = (span for way in ways for span in way.loads if len(span) >= code.word_size)
+        pending.update(word for span in loads for word in self._words_in(span))
+        while pending:
+            seen.add(value := pending.pop())
+            if code.model.is_device(value):
+                yield range(value, value + 1)
+            elif whole := next(iter(code.globals_at(value)), None):
+                yield (span := range(whole.address, whole.address + whole.size))
+                pending.update(set(self._words_in(span)) - seen)
+            elif code.is_ram(value):
+                yield None
+
+    def _words_in(self, span: range) -> list[int]:
+        data = self._bytes_at(span.start, len(span))
+        return [*np.frombuffer(data, "<u4", len(data) // 4).tolist()]
 
     def _read(self, address: int, size: int) -> int | None:
+        data = self._bytes_at(address, size)
+        return int.from_bytes(data, "little") if data else None
+
+    def _bytes_at(self, address: int, size: int) -> bytes:
         for start, data in self._scene.ram:
-            if 0 <= address - start < len(data):
-                return int.from_bytes(data[address - start :][:size], "little")
-        return self._code.constant_at(address, size)
+            if 0 <= (offset := address - start) < len(data):
+                return data[offset : offset + size]
+        return self._code.program.loaded(address, size) or b""
 
     @cached_property
-    def _words(self) -> NDArray[np.uint32]:
-        """Of RAM and of constant tables. Not what handlers have left below the stack."""
-        tail, program, found = self._tail, self._code.program, []
-        sp = tail.run.flow.read(tail.steps.item(-1), "sp") if len(tail.steps) else None
-        last = max(
-            (s.address + s.size for s in program.symbols if s.address < (sp or 0)), default=0
-        )
-        dead = range(max(sp - _HANDLERS_STACK, last), sp) if sp else range(0)
-        for start, data in self._scene.ram:
-            words = np.frombuffer(data, "<u4", len(data) // 4)
-            addresses = start + 4 * np.arange(len(words))
-            found.append(words[(addresses < dead.start) | (addresses >= dead.stop)])
-        vector_table = min(span.start for span in program.read_only or [range(0)])
-        for symbol in (s for s in program.symbols if s.kind == "object" and s.size):
-            if program.is_read_only(symbol.address) and symbol.address != vector_table:
-                data = program.loaded(symbol.address, symbol.size) or b""
-                found.append(np.frombuffer(data, "<u4", len(data) // 4))
-        return np.unique(np.concatenate(found))
-
-    @cached_property
-    def _stored_functions(self) -> list[Reach]:
-        """Those that a pointer could lead to, other than the core's vectors."""
-        code, scene = self._code, self._scene
-        vectors = {line.handler for line in scene.lines}
-        starts = {s.address for s in code.program.symbols if s.kind == "function"} - vectors
-        stored = starts.intersection((self._words & ~np.uint32(1)).tolist())
-        return [reach(code, start, self._tail.fixed) for start in sorted(stored)]
+    def _pointed_at(self) -> list[Reach]:
+        """The functions whose addresses lie in RAM, or among the code. Not the core's vectors."""
+        code, program = self._code, self._code.program
+        spans = [*program.read_only, *(segment.span for segment in self._scene.ram)]
+        held = Counter(word for span in spans for word in self._words_in(span) if word & 1)
+        if table := program.symbols.at(spans[0].start):
+            held -= Counter(self._words_in(range(table.address, table.address + table.size)))
+        starts = {s.address for s in program.symbols if s.kind == "function"}
+        starts -= {line.handler for line in self._scene.lines}
+        return [reach(code, at, self._tail.fixed) for at in sorted(starts) if at | 1 in held]
 
 
 def empty_callbacks(run: Run) -> Iterator[str]:

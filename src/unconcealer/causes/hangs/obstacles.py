@@ -15,6 +15,7 @@ from unconcealer.causes.run.reach import reach
 from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.core.target import Trap
 
+_ENABLE_ARRAY = 0x40  # bytes
 _MASK_WRITES, _CALLS_JUDGED = 256, 16
 _SHARED_ENDING, _LONGEST_WRAPPER, _LONGEST_SEARCH = 4, 30, 200_000  # steps
 
@@ -115,10 +116,19 @@ def disabling(run: Run, lines: Sequence[InterruptLine], wait: Event) -> Event:
         # The source has fired since then, so another of its registers has silenced it.
         if step is not None and len(entries) and writes[-1].step < entries[-1] < step:
             return Event("silenced", step, facts)
+        if lines[0].priority and not any(_is_for(lines[0], write) for write in writes):
+            priorities = RecordedConfiguration(run).stores(lines[0].priority)
+            return Event("never enabled", (priorities or writes)[-1].step, wait.facts)
         return Event("disabled", writes[-1].step, facts)
     if step is None:
         return Event("never set up", wait.step, wait.facts)
     return Event("never enabled", step, wait.facts)
+
+
+def _is_for(line: InterruptLine, write: Write) -> bool:
+    if line.enable_bit < 0 or write.value is None:
+        return True
+    return bool(write.value << 8 * (write.address % _ENABLE_ARRAY) & line.enable_bit)
 
 
 def has_run(run: Run, lines: Sequence[InterruptLine]) -> bool:

@@ -69,6 +69,10 @@ class Suppliers:
         """None if no handler has anything to do with it."""
         cells = {cell for condition in self.conditions for cell in condition.cells}
         free = [line for line in self.scene.lines if not self._obstacle(line)]
+        if any(cell in span for span in self.scene.peripherals.buffers for cell in cells):
+            return IDLE
+        if any(self._may_start_another(line) for line in free):
+            return IDLE
         gates: list[Condition] = []
         for _ in range(_ROUNDS):
             able = [line for line in free if self._may_supply(line, cells)]
@@ -105,6 +109,12 @@ class Suppliers:
             )
         return self._callbacks.may_write(self._reaches[line.handler], cells)
 
+    def _may_start_another(self, line: InterruptLine) -> bool:
+        """Whether its handler may enable or raise an interrupt. A kernel's does so to switch."""
+        code = self.tail.run.code
+        stores = self._reaches[line.handler].stores
+        return not code.kernel and any(code.model.starts_interrupts(span.start) for span in stores)
+
     @cached_property
     def _callbacks(self) -> Callbacks:
         return Callbacks(self.tail, self.scene)
@@ -139,7 +149,7 @@ class Suppliers:
         since = execution.last if self.is_asleep else self.tail.middle
         return others_may_run(self.scene) or any(
             len(execution.rows_at(unit, since, execution.last, is_store=True))
-            or any(self._reaches[line.handler].may_write(unit) for line in lines)
+            or any(self._callbacks.may_write(self._reaches[line.handler], unit) for line in lines)
             for unit in units
         )
 

@@ -1,9 +1,10 @@
 """Text that should have been printed, and was not."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from unconcealer.causes.dependences import Graph
-from unconcealer.causes.findings import Event, Facts, Finding
+from unconcealer.causes.dependences import Graph, Node
+from unconcealer.causes.findings import Event, Facts, Finding, Value
 from unconcealer.causes.hangs.scene import Blocked
 from unconcealer.causes.hangs.tasks import kernel_call
 from unconcealer.causes.run import Run
@@ -11,8 +12,9 @@ from unconcealer.causes.run.diversions import Diversions
 from unconcealer.causes.run.reach import reach
 from unconcealer.causes.symptoms.assertions import decided
 from unconcealer.causes.symptoms.symptom import Symptom, Text
+from unconcealer.runtimes.drivers import returns_status
 
-_SHORTEST_LITERAL = 4
+_SHORTEST_LITERAL, _STEPS_TO_CALL = 4, 12
 _OBJECT_SIZE, _STORES_READ = 32, 200
 _AWAITED = {"memory": "the memory pool", "other": "the object", "notification": "a notification"}
 
@@ -28,15 +30,35 @@ def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) 
         if step is not None and _leads_to(run, step, users):
             return Symptom(event, "missing_output", findings=[_waiting(run, blocked, step, facts)])
     if not (branches := diversions.from_unreached(users)):
-        has_run = any(map(run.control.last_steps, users))
-        return Symptom(
-            event, None, limit=Event("printer ran" if has_run else "no printer", event.step)
+        steps = [step for user in users for step in run.control.last_steps(user)]
+        return (
+            _lost(run, event, max(steps))
+            if steps
+            else Symptom(event, None, limit=Event("no printer", event.step))
         )
     symptom = decided(run, graph, Symptom(event, "missing_output"), max(branches))
     turned = Event("turned away", max(branches), facts)
     test = next(iter(symptom.seeds), None)
     symptom.findings.append(Finding("missing_output", turned, test, turned.step))
     symptom.jump = turned
+    return symptom
+
+
+def _lost(run: Run, event: Event, step: int) -> Symptom:
+    """The text was handed on. What went with it may be wrong, or a driver may have refused it."""
+    own = run.calls.own_steps(run.calls.at(step), step, run.execution.last)
+    call = next(filter(None, map(run.calls.started_at, islice(own, _STEPS_TO_CALL))), None)
+    symptom = Symptom(event, None, limit=Event("printer ran", step))
+    if not call:
+        return symptom
+    given = (run.flow.definition(call.start, register) for register in run.code.arguments)
+    symptom.seeds = [Node(found) for found in given if found]
+    function = run.code.function_at(run.calls.entry_point(call) or 0)
+    status = run.flow.read(call.end + 1, run.code.arguments[0]) if call.has_returned else None
+    if function and returns_status(function.name) and status:
+        facts: Facts = {"routine": function.name, "value": Value(status, 1), **event.facts}
+        symptom.kind, refused = "missing_output", Event("refused text", call.start, facts)
+        symptom.findings.append(Finding("missing_output", refused, None, call.start))
     return symptom
 
 

@@ -20,7 +20,8 @@ def of(machine: Machine) -> Peripherals:
             silences[number] = sources[0].silence
     biter = machine.bus.units.get(machine.reset_cause) if machine.wants_reset else None
     stalls = [stall for unit in units for stall in _stalls(unit)]
-    return Peripherals(stalls, silences, requests, biter.feeding() if biter else None)
+    buffers = [span for unit in units for span in unit.armed_buffers()]
+    return Peripherals(stalls, silences, requests, biter.feeding() if biter else None, buffers)
 
 
 def _stalls(unit: Peripheral) -> list[Stall]:

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import AsyncIterator
 
+from unconcealer.arch.cortex_m.exceptions import EXCEPTION
 from unconcealer.core.chip import DeviceAccess, Input, Misuse, Peripherals, Transfer
 from unconcealer.core.errors import EmulatorLost, InvalidArgument, MemoryFault, Unsupported
 from unconcealer.core.firmware import Output
@@ -19,6 +20,7 @@ from unconcealer.engines.native.shared import Job
 BURST, _SECONDS_BETWEEN_YIELDS = 20_000, 0.002
 _SLEEPS_IN_A_STEP = 50
 _STATUS = ("vtor", "ccr", "cfsr", "hfsr", "dfsr", "mmfar", "bfar")
+_BRIEF_HANDLER = 300  # instructions
 _WRITABLE_BITS = {"primask": 1, "faultmask": 1, "basepri": 0xFF, "control": 7}
 _CONSTANTS = (range(0xE000ED00, 0xE000ED04), range(0xE000ED90, 0xE000ED94))  # CPUID, MPU_TYPE
 _FLOAT = re.compile(r"s([12]?\d|3[01])|d(\d|1[0-5])")
@@ -123,7 +125,7 @@ class UnicornTarget:
                 await interrupt.wait()
             await self._yield_to_loop()
             if interrupt.is_set():
-                return self._halt("asleep")
+                return self._halt(self._leave_handler())
         return self._halt(pause)
 
     async def step(self, traps: Traps = NO_TRAPS) -> Halt:
@@ -247,6 +249,16 @@ class UnicornTarget:
             has_faulted = machine.cpu.faulted_at == (machine.time, before["pc"])
             self._trace.samples.append(Sample(began, before, code or b"", has_faulted, is_entry))
         return self._halt(pause)
+
+    def _leave_handler(self) -> Pause:
+        """The clock leaps to the next interrupt, so an idle program is mostly found in one."""
+        machine = self.machine
+        for _ in range(_BRIEF_HANDLER):
+            if not machine.cpu.state.xpsr & EXCEPTION:
+                break
+            if (pause := machine.advance(machine.time + 1)) != "limit":
+                return pause
+        return "asleep"
 
     def _may_go_on(self, pause: Pause) -> bool:
         return (

@@ -120,7 +120,7 @@ class Gaps:
             return Gap(
                 register=name,
                 summary=f"The program waits, and the interrupt {name} cannot come: "
-                "its peripheral is not modelled.",
+                "what would raise it is not modelled.",
                 hint="Call raise_interrupt and set_peripheral, or give them in a --stimulus.",
             )
         return None

@@ -68,12 +68,12 @@ class Inquiry:
 
     async def of_stop(self, driver: Driver, stop: Stop) -> Answer:
         """Explains a crash, a hang or a loop of resets."""
+        if stop.reason == "timeout":
+            stop.set_state(stop.state or await state_of(driver))
         if gap := await gap_diagnosis(self.session, driver, stop):
             if not stop.fault or not _proves_damage(await self._of_crash(driver, stop)):
                 return Answer(gap, True)
             stop.gap = None
-        if stop.reason == "timeout":
-            stop.state = stop.state or await state_of(driver)
         if stop.reason == "reset":
             return await self._of_reset(driver, stop)
         if stop.is_crash:

@@ -47,7 +47,7 @@ async def continue_execution(
     stop = await driver.wait(timeout)
     if stop.reason == "timeout":
         async with driver.paused():
-            stop.state = await state_of(driver)
+            stop.set_state(await state_of(driver))
     return stop
 
 

@@ -114,6 +114,10 @@ class Peripheral:
     def sources(self) -> Iterable[Source]:
         return ()
 
+    def armed_buffers(self) -> Iterable[range]:
+        """Where it may yet write by DMA."""
+        return ()
+
     def withheld_dma(self, is_store: bool) -> Setting | None:
         """Why it will not ask for DMA."""
         return None
@@ -168,6 +172,10 @@ class Peripheral:
 
     def cancel(self, method: str) -> None:
         self.machine.clock.cancel((self.unit.name, method))
+
+    def is_as_after_reset(self) -> bool:
+        fresh = type(self)(self.machine, self.unit).r
+        return all(self.r[name] == fresh[name] for name in self.r)
 
     def address_of(self, name: str) -> int:
         return self.unit.address + next(at for at, own in self.LAYOUT.items() if own == name)

@@ -120,8 +120,8 @@ class Described(Peripheral):
 
     def _note_use(self) -> None:
         name = self.unit.name
-        if name.startswith("0xe0"):
-            return  # caches and debug units, which change nothing here
+        if name.startswith(("0xe0", "C_ADC", "ADC_Common")):
+            return  # caches, debug units and the ADCs' prescaler change nothing here
         what = f"The peripheral at {name}" if name.startswith("0x") else name
         self.machine.environment.note(
             name, f"{what} is not modelled: it only keeps what is written."

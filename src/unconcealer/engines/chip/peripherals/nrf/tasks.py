@@ -168,6 +168,11 @@ class EasyDma(Nordic):
             self.origin = self.machine.transfers.origin()
         super().write(name, value)
 
+    def armed_buffers(self) -> Iterator[range]:
+        for name, size in (("RXD", 1), ("RESULT", 2)):
+            start = self.r[f"{name}.PTR"]
+            yield range(start, start + size * self.r[f"{name}.MAXCNT"])
+
     def fetch(self, address: int, length: int) -> bytes:
         if length and self.machine.memory.ram_offset(address, length) is None:
             text = f"{self.unit.name} was told to send from {address:#x}, but it can read only RAM."

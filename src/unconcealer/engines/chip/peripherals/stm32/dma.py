@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from unconcealer.engines.chip.machine import Machine
 
 _ENABLE = 1
+_CCM = range(0x10000000, 0x10010000)
 
 
 class _End(NamedTuple):
@@ -108,6 +109,14 @@ class Dma(Clocked, ABC):
             irq = self.irq(str(channel + self.FIRST_NUMBER))
             if not is_paced and not self.plan(channel).is_copy and irq is not None:
                 yield irq
+
+    def armed_buffers(self) -> Iterator[range]:
+        for channel in self.progress:
+            end, count = self.plan(channel).destination, self.r[f"count[{channel}]"]
+            is_double = self.r[f"M1AR[{channel}]"]
+            others = [self.r[f"M{n}AR[{channel}]"] for n in (0, 1) if is_double]
+            for start in (end.address, *others):
+                yield range(start, start + end.length(count))
 
     def _channels_set_up(self) -> list[int]:
         return [channel for channel in range(8) if self.r[f"CR[{channel}]"]]
@@ -199,6 +208,12 @@ class Dma(Clocked, ABC):
         if not (count := self.r[f"NDTR[{channel}]"]):
             return None
         self.progress[channel] = 0
+        ends = self.plan(channel)[:2]
+        if self.machine.chip.family == "stm32f4" and any(end.address in _CCM for end in ends):
+            text = (
+                f"{self.label(channel)} was given a buffer in CCM RAM, which real DMA cannot reach."
+            )
+            self.machine.environment.note_misuse(f"{self.label(channel)} memory", text)
         if self.plan(channel).is_copy:
             return self.after(4 * count, "copy")
         with contextlib.suppress(BusError):

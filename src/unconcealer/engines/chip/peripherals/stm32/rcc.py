@@ -93,8 +93,8 @@ class Rcc(Peripheral, ABC):
     def _excuse_clocked(self) -> None:
         """Drivers may clear a peripheral before they give it its clock."""
         misuses = self.machine.environment.misuses
-        for name in self.machine.bus.units:
-            if f"{name} clock" in misuses and self.is_clocked(name):
+        for name, unit in self.machine.bus.units.items():
+            if f"{name} clock" in misuses and self.is_clocked(name) and unit.is_as_after_reset():
                 del misuses[f"{name} clock"]
 
     def _reset_units(self, register: str, raised: int) -> None:
