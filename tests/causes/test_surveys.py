@@ -19,6 +19,7 @@ SILENT = {
     "FREED_TWICE": "double_free",
     "DEAD_FRAME": "dangling_pointer",
     "UNSET": "uninitialised",
+    "UNSET_COUNT": "uninitialised",
     "UNGUARDED": "lost_update",
     "LATE_AFTER_FREE": "use_after_free",
     "WIDE_STORE": "out_of_bounds_write",
@@ -92,6 +93,9 @@ def test_a_pointer_is_followed_through_a_copy_by_bytes(debugger, build, platform
     debugger.start(built := build("firmware/moved.c", platform, "-Og", ("-fno-builtin",)))
     (finding,) = debugger.check_run(until="finished", timeout=300)["findings"]
     assert finding["location"]["line"] == built.line("overrun")
+    debugger.continue_execution(until="finished")
+    cause = debugger.build_causal_chain(why="current.values[4]")["root_cause"]
+    assert cause["location"]["line"] == built.line("size")
 
 
 IN_RECORDS = {

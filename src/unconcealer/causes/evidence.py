@@ -125,7 +125,8 @@ class Gatherer:
         for node in nodes:
             if self._is_start_up(node.step) or not (placement := run.lines.place(node.step)):
                 continue
-            if role == "value" and self._is_in_allocator(placement.step):
+            is_content = role == "value" or self._kind.startswith("out_of_bounds")
+            if is_content and self._is_in_allocator(placement.step):
                 continue  # where a block lies makes no difference to what it holds
             if not (candidate := self.candidates.get(line := placement.line)):
                 is_branch = run.flow.effect(node.definition).operation == "compare"

@@ -3,7 +3,7 @@
 #include "board.h"
 
 struct table { int *values; int count; } current;
-volatile int length = 5;
+volatile int length = 5, size = 16;
 
 NOINLINE void *memmove(void *to, const void *from, size_t size)
 {
@@ -12,11 +12,13 @@ NOINLINE void *memmove(void *to, const void *from, size_t size)
     return to;
 }
 
+static inline __attribute__((always_inline)) void *allocate(size_t size) { return malloc(size); }
+
 NOINLINE void finished(void) { for (;;) ; }
 
 int main(void)
 {
-    struct table fresh = {malloc(4 * sizeof(int)), 0};
+    struct table fresh = {allocate(size), 0}; /* size */
     memmove(&current, &fresh, sizeof fresh);
     while (current.count < length)
         current.values[current.count++] = 1; /* overrun */

@@ -5,7 +5,7 @@
 
 enum {
     NONE, OVERRUN, HEAP_OVERRUN, AFTER_FREE, FREED_TWICE, DEAD_FRAME, UNSET, UNGUARDED,
-    LATE_AFTER_FREE, DEEP, WIDE_STORE, NO_END, LONG_SOURCE, BEFORE_FIRST,
+    LATE_AFTER_FREE, DEEP, WIDE_STORE, NO_END, LONG_SOURCE, BEFORE_FIRST, UNSET_COUNT,
 };
 
 volatile int scenario = SCENARIO, sink, events;
@@ -32,8 +32,10 @@ NOINLINE void name_channel(int length)
 NOINLINE void use_blocks(void)
 {
     volatile int *block = malloc(12), *other = malloc(12);
-    for (int n = scenario == UNSET; n < 3 + (scenario == HEAP_OVERRUN); n++)
+    for (int n = scenario == UNSET || scenario == UNSET_COUNT; n < 3 + (scenario == HEAP_OVERRUN); n++)
         block[n] = 16; /* HEAP_OVERRUN */
+    if (scenario == UNSET_COUNT)
+        block[0]++; /* UNSET_COUNT */
     if (block[0] == 7) /* UNSET */
         sink++;
     if (scenario == AFTER_FREE)

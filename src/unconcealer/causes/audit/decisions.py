@@ -25,8 +25,9 @@ def check(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _decides(run: Run, load: Use) -> bool:
-    """Whether the value soon chooses a way or an address."""
+    """Whether the value soon chooses a way or an address, or is a count that is raised."""
     execution, tainted = run.execution, set[Place]([load.slot])
+    loaded, is_sum = execution.access(*load), False
     for step in range(load.step, min(load.step + _LOOKAHEAD, execution.last) + 1):
         site = execution.semantics(step)
         if execution.is_entry(step):
@@ -42,8 +43,10 @@ def _decides(run: Run, load: Use) -> bool:
             if len(effect.sources) == 1
             or effect.operation in ("add", "subtract", "compare", "divide")
         }
-        if "pc" in made:
+        stores = (execution.access(step, slot) for slot in made if isinstance(slot, int))
+        if "pc" in made or (is_sum and any(s and loaded and s[:2] == loaded[:2] for s in stores)):
             return True
+        is_sum |= any(e.target in made and e.operation in ("add", "subtract") for e in site.effects)
         tainted = {
             p for p in tainted - {e.target for e in site.effects} | made if isinstance(p, str)
         }

@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 
 from unconcealer.causes.checkers.inspection import HeapAccess, Inspection
-from unconcealer.causes.checkers.leads import allocating_call, arguments, has_leapt, steering
+from unconcealer.causes.checkers.leads import (
+    allocating_call,
+    arguments,
+    has_leapt,
+    sizing_depth,
+    steering,
+)
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.heap import Block
@@ -33,7 +39,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             "user": Actor(use.step),
         }
         overrun = Event("block overrun", use.step, facts)
-        short = Event("short block", allocating_call(run, block).start, facts)
+        call = allocating_call(run, block)
+        short = Event("short block", call.start, facts, sizing_depth(inspection, call, block))
         leads = {"bound": steering(inspection, use)}
         is_short = 0 <= offset < 8 * block.size + _NEAR and not block.contract.fixed_size
         if is_short:

@@ -97,6 +97,19 @@ def inlined_wrappers(run: Run, call: Activation) -> int:
     return idle[-1].depth if idle else 0
 
 
+def sizing_depth(inspection: Inspection, call: Activation, block: Block) -> int:
+    """How many of the functions inlined around an allocation only pass its size on."""
+    run = inspection.run
+    if call is not block.allocation or not (depth := inlined_wrappers(run, call)):
+        return 0
+    wrapping = {at.line for at in run.lines.inlining(call.start)[:depth]}
+    given = arguments(inspection, call, block.contract.size)
+    made = (found.step for found in given if run.flow.effect(found).operation != "copy")
+    is_own = any(at.line in wrapping for step in made for at in run.lines.inlining(step))
+    has_source = all(run.flow.effect(found).sources for found in given)
+    return depth if has_source and not is_own else 0
+
+
 def _has_effect(run: Run, step: int) -> bool:
     semantics = run.execution.semantics(step)
     is_store = any(each.is_store and each.base != ("sp",) for each in semantics.operands)
