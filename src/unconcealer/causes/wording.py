@@ -358,8 +358,9 @@ class Wording:
     def _name(self, memory: Memory, step: int) -> str:
         run, (address, size, frame) = self._run, memory
         frame = frame or run.calls.at(step)
+        own = run.calls.leading_to(step, frame)
         path = run.objects_at(
-            address, frame, step if run.calls.at(step) is frame else frame.start + 1
+            address, frame, own if run.calls.at(own) is frame else frame.start + 1
         )
         if not path and (block := run.heap.live_block_at(address, step)):
             path = run.layouts.parts(block, address)

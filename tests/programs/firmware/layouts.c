@@ -37,6 +37,11 @@ NOINLINE void begin(struct digest *digest)
         digest->block[n] = 0;
 }
 
+struct message { char name[10]; uint16_t count; uint8_t has_id; } message;
+const uint32_t fields[] = {offsetof(struct message, count) << 8, offsetof(struct message, has_id) << 8};
+
+NOINLINE void mark(char *described, const uint32_t *field) { described[*field >> 8] = 1; }
+
 NOINLINE void finished(void) { for (;;) ; }
 
 int main(void)
@@ -50,6 +55,7 @@ int main(void)
         is_done = n;
         note(&is_done);
     }
+    mark((char *)&message, fields), mark((char *)&message, fields + 1);
     begin(&digest);
     note(&digest);
     note(text_of("a", count - 2));

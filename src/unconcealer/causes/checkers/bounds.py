@@ -52,6 +52,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             continue
         is_doubtful = traversal.may_mean_struct or traversal.may_mean_other(overrun)
         is_doubtful |= run.code.model.has_null and traversal.may_have_offset_index(overrun)
+        is_doubtful |= traversal.may_go_by_table(overrun)
         is_harmless = not sliced.is_store and not inspection.symptom.kind
         if is_harmless and (
             is_doubtful or (run.code.model.has_null and traversal.may_mean_section())

@@ -87,6 +87,11 @@ class Traversal:
             if other.name in debug.local_names(run.execution.pc(step))
         )
 
+    def may_go_by_table(self, array: Extent) -> bool:
+        """To a member of the struct that has the array."""
+        whole = self.objects_at(array.address)[0]
+        return self.pointer.is_tabled and whole.kind == "struct" and whole.covers(self.address)
+
     def may_mean_other(self, array: Extent) -> bool:
         """An array's start is also that of the struct it begins, and the end of what lies before.
 

@@ -1,4 +1,4 @@
-"""Tells an offset that is too large for its instruction from an index. Both are in registers."""
+"""Tells a member's offset from an index, where both are in registers."""
 
 from functools import cache
 
@@ -11,7 +11,7 @@ from unconcealer.causes.run.layouts import Variables
 
 _THUMB1_CORES = ("cortex-m0", "cortex-m1", "cortex-m23")
 _THUMB1_REACH, _USUAL_REACH = 8, 2048
-_LONGEST_MAKING = 64  # instructions
+_LONGEST_MAKING, _LONGEST_UNPACKING = 64, 10  # instructions
 
 
 class Offsets:
@@ -23,9 +23,37 @@ class Offsets:
         is_thumb1 = (code.program.cpu or "").startswith(_THUMB1_CORES)
         self._least = _THUMB1_REACH if is_thumb1 else _USUAL_REACH
         self._of_site = cache(self._fixed_value)
+        self._is_tabled = cache(self._reads_table)
 
     def held_in(self, step: int, place: Place) -> int | None:
+        """A constant that is too large for the instruction."""
         return self._of_site(self._execution.site_of[step], place)
+
+    def adds_from_table(self, step: int) -> bool:
+        """As code does that is driven by a description of a struct."""
+        return self._is_tabled(self._execution.site_of[step])
+
+    def _reads_table(self, site: int) -> bool:
+        execution = self._execution
+        semantics, step = execution.sites[site], execution.instances(site).item(0)
+        indices = [
+            o.index_register for o in semantics.operands if o.index_register and o.scale == 1
+        ]
+        sums = (e for e in semantics.effects if e.operation == "add" and e.scale == 1)
+        added = indices or [source for e in sums if len(e.sources) == 2 for source in e.sources]
+        offsets = (at for at in added if not self._code.is_pointer(self._flow.read(step, at) or 0))
+        return any(self._is_from_table(step, place) for place in offsets)
+
+    def _is_from_table(self, step: int, place: Place, depth: int = _LONGEST_UNPACKING) -> bool:
+        """By way of shifts, masks and copies."""
+        load = self._execution.access(step, place) if isinstance(place, int) else None
+        if load and self._code.is_constant(load.address):
+            return not self._is_literal(load)
+        if not depth or not (made := self._flow.definition(step, place)):
+            return False
+        effect = self._flow.effect(made)
+        sources = effect.sources if len(effect.sources) == 1 or effect.operation == "mask" else ()
+        return any(self._is_from_table(made.step, source, depth - 1) for source in sources)
 
     def _fixed_value(self, site: int, place: Place) -> int | None:
         """A loop's index is a constant too in its first turn, but not in the next."""

@@ -31,6 +31,8 @@ class Pointer(NamedTuple):
     """Whether an index or a loop has moved it."""
     sums: tuple[tuple[int, int], ...] = ()
     """The constants that were added, by site. A loop's own count as nothing."""
+    is_tabled: bool = False
+    """Whether an offset from a constant table has moved it, as to any member of a struct."""
 
     @property
     def anchor(self) -> int:
@@ -103,7 +105,8 @@ class Provenance:
         if not pointer:
             return None
         sums = (*pointer.sums, (-1, constant))
-        return pointer._replace(varies=pointer.varies or varies, sums=sums)
+        pointer = pointer._replace(sums=sums)
+        return self._varied(pointer, use.step) if varies else pointer
 
     def of(self, step: int, place: Place) -> Pointer | None:
         """Of the pointer that a step read."""
@@ -112,7 +115,7 @@ class Provenance:
         for definition, constant, varies in reversed(hops):
             if pointer:
                 pointer = pointer.plus(self._execution.site_of[definition.step], constant)
-                pointer = pointer._replace(varies=True) if varies else pointer
+                pointer = self._varied(pointer, definition.step) if varies else pointer
                 if pointer.frame and (own := self._carrier_in(pointer.frame, definition)):
                     pointer = pointer._replace(escape=own)
             self._known[definition] = pointer
@@ -126,6 +129,10 @@ class Provenance:
                 break
             found = activation
         return found
+
+    def _varied(self, pointer: Pointer, step: int) -> Pointer:
+        is_tabled = pointer.is_tabled or self._offsets.adds_from_table(step)
+        return pointer._replace(varies=True, is_tabled=is_tabled)
 
     def _carrier_in(self, frame: Activation, made: Definition) -> int | None:
         """The function's own step, or its call of one that stored the pointer."""
@@ -270,6 +277,8 @@ class Provenance:
                 terms += parts
             elif self._code.is_pointer(value):
                 terms.append(_Term(step, place, value, own_sign))
+            elif self._code.is_ram((negated := -self._code.signed(value)) + 1):  # as in `1 - start`
+                terms.append(_Term(step, place, negated, -own_sign))
         return terms
 
     def _constant_part(self, step: int, place: Place, depth: int) -> tuple[int, bool]:
