@@ -1,5 +1,6 @@
 """Tells a member's offset from an index, where both are in registers."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from unconcealer.arch.model import Place
@@ -40,7 +41,9 @@ class Offsets:
             o.index_register for o in semantics.operands if o.index_register and o.scale == 1
         ]
         sums = (e for e in semantics.effects if e.operation == "add" and e.scale == 1)
-        added = indices or [source for e in sums if len(e.sources) == 2 for source in e.sources]
+        added: Sequence[Place] = indices or [
+            source for e in sums if len(e.sources) == 2 for source in e.sources
+        ]
         offsets = (at for at in added if not self._code.is_pointer(self._flow.read(step, at) or 0))
         return any(self._is_from_table(step, place) for place in offsets)
 
