@@ -26,8 +26,9 @@ UNSEEN |= {
     "servo_frame_unpack",
 }
 MISPLACED = """
-    address_roll_call banner_colours baud_fraction_carry bus_node_standby calendar_shadow_bypass-
-    rv32 cellar_climate-rv32 cigar_box_moisture clutch_friction counter_under_rom
+    address_roll_call banner_colours baud_fraction_carry bus_node_standby
+    calendar_shadow_bypass-rv32 cellar_climate-rv32 cigar_box_moisture clutch_friction
+    counter_under_rom
     cursor_blink_hook disk_catalogue_blocks door_event_log doorbell_chime field_logger_date
     fieldbus_eeprom_sections frost_average gas_plate_target high_score_drive image_block_base
     inline_sprite_arguments keypad_glow_latch kitchen_scale_zero lap_stopwatch level_file_target

@@ -43,7 +43,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             continue
         if pointer.block and overrun.size == overrun.element_size:
             continue  # `data[1]` ends a struct that is allocated with room for more
-        if traversal.routine and run.code.model.has_null and traversal.may_mean_section():
+        is_counted = traversal.routine and traversal.swept
+        if is_counted and run.code.model.has_null and traversal.may_mean_section():
             continue
         address, size = sliced.victim[:2]
         if not sliced.is_store and _is_word_scan(run, traversal, overrun):

@@ -89,8 +89,8 @@ class Traversal:
 
     def may_go_by_table(self, array: Extent) -> bool:
         """To a member of the struct that has the array."""
-        whole = self.objects_at(array.address)[0]
-        return self.pointer.is_tabled and whole.kind == "struct" and whole.covers(self.address)
+        wholes = self.objects_at(array.address)[:1] if self.pointer.is_tabled else []
+        return any(whole.kind == "struct" and whole.covers(self.address) for whole in wholes)
 
     def may_mean_other(self, array: Extent) -> bool:
         """An array's start is also that of the struct it begins, and the end of what lies before.

@@ -26,6 +26,11 @@ class Callbacks:
         if not self._scene.ram or self._scene.tasks:
             return True
         ways = [handler, *(self._pointed_at if handler.goes_blindly else ())]
+        for way in ways if handler.goes_blindly else ():  # `movw` and `movt` leave no literal
+            known = {next(iter(each.instructions), 0) for each in ways}
+            made = {value - 1 for at in way.constants.values() for value in at.values()}
+            starts = sorted((made & self._functions) - known)
+            ways += [reach(self._code, start, self._tail.fixed) for start in starts]
         is_drivers = all(self._code.is_library(at) for way in ways for at in way.blind_storers)
         if not is_drivers or any(way.is_cut_short or way.writes(cells) for way in ways):
             return True
@@ -77,9 +82,14 @@ class Callbacks:
         held = Counter(word for span in spans for word in self._words_in(span) if word & 1)
         if table := program.symbols.at(spans[0].start):
             held -= Counter(self._words_in(range(table.address, table.address + table.size)))
-        starts = {s.address for s in program.symbols if s.kind == "function"}
-        starts -= {line.handler for line in self._scene.lines}
-        return [reach(code, at, self._tail.fixed) for at in sorted(starts) if at | 1 in held]
+        return [
+            reach(code, at, self._tail.fixed) for at in sorted(self._functions) if at | 1 in held
+        ]
+
+    @cached_property
+    def _functions(self) -> set[int]:
+        starts = {s.address for s in self._code.program.symbols if s.kind == "function"}
+        return starts - {line.handler for line in self._scene.lines}
 
 
 def empty_callbacks(run: Run) -> Iterator[str]:
