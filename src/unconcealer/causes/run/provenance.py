@@ -169,7 +169,8 @@ class Provenance:
                 return None if sp is None else Pointer(sp, None, self._calls.at(step), step, step)
             is_fixed = place in code.model.fixed_registers
             found = None if is_fixed else self._definition(step, place)
-            found = found and self._before_copying(found, step, place)
+            if found and self._is_in_pieces(found):
+                found = self._before_copying(found, step, place)
             if not found or self._is_in_pieces(found):
                 value = flow.read(step, place)
                 older = self._heap.live_block_at(value, -1) if value and not found else None

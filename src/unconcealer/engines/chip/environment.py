@@ -55,7 +55,8 @@ class Environment:
     def note_misuse(self, subject: str, text: str, is_emulated: bool = False) -> None:
         """By the running instruction."""
         self.note(subject, text)
-        self.misuses.setdefault(subject, (text, max(0, self._machine.time - 1), is_emulated))
+        _, time = self._machine.transfers.origin()
+        self.misuses.setdefault(subject, (text, time, is_emulated))
 
     def withdraw(self, subject: str) -> None:
         self.notes.pop(subject, None)

@@ -138,10 +138,11 @@ class ThreadX(Kernel):
 
     def owns_file(self, file: str) -> bool:
         """Each is named after its function. A program's `tx_queue_pump.c` is about transmitting."""
+        if not _OWN_FILE.search(file):
+            return False
         path, known = source_path(file), file_of(self._context.program, "_tx_thread_create")
         is_beside = not known or known.parent == path.parent or path.suffix == ".h"
-        has_function = self._context.program.symbols.named(f"_{path.stem}")
-        return bool(_OWN_FILE.search(file) and (is_beside or has_function))
+        return is_beside or bool(self._context.program.symbols.named(f"_{path.stem}"))
 
     async def _thread(self, machine: Machine, handle: int) -> Record:
         layout = layout_of(self._context.program, _CURRENT)

@@ -186,21 +186,25 @@ class Gaps:
 
 async def gap_diagnosis(session: Session, driver: Driver, stop: Stop) -> Diagnosis | None:
     """In place of a search for a cause, which could only blame the program."""
-    processor = PROCESSORS.get(driver.context.architecture.name)
-    if not stop.gap and processor and processor.peripherals:
+    if not stop.gap and (gaps := _gaps_of(session, driver)):
         with contextlib.suppress(Unsupported):
-            stop.gap = await Gaps(cast("FirmwareSession", session), driver).given_up(stop)
+            stop.gap = await gaps.given_up(stop)
     is_guess = stop.fault is not None and driver.context.board.name == GENERIC
     return _diagnosis(stop.gap, is_guess) if stop.gap else None
 
 
 async def excuse(session: Session, driver: Driver, registers: Sequence[int]) -> Diagnosis | None:
     """If one of the registers that a failure hangs on has no model."""
+    gaps = _gaps_of(session, driver)
+    gap = await gaps.among(registers) if gaps else None
+    return _diagnosis(gap, is_guess=False) if gap else None
+
+
+def _gaps_of(session: Session, driver: Driver) -> Gaps | None:
     processor = PROCESSORS.get(driver.context.architecture.name)
     if not processor or not processor.peripherals:
         return None
-    gap = await Gaps(cast("FirmwareSession", session), driver).among(registers)
-    return _diagnosis(gap, is_guess=False) if gap else None
+    return Gaps(cast("FirmwareSession", session), driver)
 
 
 def _diagnosis(gap: Gap, is_guess: bool) -> Diagnosis:
