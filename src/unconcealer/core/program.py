@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple, Protocol
 
 from unconcealer.core.symbols import SymbolTable
@@ -21,6 +21,11 @@ class Segment(NamedTuple):
 class SourceLine(NamedTuple):
     file: str
     line: int
+
+
+def source_path(file: str) -> PurePosixPath:
+    """Of a file that the debug information names, whichever system built the program."""
+    return PurePosixPath(file.replace("\\", "/"))
 
 
 class LineSpan(NamedTuple):

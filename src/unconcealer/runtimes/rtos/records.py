@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import Unsupported
-from unconcealer.core.program import Extent, Program
+from unconcealer.core.program import Extent, Program, source_path
 from unconcealer.core.target import Machine, read_integer
 
 MOST_TASKS, LARGEST_STACK = 500, 1 << 20
@@ -74,10 +74,6 @@ def layout_of(program: Program, variable: str) -> Layout:
     """Of the struct that a global is, points to, or is an array of."""
     symbol = program.symbols.named(variable)
     return program.debug.members_of(symbol.address) if symbol else {}
-
-
-def source_path(file: str) -> PurePosixPath:
-    return PurePosixPath(file.replace("\\", "/"))
 
 
 def file_of(program: Program, function: str) -> PurePosixPath | None:

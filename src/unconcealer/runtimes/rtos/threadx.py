@@ -6,7 +6,7 @@ import re
 from unconcealer.arch import processor_of
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import MemoryFault, Unsupported
-from unconcealer.core.program import Program
+from unconcealer.core.program import Program, source_path
 from unconcealer.core.target import Machine, Registers, read_integer, read_string
 from unconcealer.runtimes.libc import Contract
 from unconcealer.runtimes.rtos.kernel import (
@@ -25,7 +25,6 @@ from unconcealer.runtimes.rtos.records import (
     file_of,
     layout_of,
     miscount,
-    source_path,
 )
 from unconcealer.runtimes.rtos.threadx_ports import PORTS
 

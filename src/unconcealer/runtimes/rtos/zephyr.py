@@ -11,7 +11,7 @@ from unconcealer.arch.cortex_m.exceptions import CALLEE_SAVED
 from unconcealer.arch.cortex_m.tasks import stacked_frame
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import MemoryFault, Unsupported
-from unconcealer.core.program import Extent, Program
+from unconcealer.core.program import Extent, Program, source_path
 from unconcealer.core.target import Machine, Registers, read_integer
 from unconcealer.runtimes.libc import Contract
 from unconcealer.runtimes.rtos.kernel import (
@@ -30,7 +30,6 @@ from unconcealer.runtimes.rtos.records import (
     Records,
     file_of,
     layout_of,
-    source_path,
 )
 from unconcealer.runtimes.rtos.stacks import stack_from
 

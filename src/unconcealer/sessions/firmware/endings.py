@@ -8,13 +8,13 @@ from unconcealer.arch.flow import ends_in_spin, is_in_empty_loop
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.context import ProgramContext
+from unconcealer.core.program import source_path
 from unconcealer.core.results import Location, Stop
 from unconcealer.core.symbols import Symbol
 from unconcealer.core.target import Halt, Trap, Traps, read_string
 from unconcealer.runtimes import drivers, libc, rust
 from unconcealer.runtimes.rtos import KERNELS, fatal_error, kernel_of
 from unconcealer.runtimes.rtos.kernel import Kernel
-from unconcealer.runtimes.rtos.records import source_path
 from unconcealer.sessions.driver import Driver
 
 # Of the C libraries, the vendors' libraries and Rust.

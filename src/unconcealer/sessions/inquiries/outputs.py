@@ -17,6 +17,7 @@ from unconcealer.causes.symptoms.symptom import Failure, Text
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.firmware import FirmwareTarget
 from unconcealer.core.history import History, Moment
+from unconcealer.core.results import Diagnosis
 from unconcealer.engines.vice.booting import read_screen
 from unconcealer.engines.vice.target import ViceTarget
 from unconcealer.machines.commodore import Model
@@ -30,8 +31,10 @@ _SOON_AFTER = 50
 
 async def explain_printed(inquiry: Inquiry, text: str) -> Answer:
     async with _having_printed(inquiry, text) as driver:
-        if found := await _diagnose(inquiry, driver, text):
-            return inquiry.noted(driver, found)
+        printed = _text(driver, text)._replace(numerals=numerals_in(text))
+        failure = Failure("output", text=printed, is_wrong=bool(inquiry.baseline))
+        if found := await _diagnose(inquiry, driver, text, failure):
+            return inquiry.noted(driver, Answer(found, found.root_cause is not None))
         lines = console_of(driver).splitlines()
         close = [*difflib.get_close_matches(text, lines, 1), *lines[-1:]]
         hint = f"It printed, for example: {_shown(close[0])}." if close else "Allow more time."
@@ -66,9 +69,10 @@ async def explain_difference(inquiry: Inquiry, driver: Driver, old: str) -> Answ
         outcome = "printed what the old build did" if old and new else "no output could be compared"
         hint = "If a value differs, name it with `why`."
         return Answer(remark(f"The program did not fail, and {outcome}.", hint), False)
-    doubted = range(_agreeing(expected, actual), len(actual))
-    found = await _diagnose(inquiry, driver, actual, expected, doubted) if actual else None
-    return found or await _in_place_of(inquiry, driver, expected)
+    failure = _misprint(driver, actual, expected, range(_agreeing(expected, actual), len(actual)))
+    if actual and (found := await _diagnose(inquiry, driver, actual, failure)):
+        return Answer(found, True)
+    return await _in_place_of(inquiry, driver, expected)
 
 
 async def output_of(driver: Driver) -> str:
@@ -113,39 +117,39 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
         same = _agreeing(line, right)
         end = len(line) - _agreeing(line[same:][::-1], right[same:][::-1])
         is_number = any(character.isdigit() for character in line[same:end] + right[same:])
-        if is_number and (found := await _diagnose(inquiry, driver, line, right, range(same, end))):
-            return found._replace(has_failed=True)
+        failure = _misprint(driver, line, right, range(same, end))
+        if is_number and (found := await _diagnose(inquiry, driver, line, failure)):
+            return Answer(found, True)
     waits = await endless_waits(Code(driver.context), driver.timeline.target)
     failure = Failure("silence", text=_text(driver, text), waits=waits)
     async with inquiry.finder(driver) as finder:
         return Answer(await finder.of(failure, finder.history.now, driver.timeline.target), True)
 
 
-async def _diagnose(
-    inquiry: Inquiry,
-    driver: Driver,
-    shown: str,
-    right: str | None = None,
-    doubted: range = range(0),
-) -> Answer | None:
-    """`right` is what it should have been, and `doubted` is where the two differ."""
-    numerals = numerals_in(shown)
-    if right is not None:
-        numerals = [n for n in numerals if n.characters.start <= doubted.start <= n.characters.stop]
+def _misprint(driver: Driver, shown: str, right: str, doubted: range) -> Failure:
+    """`doubted` is where the two texts differ. A number there has a right value to try for."""
+    touched = range(doubted.start - 1, doubted.start + 1)
+    numerals = [n for n in numerals_in(shown) if any(at in n.characters for at in touched)]
     text = _text(driver, shown)._replace(doubted=doubted, numerals=numerals)
-    failure = Failure("output", text=text, is_wrong=right is not None or bool(inquiry.baseline))
-    for wrong, meant in product(numerals, numerals_in(right or "")):
+    failure = Failure("output", text=text, is_wrong=True)
+    modulus = 1 << 8 * driver.context.architecture.word_size
+    for wrong, meant in product(numerals, numerals_in(right)):
         if wrong.characters.start == meant.characters.start:
-            modulus = 1 << 8 * driver.context.architecture.word_size
             is_expected = (meant.number % modulus).__eq__
             failure = replace(failure, value=wrong.number % modulus, is_expected=is_expected)
+    return failure
+
+
+async def _diagnose(
+    inquiry: Inquiry, driver: Driver, shown: str, failure: Failure
+) -> Diagnosis | None:
+    """At the moment when the text was printed. None if it never was."""
     async with inquiry.finder(driver) as finder:
-        if not (moment := await _moment_of(driver, finder.history, text)):
+        if not (moment := await _moment_of(driver, finder.history, _text(driver, shown))):
             if shown not in console_of(driver):
                 return None
             moment = finder.history.now
-        diagnosis = await finder.of(failure, moment, await machine_at(finder.history, moment))
-    return Answer(diagnosis, right is not None or diagnosis.root_cause is not None)
+        return await finder.of(failure, moment, await machine_at(finder.history, moment))
 
 
 async def _moment_of(driver: Driver, history: History, text: Text) -> Moment | None:
