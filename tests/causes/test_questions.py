@@ -308,3 +308,34 @@ def test_realloc_may_move_a_block_over_its_own_frame(debugger, build, tmp_path):
     )
     debugger.start(build(source, "f1", "-O0"))
     assert debugger.build_causal_chain(timeout=300)["root_cause"]["kind"] == "heap_meets_stack"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("platform", ["m3", "rv32"])
+def test_a_bare_declaration_is_not_blamed_for_the_statement_after_it(debugger, tmp_path, platform):
+    program = """int *volatile slot, spare;
+__attribute__((noinline)) int attach(void) { slot = &spare; return 0; }
+__attribute__((noinline)) int open_port(int rate) {
+    int status; /* declaration */
+    int unused;
+
+    status = attach();
+    spare = rate; /* next */
+    return rate + 1;
+}
+int main(void) {
+    open_port(9600);
+    if (!slot) __builtin_trap();
+    for (;;);
+}"""
+    builds = []
+    for name, text in ("old", program), ("new", program.replace("    status = attach();\n", "")):
+        (source := tmp_path / name / "port.c").parent.mkdir()
+        source.write_text(text)
+        builds.append(building.build(source, platform, source.parent, "-O2"))
+    old, new = builds
+    debugger.start(new)
+    suspects = debugger.build_causal_chain(against=str(old.path), timeout=300)["suspects"]
+    lines = [suspect["location"]["line"] for suspect in suspects]
+    assert new.line("next") in lines
+    assert new.line("declaration") not in lines

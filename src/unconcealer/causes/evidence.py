@@ -49,7 +49,8 @@ def gather(
         novelty = Novelty(inspection, gatherer.situation, gatherer.first_sign)
         for line, candidate in gatherer.candidates.items():
             novelty.describe(candidate, gatherer.nearness.get(line, 0))
-    return list(gatherer.candidates.values())
+    lines = inspection.run.lines
+    return [c for c in gatherer.candidates.values() if not lines.is_declaration(c.placement)]
 
 
 def _is_leftover(finding: Finding, violation: Finding | None) -> bool:

@@ -102,6 +102,10 @@ class DebugInfo:
         """All that begin here. The optimiser may have left some no code of their own."""
         return []
 
+    def only_declares(self, line: SourceLine, pc: int) -> bool:
+        """Whether a line with no code, which begins there, is a heading or sets no local."""
+        return False
+
     def files(self) -> list[str]:
         return []
 

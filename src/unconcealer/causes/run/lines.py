@@ -72,6 +72,15 @@ class Lines:
             del others[:1]  # an opening brace
         return [placement._replace(line=line) for line in others if line != placement.line]
 
+    def is_declaration(self, placement: Placement) -> bool:
+        """GCC marks a function's heading and `int n;` as statements."""
+        line = placement.line
+        if line in self.usages or placement.depth or not isinstance(line, SourceLine):
+            return False
+        debug, pc = self._code.program.debug, self._execution.pc(placement.step)
+        span = debug.line_at(pc)
+        return debug.only_declares(line, span.start if span else pc)
+
     def is_epilogue(self, line: Line | None) -> bool:
         """Of a closing brace. A line with a test in it may return early, but is none."""
         usage = None if line is None else self.usages.get(line)

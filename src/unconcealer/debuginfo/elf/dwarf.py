@@ -81,6 +81,13 @@ class Dwarf(DebugInfo):
         return unit.lines.statements_at(address) if unit else []
 
     @_unknown_if_damaged
+    def only_declares(self, line: SourceLine, pc: int) -> bool:
+        unit = self._unit_at(pc)
+        blocks = unit.blocks_at(pc) if unit else []
+        declared = unit.declarations(blocks[0]).get(line, []) if unit and blocks else []
+        return bool(declared) and not any(_may_be_initialised(die, pc) for die in declared)
+
+    @_unknown_if_damaged
     def files(self) -> list[str]:
         return sorted({file for unit in self._all_units() for file in unit.files})
 
@@ -141,7 +148,7 @@ class Dwarf(DebugInfo):
         # Blocks share stack slots, so those in scope come first. The rest count too, because
         # optimised code takes a variable's address before its block begins.
         in_scope = [child for block in reversed(blocks) for child in block.iter_children()]
-        for variable in (*in_scope, *_descendants(blocks[0])):
+        for variable in (*in_scope, *entries.descendants(blocks[0])):
             place = entries.value(variable, "DW_AT_location")
             for start, part in _parts(bytes(place) if isinstance(place, list) else b"", bases):
                 name, type_ = entries.name(variable) or "a local", types.type_of(variable)
@@ -173,7 +180,7 @@ class Dwarf(DebugInfo):
             die.tag == "DW_TAG_variable"
             and not isinstance(entries.value(die, "DW_AT_location"), list)
             for function in (unit.blocks_at(pc)[:1] if unit and unit.is_from_llvm else ())
-            for die in _descendants(function)
+            for die in entries.descendants(function)
         )
 
     def _frame_bases(
@@ -286,7 +293,7 @@ class Dwarf(DebugInfo):
         for match in re.finditer(re.escape(bytes([len(place)]) + place), self._section):
             unit = self._unit(self._info.get_CU_containing(match.start()).cu_offset)
             outer = unit.entry_around(match.start())
-            for die in (outer, *_descendants(outer)):
+            for die in (outer, *entries.descendants(outer)):
                 is_here = entries.value(die, "DW_AT_location") == list(place)
                 # The linker leaves the variables that it has removed at address 0.
                 is_linked = address or self._symbols.named(entries.name(die) or "")
@@ -322,7 +329,9 @@ def _parts(place: bytes, bases: dict[int, int | None]) -> Iterator[tuple[int, ra
         offset += size
 
 
-def _descendants(die: DIE) -> Iterator[DIE]:
-    for child in die.iter_children():
-        yield child
-        yield from _descendants(child)
+def _may_be_initialised(die: DIE, pc: int) -> bool:
+    """By its declaration there. A place in the frame would have taken an instruction to fill."""
+    if die.tag != "DW_TAG_variable" or isinstance(entries.value(die, "DW_AT_location"), list):
+        return False
+    spans = [span for span, _ in entries.locations(die)]
+    return not spans or any(span.start <= pc <= span.stop for span in spans)

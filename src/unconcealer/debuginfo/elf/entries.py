@@ -62,6 +62,12 @@ def _declaration(die: DIE | None) -> DIE | None:
     return die
 
 
+def descendants(die: DIE) -> Iterator[DIE]:
+    for child in die.iter_children():
+        yield child
+        yield from descendants(child)
+
+
 def locations(variable: DIE) -> Iterator[tuple[range, list[int]]]:
     """The expressions that say where it is, each with the code that it holds for."""
     place, lists = value(variable, "DW_AT_location"), variable.dwarfinfo.location_lists()

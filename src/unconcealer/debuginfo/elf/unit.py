@@ -1,6 +1,7 @@
 """One compilation unit's lines and functions, each parsed at first need."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from functools import cache, cached_property
 
@@ -16,6 +17,7 @@ from unconcealer.debuginfo.lines import LineTable
 
 OP_REG0, OP_BREG0 = 0x50, 0x70
 _BLOCKS = ("DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
+_DECLARED_AT = ("DW_AT_decl_file", "DW_AT_decl_line")
 
 
 class Unit:
@@ -26,6 +28,7 @@ class Unit:
         self._ranges = cache(entries.code_ranges)
         self._inner = cache(self._inner_blocks)
         self._held = cache(self._held_in_registers)
+        self.declarations = cache(self._declarations)
 
     @cached_property
     def _line_program(self) -> LineProgram | None:
@@ -77,6 +80,16 @@ class Unit:
             for span, place in entries.locations(die)
             if len(place) == 1 and OP_REG0 <= place[0] < OP_BREG0
         ]
+
+    def _declarations(self, function: DIE) -> dict[SourceLine | None, list[DIE]]:
+        """It, its locals and what is inlined into it, by the line that declares each."""
+        declared = defaultdict[SourceLine | None, list[DIE]](list)
+        for die in (function, *entries.descendants(function)):
+            holders = [entries.holder(die, part) for part in _DECLARED_AT]
+            if self._line_program and die.tag != "DW_TAG_label" and all(holders):
+                place = map(entries.value, filter(None, holders), _DECLARED_AT)
+                declared[self._line_program.source(*place)].append(die)
+        return dict(declared)
 
     @cached_property
     def is_from_llvm(self) -> bool:
