@@ -317,19 +317,18 @@ def test_a_bare_declaration_is_not_blamed_for_the_statement_after_it(debugger, t
 __attribute__((noinline)) int attach(void) { slot = &spare; return 0; }
 __attribute__((noinline)) int open_port(int rate) {
     int status; /* declaration */
-    int unused;
 
-    status = attach();
-    spare = rate; /* next */
-    return rate + 1;
+    attach();
+    status = *slot; /* next */
+    return rate + status;
 }
 int main(void) {
-    open_port(9600);
-    if (!slot) __builtin_trap();
+    slot = (int *)0xEEEEEEE0;
+    spare = open_port(9600);
     for (;;);
 }"""
     builds = []
-    for name, text in ("old", program), ("new", program.replace("    status = attach();\n", "")):
+    for name, text in ("old", program), ("new", program.replace("    attach();\n", "")):
         (source := tmp_path / name / "port.c").parent.mkdir()
         source.write_text(text)
         builds.append(building.build(source, platform, source.parent, "-O2"))
