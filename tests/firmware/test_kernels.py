@@ -96,7 +96,11 @@ def test_an_overflow_that_the_kernel_reports(debugger, start, kernel):
 @full
 @pytest.mark.parametrize(
     ("scenario", "kind", "marker"),
-    [("GREEDY", "starvation", "greedy"), ("FREED", "use_after_free", "early")],
+    [
+        ("GREEDY", "starvation", "greedy"),
+        ("FREED", "use_after_free", "early"),
+        ("FORGOTTEN", "deadlock", "kept"),
+    ],
 )
 def test_other_causes(debugger, start, kernel, scenario, kind, marker):
     built = start(kernel, scenario)

@@ -1,7 +1,7 @@
 /* Two threads, on the imitation of a kernel that KERNEL names. `scenario` says what they do. */
 #include KERNEL
 
-enum { HEALTHY, CROSSED, GREEDY, DEEP, FREED, STALE_BLOCK, PANIC };
+enum { HEALTHY, CROSSED, GREEDY, DEEP, FREED, STALE_BLOCK, PANIC, FORGOTTEN };
 
 struct job { int number; void (*done)(void); };
 
@@ -49,8 +49,19 @@ NOINLINE int sample(void)
     return 0;
 }
 
+static inline __attribute__((always_inline)) void calibrate(void)
+{
+    lock(&bus.lock); /* kept */
+    if (!bus.baud)
+        return;
+    unlock(&bus.lock);
+}
+
 void sensor(void)
 {
+    if (scenario == FORGOTTEN)
+        for (calibrate();; work++)
+            yield();
     while (scenario == GREEDY && !is_ready) /* greedy */
         ;
     if (scenario == DEEP)
@@ -74,6 +85,6 @@ void display(void)
 int main(void)
 {
     create(threads + 0, "sensor", sensor, 2, stacks.sensor);
-    create(threads + 1, "display", display, scenario == CROSSED ? 2 : 3, stacks.display);
+    create(threads + 1, "display", display, scenario == CROSSED || scenario == FORGOTTEN ? 2 : 3, stacks.display);
     start();
 }

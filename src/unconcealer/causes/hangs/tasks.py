@@ -1,5 +1,7 @@
 """Tasks that block one another, or starve."""
 
+from itertools import takewhile
+
 from unconcealer.causes.findings import Event, Facts
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.obstacles import leaving_step
@@ -31,17 +33,36 @@ def deadlock(run: Run, scene: Scene) -> Verdict | None:
 
 def forgotten_mutex(run: Run, scene: Scene) -> Verdict | None:
     """Its holder runs on, but long ago left the function that takes it and could have given it."""
-    code, tasks = run.code, {task.handle: task for task in scene.tasks}
+    tasks = {task.handle: task for task in scene.tasks}
     for waiter in (task for task in scene.tasks if _blocking_holder(task, tasks)):
         take = _take_of(run, scene, waiter)
-        if not take or not (taker := run.calls.at(take.step)).has_returned:
-            continue
-        sites = reach(code, run.calls.entry_point(taker) or 0, {}, follows_calls=False).instructions
-        callees = (code.function_at(site.instruction.target or 0) for site in sites.values())
-        could_give = any(f and scene.kernel and scene.kernel.gives_mutex(f.name) for f in callees)
-        if could_give and 2 * run.execution.moment(taker.end).time < run.execution.record.end.time:
+        left = _end_of_section(run, take.step) if take else None
+        if left and 2 * run.execution.moment(left).time < run.execution.record.end.time:
             return _abandoned(run, scene, waiter, None)
     return None
+
+
+def _end_of_section(run: Run, take: int) -> int | None:
+    """When the function ended, inlined or not, that took a mutex and has code to give one."""
+    code, execution, taker = run.code, run.execution, run.calls.at(take)
+    sites = reach(code, run.calls.entry_point(taker) or 0, {}, follows_calls=False).instructions
+    callees = {at: code.function_at(site.instruction.target or 0) for at, site in sites.items()}
+    gives = [
+        at for at, f in callees.items() if f and code.kernel and code.kernel.gives_mutex(f.name)
+    ]
+    if taker.has_returned:
+        return taker.end if gives else None
+    scopes = code.own_scopes(execution.pc(take))
+    inlined = (
+        {at for at in sites if code.own_scopes(at)[1:][-depth:] == scopes[-depth:]}
+        for depth in reversed(range(1, len(scopes)))
+    )
+    if not (section := next((body for body in inlined if body.intersection(gives)), None)):
+        return None
+    newest_first = run.calls.own_steps(taker, execution.last, take)
+    return min(
+        takewhile(lambda step: execution.pc(step) not in section, newest_first), default=None
+    )
 
 
 def others_may_run(scene: Scene) -> bool:
