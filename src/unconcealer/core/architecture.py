@@ -21,6 +21,8 @@ class StackFrame:
     stacked_at: int | None = None
     """Where the core itself saved its registers, and the code that says how."""
     exception_return: int | None = None
+    is_in_system_call: bool = False
+    """Whether its `pc` is past the instruction that trapped."""
 
     @property
     def pc(self) -> int:
@@ -29,7 +31,7 @@ class StackFrame:
     @property
     def site(self) -> int:
         """An address inside the instruction that it is executing."""
-        return self.pc - self.is_calling
+        return self.pc - (self.is_calling or self.is_in_system_call)
 
 
 @dataclass(frozen=True)

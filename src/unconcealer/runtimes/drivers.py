@@ -11,7 +11,8 @@ _NAMES = re.compile(
 )
 _FILES = re.compile(
     r"(?:^|/)(?:stm32\w+xx_(?:hal|ll)(?!_msp|_timebase|_conf)\w*\.[ch]"  # not the user's three
-    r"|core_cm\w+\.h|cmsis_(?:gcc|clang|armclang|os2?)\w*\.[ch]|nrfx_\w+\.[ch]|haly?/nrfy?_\w+\.h"
+    r"|core_cm\w+\.h|(?:mpu|pmu|cachel1)_armv[78]\.h|armv[78]m_(?:mpu|pmu|cachel1)\.h"
+    r"|cmsis_(?:gcc|clang|armclang|os2?)\w*\.[ch]|nrfx_\w+\.[ch]|haly?/nrfy?_\w+\.h"
     r"|nrf\d+_erratas\.h|system_nrf\w+\.c"
     r"|lib/(?:cm3|stm32/(?:common|[fghl]\d))/\w+\.c)$"  # libopencm3, wherever it was put
     r"|/libopencm3/(?:lib|include)/|/include/libopencm3/"

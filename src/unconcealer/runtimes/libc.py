@@ -52,7 +52,12 @@ ASSERTION_REPORTERS = (
     *("__stack_chk_fail", "__chk_fail", "__cxa_pure_virtual", "std::terminate"),
 )
 
-FILE_ARGUMENT = {"__assert_func": 0, "__assert_fail": 1, "__aeabi_assert": 1}
+FILE_ARGUMENT = {
+    "__assert_func": 0,
+    "__assert_fail": 1,
+    "__aeabi_assert": 1,
+    "assert_post_action": 0,
+}
 """The line follows it. Several assertions may share one call, and only these tell them apart."""
 
 STRINGS_SCANNED = {"strlen": 1, "strchr": 1, "strrchr": 1, "strcmp": 2, "strcat": 2}

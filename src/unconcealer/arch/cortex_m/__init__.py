@@ -164,6 +164,7 @@ async def _interrupted_frame(machine: Machine, handler: Registers) -> StackFrame
         was_interrupted=True,
         stacked_at=start + code.callee_size,
         exception_return=code.value,
+        is_in_system_call=active_exception(handler) == _SVCALL,
     )
 
 

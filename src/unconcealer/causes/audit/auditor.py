@@ -14,6 +14,7 @@ from unconcealer.causes.checkers import (
     frames,
     lifetimes,
     races,
+    refusals,
     stacks,
     tears,
 )
@@ -31,7 +32,7 @@ from unconcealer.core.results import Defect
 _CHECKERS: tuple[Checker, ...] = (
     *(lifetimes.check, block_bounds.check, stacks.check, bounds.check, frames.check),
     *(races.check, tears.check, clobbers.check, decisions.check, strings.check),
-    *(habits.unguarded_updates, habits.full_stacks),
+    *(habits.unguarded_updates, habits.full_stacks, refusals.blocking_in_handler),
 )
 _ONLY_IF_CERTAIN = ("lost update", "wiped flag", "torn", "overrun")
 _PLAIN_ALLOCATION = 40  # steps

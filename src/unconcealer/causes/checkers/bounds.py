@@ -34,13 +34,15 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         if not run.execution.operand(sliced.use).base and _is_runtimes(run, sliced.step):
             continue  # it names the place itself, in a table of its own that has several labels
         if is_kernels(run, sliced.step) and not run.lines.place(sliced.step):
-            continue  # it walks tables that the linker has put together from single variables
+            continue
         if _is_librarys(run, pointer, sliced.step):
             continue  # the C library keeps within its own variables
         traversal = Traversal(run, sliced, pointer)
         overrun = _overrun_object(run, traversal)
         if not overrun or (sliced.is_store and is_initialising(run, sliced.step)):
             continue
+        if is_kernels(run, sliced.step) and not _is_handed_over(run, pointer, overrun):
+            continue  # it walks tables that the linker has put together from single variables
         if pointer.block and overrun.size == overrun.element_size:
             continue  # `data[1]` ends a struct that is allocated with room for more
         is_counted = traversal.routine and traversal.swept
@@ -85,6 +87,12 @@ def _is_in_struct(run: Run, block: Block, sliced: SlicedAccess) -> bool:
     """What leaves the block, or meets it when it is freed, is for the heap's own checkers."""
     is_inside = block.is_live(sliced.step) and block.covers(*sliced.access[:2])
     return is_inside and not run.heap.operation_at(sliced.step) and bool(run.layouts.of(block))
+
+
+def _is_handed_over(run: Run, pointer: Pointer, overrun: Extent) -> bool:
+    """Whether the program gave a kernel the object, or may have given it the index."""
+    is_programs = pointer.taken >= 0 and not is_kernels(run, pointer.taken)
+    return is_programs or pointer.block is not None or overrun.kind == "array"
 
 
 def _is_librarys(run: Run, pointer: Pointer, step: int) -> bool:

@@ -18,6 +18,22 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     if inspection.failure.reason == "assertion":
         yield from _bad_status(inspection)
         yield from _call_in_handler(inspection)
+    yield from blocking_in_handler(inspection)
+
+
+def blocking_in_handler(inspection: Inspection) -> Iterator[Finding]:
+    """With its assertions off, a kernel puts the interrupted task to sleep, and fails later."""
+    run, kernel = inspection.run, inspection.run.code.kernel
+    for function in map(run.code.program.symbols.named, kernel.blocking_calls if kernel else ()):
+        calls = run.calls.of(function.address) if function else []
+        for call in (call for call in calls if [*call.thread()][-1].kind == "handler"):
+            own = run.lines.place(call.start + 1)
+            if own and own.step > [*call.thread()][-1].start:  # not a system call's
+                node = next((n for n in inspection.nodes if call.start <= n.step <= call.end), None)
+                event = Event("not for handlers", own.step, {"user": Actor(call.start + 1)})
+                is_hang = inspection.failure.reason == "hang"
+                yield Finding("blocking_in_handler", event, node, own.step, needs_node=not is_hang)
+                break
 
 
 def _call_in_handler(inspection: Inspection) -> Iterator[Finding]:

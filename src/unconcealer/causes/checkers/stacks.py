@@ -8,6 +8,7 @@ from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.execution import Use
 from unconcealer.causes.run.lines import Line
 from unconcealer.core.program import Extent
@@ -15,6 +16,7 @@ from unconcealer.core.program import Extent
 _DEEPEST = 1500  # frames
 _SMALLEST_STACK = 96  # bytes, as are the rest
 _LARGEST_EXCEPTION_FRAME = 160
+_LONGEST_ADJUSTMENT = 6  # instructions
 _FURTHEST_OVERSHOOT = 1 << 24
 _WATERMARK, _EDGE = 32, 1024
 
@@ -91,6 +93,8 @@ def _frames(run: Run, step: int) -> list[tuple[int, int]]:
     frames = [(step, run.flow.read(step, "sp") or 0)]
     for activation in islice(run.calls.at(step).ancestry(), _DEEPEST):
         at = max(activation.start, 0) + (activation.kind == "root")
+        if (top := _top_of_own_stack(run, activation, step)) is not None:
+            return frames + [(at, top)] * (0 <= top - frames[-1][1] < _FURTHEST_OVERSHOOT)
         if (sp := run.flow.read(at, "sp")) is None:
             break
         limit = _LARGEST_EXCEPTION_FRAME if activation.kind == "handler" else _FURTHEST_OVERSHOOT
@@ -102,6 +106,37 @@ def _frames(run: Run, step: int) -> list[tuple[int, int]]:
             break
         frames.append((at, sp))
     return frames
+
+
+def _top_of_own_stack(run: Run, call: Activation, step: int) -> int | None:
+    """If by that step it is on another stack than its caller, however near the two lie."""
+    flow, execution = run.flow, run.execution
+    switches = run.calls.stack_switchers.get(call, ())
+    if switches := [at for at in switches if at < step and not _is_made_from_sp(run, at)]:
+        top = flow.read(switches[-1] + 1, "sp")
+        return None if top == flow.read(switches[0], "sp") else top
+    if call.kind != "handler" or call.start not in execution.frames:
+        return None
+    # The record shows which stack the core gave a handler only when that is first used.
+    uses = (
+        at for at in range(call.start + 1, step + 1) if execution.uses_stack[execution.site[at]]
+    )
+    top = next((flow.read(at, "sp") for at in uses), None)
+    is_below_frame = top and 0 <= execution.frames[call.start][0].address - top <= _WATERMARK
+    return None if is_below_frame else top
+
+
+def _is_made_from_sp(run: Run, step: int) -> bool:
+    """As it is to align it, or for an array of variable length."""
+    made = run.flow.assignment(step, "sp")
+    for _ in range(_LONGEST_ADJUSTMENT):
+        source = next(iter(run.flow.effect(made).sources), None) if made else None
+        if not made or not isinstance(source, str):
+            break
+        if source == "sp":
+            return True
+        made = run.flow.definition(made.step, source)
+    return False
 
 
 def _is_below_own_stack(inspection: Inspection, step: int, address: int) -> bool:
@@ -134,10 +169,16 @@ def _reported(inspection: Inspection) -> Iterator[Finding]:
         steps, addresses = run.execution.rows.steps[rows], run.execution.rows.addresses[rows]
         below = [(step, at) for step, at in stores if at < end.stop]
         stores = [*zip(steps.tolist(), addresses.tolist(), strict=True)][:_DEEPEST] + below
-    pushes = [(s, at) for s, at in stores if abs((run.flow.read(s, "sp") or 0) - at) < _EDGE]
-    if pushes:
-        step, address = min(pushes[:64], key=lambda push: push[1])
+    pushes = ((s, at) for s, at in stores if _is_in_stack(run, s, at, stack.start if stack else 0))
+    if nearest := [*islice(pushes, 64)]:
+        step, address = min(nearest, key=lambda push: push[1])
         yield _blame(inspection, step, address, inspection.node_at(step))
+
+
+def _is_in_stack(run: Run, step: int, address: int, end: int) -> bool:
+    """Whether a store is to a stack that begins above an end. Another task's may lie below it."""
+    height = address - (run.flow.read(step, "sp") or 0)
+    return -_LARGEST_EXCEPTION_FRAME <= height < _EDGE and _frames(run, step)[-1][1] > end
 
 
 def _blame(inspection: Inspection, step: int, address: int, node: Node | None) -> Finding:

@@ -81,7 +81,7 @@ def _holds(condition: Condition) -> Iterator[_Hold]:
             recent = tail.stores[table.addresses[tail.stores] == address]
             if len(np.unique(table.values[recent])) > 1:
                 continue  # what still changes is not held
-            if store := _last_change(tail.run, use.step, range(address, address + size)):
+            if store := last_change(tail.run, use.step, range(address, address + size)):
                 earlier = tests[(tests <= store.step) & (tests > store.step - _TEST_TO_SET)]
                 seen = execution.access(earlier.item(-1), use.slot) if len(earlier) else None
                 stored = execution.access(*store)
@@ -89,7 +89,7 @@ def _holds(condition: Condition) -> Iterator[_Hold]:
                     yield _Hold(store.step, stored, condition)
 
 
-def _last_change(run: Run, before: int, span: range) -> Use | None:
+def last_change(run: Run, before: int, span: range) -> Use | None:
     """A loop that spins on an atomic exchange stores the same value in each turn."""
     rows = run.execution.rows_at(span, 0, before, is_store=True)
     changes = np.flatnonzero(np.diff(run.execution.rows.values[rows])) + 1

@@ -2,7 +2,6 @@
 
 import contextlib
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from unconcealer.arch.model import InterruptLine, Place
 from unconcealer.arch.stacks import stack_of
@@ -16,29 +15,9 @@ from unconcealer.core.history import History, Moment
 from unconcealer.core.program import Segment
 from unconcealer.core.target import Machine, Registers
 from unconcealer.runtimes.rtos import kernel_of, name_of_object
-from unconcealer.runtimes.rtos.kernel import Kernel, Task, Wait
+from unconcealer.runtimes.rtos.kernel import Kernel, Task
 
 _DEEPEST, _MOST_RAM = 32, 1 << 20
-
-
-class Blocked(NamedTuple):
-    task: str
-    wait: Wait
-    object_name: str | None
-
-
-async def endless_waits(code: Code, machine: Machine) -> list[Blocked]:
-    kernel, tasks, found = code.kernel, list[Task](), []
-    with contextlib.suppress(MemoryFault, Unsupported):
-        if kernel and await kernel.has_started(machine):
-            tasks = (await kernel.list_tasks(machine)).tasks
-    for task in tasks:
-        if (wait := task.waiting_on) and wait.is_endless:
-            name = (
-                await name_of_object(code.context, machine, wait.address) if wait.address else None
-            )
-            found.append(Blocked(task.name, wait, name))
-    return found
 
 
 @dataclass

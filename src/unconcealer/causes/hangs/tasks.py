@@ -4,6 +4,7 @@ from itertools import takewhile
 
 from unconcealer.causes.findings import Event, Facts
 from unconcealer.causes.hangs.conditions import Condition
+from unconcealer.causes.hangs.holds import last_change
 from unconcealer.causes.hangs.obstacles import leaving_step
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
@@ -111,7 +112,7 @@ def _blocking_holder(task: Task, tasks: dict[int, Task]) -> Task | None:
 def _is_out_for_good(scene: Scene, holder: Task) -> bool:
     """Whether no task is left that could wake it. An interrupt could, but only with input."""
     kernel, wait = scene.kernel, holder.waiting_on
-    if holder.state == "deleted":
+    if holder.state == "deleted" or (kernel and kernel.is_idler(holder)):
         return True
     others = (task for task in scene.tasks if kernel and not kernel.is_idler(task))
     is_still = all(
@@ -173,21 +174,32 @@ def _wait_of(run: Run, scene: Scene, task: Task) -> Event:
 
 def _take_of(run: Run, scene: Scene, waiter: Task) -> Event | None:
     """The call by which the holder got the mutex that this task waits for."""
-    step = kernel_call(run, waiter.waiting_on.claim) if waiter.waiting_on else None
+    if not (wait := waiter.waiting_on):
+        return None
+    step = kernel_call(run, wait.claim)
+    # A recursive mutex has its holder written at each take. It was not free once the wait began.
+    began = kernel_call(run, range(wait.mark, wait.mark + 1))
+    change = last_change(run, run.execution.last, wait.claim) if wait.claim else None
+    if change and began is not None and not run.execution.has_gap(change.step, began):
+        step = _programs_call(run, change.step) if change.step < began else step
     return None if step is None else Event("took mutex", step, _facts(run, scene, waiter))
 
 
 def kernel_call(run: Run, written: range) -> int | None:
     """The program's own call that last had the kernel write there."""
-    execution, kernel = run.execution, run.code.kernel
+    execution = run.execution
     stores = execution.last_stores(execution.last, written.start, len(written))
     if execution.has_gap(stores[0].step if stores else -1, execution.last):
         execution.record.missing.append(
             (Trap("write", written.start, len(written)), execution.last)
         )
-    for store in stores[:1]:
-        for step in (store.step, *(call.start for call in run.calls.at(store.step).thread())):
-            function = run.code.function_at(execution.pc(max(step, 0)))
-            if step >= 0 and kernel and not (function and kernel.owns(function.name)):
-                return step
+    return _programs_call(run, stores[0].step) if stores else None
+
+
+def _programs_call(run: Run, kernels_step: int) -> int | None:
+    kernel, calls = run.code.kernel, run.calls.at(kernels_step).thread()
+    for step in (kernels_step, *(call.start for call in calls)):
+        function = run.function_at(max(step, 0))
+        if step >= 0 and kernel and not (function and kernel.owns(function.name)):
+            return step
     return None

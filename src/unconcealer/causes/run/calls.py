@@ -63,8 +63,8 @@ class Calls:
         """In the order of their starts, without the roots."""
         self.strays: list[int] = []
         """The returns that went where no call was waiting."""
-        self.stack_switchers: set[Activation] = set()
-        """Those that moved `sp` to another stack."""
+        self.stack_switchers: dict[Activation, list[int]] = {}
+        """Those that may have moved `sp` to another stack, each with the steps that did."""
         self._is_on_new_stack = False
         self._changes, self._owners = [0], [self._current]
         self._build()
@@ -163,7 +163,7 @@ class Calls:
                 self._take_exception(step)
             elif switches[site] and kind == "other":
                 self._is_on_new_stack = True
-                self.stack_switchers.add(current)
+                self.stack_switchers.setdefault(current, []).append(step)
             elif sites[site].condition and successor == sites[site].instruction.end:
                 continue
             elif kind == "call":

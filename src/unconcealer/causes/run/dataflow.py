@@ -222,7 +222,7 @@ class Dataflow:
                     found = self._restored[entry, register]
                     break
                 passed.append((step := entry, register))
-            elif (writer, register) in self._restored:
+            elif (writer, register) in self._restored and not self._execution.is_entry(writer):
                 found = self._restored[writer, register]
                 break
             elif self.was_executed(writer):

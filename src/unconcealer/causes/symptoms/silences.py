@@ -5,7 +5,6 @@ from itertools import islice
 
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Facts, Finding, Value
-from unconcealer.causes.hangs.scene import Blocked
 from unconcealer.causes.hangs.tasks import kernel_call
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.diversions import Diversions
@@ -13,10 +12,10 @@ from unconcealer.causes.run.reach import reach
 from unconcealer.causes.symptoms.assertions import decided
 from unconcealer.causes.symptoms.symptom import Symptom, Text
 from unconcealer.runtimes.drivers import returns_status
+from unconcealer.runtimes.rtos.waits import Blocked
 
 _SHORTEST_LITERAL, _STEPS_TO_CALL = 4, 12
 _OBJECT_SIZE, _STORES_READ = 32, 200
-_AWAITED = {"memory": "the memory pool", "other": "the object", "notification": "a notification"}
 
 
 def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) -> Symptom:
@@ -71,9 +70,7 @@ def _leads_to(run: Run, call: int, users: list[int]) -> bool:
 
 def _waiting(run: Run, blocked: Blocked, step: int, facts: Facts) -> Finding:
     """With the lines that last dealt with the same object."""
-    wait, name = blocked.wait, blocked.object_name
-    what = _AWAITED.get(wait.kind, f"the {wait.kind}")
-    facts = facts | {"task": blocked.task, "object": f"{what} `{name}`" if name else what}
+    wait, facts = blocked.wait, facts | {"task": blocked.task, "object": blocked.awaited}
     span = range(wait.address, wait.address + _OBJECT_SIZE) if wait.address else range(0)
     rows = run.execution.rows_at(span, 0, run.execution.last, is_store=True)[-_STORES_READ:]
     placements = filter(None, map(run.lines.place, run.execution.rows.steps[rows].tolist()))

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 from unconcealer.arch.model import Problem
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Finding
-from unconcealer.causes.hangs.scene import Blocked, Scene
+from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.run.execution import Use
 from unconcealer.causes.symptoms.numerals import Numeral
 from unconcealer.causes.trails import Trail
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.program import Extent
 from unconcealer.core.rerun import Probe
+from unconcealer.runtimes.rtos.waits import Blocked
 
 CRASHES = ("fault", "assertion")
 

@@ -89,7 +89,9 @@ def _printed(name: str, data: bytes, program: Program, ram: list[Segment]) -> Du
     if printout.cut:
         dump.notes.append(f"{name} is truncated in the value of {printout.cut}, so that is lost.")
     (_read_arm if is_arm else _read_riscv)(dump, printout)
-    dump.is_panic = any(_PANIC.search(line) for line in printout.lines)
+    dump.is_panic = any(_PANIC.search(line) for line in printout.lines) or (
+        not dump.fault and follows_system_call(program, registers["pc"])
+    )
     is_in_handler = active_exception(registers) in FAULT_EXCEPTIONS if is_arm else "pc" in printed
     has_status = bool({"cfsr", "mcause"} & system.keys())
     if not (dump.fault or dump.is_panic or is_in_handler or has_status or ram):
@@ -105,6 +107,12 @@ def _printed(name: str, data: bytes, program: Program, ram: list[Segment]) -> Du
         held = "only the memory that it lists" if memory else "no memory"
         dump.notes.append(f"{name} holds {held}, so variables are missing. Add `ram` if you can.")
     return dump
+
+
+def follows_system_call(program: Program, pc: int) -> bool:
+    """A kernel that prints the registers there has been asked to give up."""
+    code = program.loaded(pc - 2, 2) if program.architecture == "cortex-m" else None
+    return bool(code and ARCHITECTURES["cortex-m"].decode(code, pc - 2).text.startswith("svc"))
 
 
 def _read_arm(dump: Dump, printout: Printout) -> None:

@@ -33,10 +33,11 @@ async def current_task(context: ProgramContext, machine: Machine) -> str | None:
 
 
 async def is_resting(context: ProgramContext, machine: Machine) -> bool:
-    """Whether a kernel with no idle task waits in its scheduler for a task to become ready."""
+    """Whether the idle task runs, or the scheduler of a kernel that has none."""
     if kernel := kernel_of(context):
         with contextlib.suppress(MemoryFault, Unsupported):
-            return await kernel.has_started(machine) and not await kernel.running(machine)
+            running = await kernel.running(machine)
+            return kernel.is_idler(running) if running else await kernel.has_started(machine)
     return False
 
 

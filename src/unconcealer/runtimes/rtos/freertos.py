@@ -65,6 +65,10 @@ class FreeRtos(Kernel):
     name = "FreeRTOS"
     stack_fill = 0xA5
     assertion_reporters = ("vAssertCalled",)
+    blocking_calls = (
+        *("vTaskDelay", "vTaskDelayUntil", "xTaskDelayUntil", "xEventGroupWaitBits"),
+        *("xQueueGenericSend", "xQueueReceive", "xQueueSemaphoreTake", "ulTaskGenericNotifyTake"),
+    )
     task_exit = _TASK_EXIT
     fatal_handlers = ("vApplicationStackOverflowHook",)
 

@@ -100,6 +100,8 @@ class Kernel(Protocol):
     urgency: ClassVar[Literal[1, -1]] = 1
     """-1 if the lesser priority is the more urgent."""
     assertion_reporters: ClassVar[tuple[str, ...]] = ()
+    blocking_calls: ClassVar[tuple[str, ...]] = ()
+    """Those that only a task may make, whatever their arguments."""
     task_exit: ClassVar[str | None] = None
     """Where a task's function goes if it returns, which it must not."""
     fatal_handlers: ClassVar[tuple[str, ...]] = ()

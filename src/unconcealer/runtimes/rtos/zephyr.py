@@ -74,6 +74,10 @@ class Zephyr(Kernel):
     stack_fill = 0xAA
     urgency = -1
     assertion_reporters = ("assert_post_action",)
+    blocking_calls = (
+        *("z_impl_k_sleep", "z_impl_k_usleep", "z_impl_k_yield"),
+        *("z_impl_k_mutex_lock", "z_pend_curr"),
+    )
     fatal_handlers = ("z_fatal_error",)
 
     def __init__(self, context: ProgramContext, kernel: int) -> None:
@@ -133,8 +137,8 @@ class Zephyr(Kernel):
                 task = self._task(thread)
                 if running and handle == running.handle:
                     task = running
-                elif not task.saved_sp:
-                    continue  # not created yet
+                elif not task.saved_sp or thread["base.thread_state"] == _DUMMY:
+                    continue  # not created yet, or only the boot code's stand-in
                 elif task.state == "blocked" and not task.is_damaged:
                     task = task._replace(waiting_on=await self._wait(machine, thread, task))
                 tasks[handle] = task

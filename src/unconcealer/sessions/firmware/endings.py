@@ -94,13 +94,15 @@ class EndingSentinel:
         if name == rust.PANIC:
             message = await rust.Message(context, target).read(*arguments[:2])
             note = f"The program panicked: {message}" if message else "The program panicked."
-        location = _own_caller(context, stack, kernel_of(context) if error else None)
+        places = _callers(context, stack)
+        location = _own_caller(places, kernel_of(context) if error else None)
         if (position := libc.FILE_ARGUMENT.get(name)) is not None and arguments[position]:
             file = (await read_string(target, arguments[position], _LONGEST_TEXT)).decode(
                 errors="replace"
             )
-            if source_path(file).name == source_path(location.file or "").name:
-                location.line = arguments[position + 1]
+            own = (p for p in places if source_path(file).name == source_path(p.file or "").name)
+            if (named := next(own, None)) and not _is_library(named.file or ""):
+                location = named.model_copy(update={"line": arguments[position + 1]})
         return Stop(reason="assertion", location=location, notes=[note])
 
 
@@ -124,14 +126,15 @@ def _is_library(file: str) -> bool:
     return libc.is_toolchain_file(file) or drivers.is_driver_file(file)
 
 
-def _own_caller(
-    context: ProgramContext, stack: list[StackFrame], kernel: Kernel | None
-) -> Location:
-    """The programmer's line, if a language's own library, or this kernel, lies between."""
-    places = [
+def _callers(context: ProgramContext, stack: list[StackFrame]) -> list[Location]:
+    return [
         context.locate(frame.pc, scope)
         for frame in stack[1:] or stack
         for scope in context.scopes_at(_with_line(context, frame.site))
     ]
+
+
+def _own_caller(places: list[Location], kernel: Kernel | None) -> Location:
+    """The programmer's line, if a language's own library, or this kernel, lies between."""
     own = (p for p in places if p.file and not _is_library(p.file))
     return next((p for p in own if not (kernel and kernel.owns_file(p.file or ""))), places[0])

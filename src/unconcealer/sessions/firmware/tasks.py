@@ -11,9 +11,12 @@ from unconcealer.core.results import Location, Stop
 from unconcealer.core.target import NO_TRAPS, Halt, Traps
 from unconcealer.debuginfo.sources import Sources
 from unconcealer.runtimes.rtos import current_task
-from unconcealer.runtimes.rtos.kernel import Kernel
+from unconcealer.runtimes.rtos.kernel import Kernel, Task
 from unconcealer.runtimes.rtos.stacks import usages
+from unconcealer.runtimes.rtos.waits import endless_waits, started_tasks
 from unconcealer.sessions.driver import Driver
+
+_TASKS_NAMED = 5
 
 
 class KernelSentinel:
@@ -43,7 +46,9 @@ class KernelSentinel:
         stop.task = await current_task(context, target)
         if stop.is_crash or stop.reason == "timeout":
             warnings = await self._kernel.warnings(target)
-            stop.add_notes(*warnings, *await self._overflows())
+            tasks = await started_tasks(context, target)
+            stop.add_notes(*warnings, *await self._overflows(tasks))
+            stop.add_notes(*await self._standstill(tasks) if stop.reason == "timeout" else ())
         if stop.reason == "assertion":
             text = self._sources.text(SourceLine(stop.location.file or "", stop.location.line or 0))
             setting = await self._kernel.bad_setting(target, text or "")
@@ -52,18 +57,26 @@ class KernelSentinel:
             elif setting:
                 stop.add_notes(setting.summary)
 
-    async def _overflows(self) -> list[str]:
+    async def _standstill(self, tasks: list[Task]) -> list[str]:
+        """It may be the program's end, or a wait for input, so it is no more than a note."""
+        context, target = self._driver.context, self._driver.timeline.target
+        live = [t for t in tasks if t.state != "deleted" and not self._kernel.is_idler(t)]
+        if not live or not all(t.waiting_on and t.waiting_on.is_endless for t in live):
+            return []
+        waits = await endless_waits(context, target, live[:_TASKS_NAMED])
+        each = "; ".join(f"{blocked.task} for {blocked.awaited}" for blocked in waits)
+        return [f"Every task waits with no time limit: {each}."]
+
+    async def _overflows(self, tasks: list[Task]) -> list[str]:
         target, word_size = (
             self._driver.timeline.target,
             self._driver.context.architecture.word_size,
         )
         with contextlib.suppress(MemoryFault, Unsupported):
-            pointers = {
-                task: task.saved_sp for task in (await self._kernel.list_tasks(target)).tasks
-            }
+            pointers = {task: task.saved_sp for task in tasks}
             used = await usages(self._kernel, target, pointers, word_size)
             names = [task.name for task, usage in used.items() if usage.overflowed]
-            return [f"The stack of task {name!r} has overflowed." for name in names[:5]]
+            return [f"The stack of task {name!r} has overflowed." for name in names[:_TASKS_NAMED]]
         return []
 
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import product, takewhile
 from typing import cast
 
-from unconcealer.causes.hangs.scene import endless_waits
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.states import machine_at
 from unconcealer.causes.symptoms.numerals import numerals_in
@@ -21,6 +20,7 @@ from unconcealer.core.results import Diagnosis
 from unconcealer.engines.vice.booting import read_screen
 from unconcealer.engines.vice.target import ViceTarget
 from unconcealer.machines.commodore import Model
+from unconcealer.runtimes.rtos.waits import endless_waits, started_tasks
 from unconcealer.sessions.chip.causes import assumptions_of, with_dma_output
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.inquiries.inquiry import Answer, Inquiry, remark
@@ -120,10 +120,11 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
         failure = _misprint(driver, line, right, range(same, end))
         if is_number and (found := await _diagnose(inquiry, driver, line, failure)):
             return Answer(found, True)
-    waits = await endless_waits(Code(driver.context), driver.timeline.target)
+    context, target = driver.context, driver.timeline.target
+    waits = await endless_waits(context, target, await started_tasks(context, target))
     failure = Failure("silence", text=_text(driver, text), waits=waits)
     async with inquiry.finder(driver) as finder:
-        return Answer(await finder.of(failure, finder.history.now, driver.timeline.target), True)
+        return Answer(await finder.of(failure, finder.history.now, target), True)
 
 
 def _misprint(driver: Driver, shown: str, right: str, doubted: range) -> Failure:

@@ -10,6 +10,7 @@ from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import MemoryFault, Unsupported
 from unconcealer.core.results import Stop
 from unconcealer.core.settings import Settings
+from unconcealer.engines.dump.reading import follows_system_call
 from unconcealer.engines.dump.target import Dump, DumpEngine, DumpTarget
 from unconcealer.formats.svd import Description
 from unconcealer.sessions.driver import Driver
@@ -57,7 +58,7 @@ class DumpSession(OutsideSession):
         if (saved := self.dump.core.extras.stop) and saved.is_crash:
             return saved.model_copy(update={"console": None, "breakpoint": None})
         if self.dump.is_panic:
-            location = self.context.locate(await self.driver.pc())
+            location = self.context.locate((await self.stack(1))[0].site)
             note = "The kernel gave up here: no fault of the core's."
             return Stop(reason="assertion", location=location, notes=[note])
         return await super().found_crash()
@@ -74,7 +75,9 @@ class DumpSession(OutsideSession):
         extras = core.extras.model_copy(update={"system": system})
         machine = DumpTarget(self.context, replace(core, registers=registers, extras=extras))
         first, *callers = await stack_of(self.context, machine, depth)
-        stack = [replace(first, was_interrupted=True), *(callers or self._caller(first))]
+        has_asked = self.dump.is_panic and follows_system_call(self.context.program, first.pc)
+        first = replace(first, was_interrupted=True, is_in_system_call=has_asked)
+        stack = [first, *(callers or self._caller(first))]
         return stack[:depth]
 
     def _caller(self, frame: StackFrame) -> list[StackFrame]:
