@@ -89,6 +89,15 @@ def test_far_members_and_open_ended_structs_are_no_overruns(debugger, tmp_path, 
 
 @pytest.mark.full
 @pytest.mark.parametrize("platform", ["m3", "rv32"])
+def test_a_handler_s_stack_is_not_the_overflow_of_the_one_above_it(debugger, build, platform):
+    debugger.start(build("firmware/two_stacks.c", platform, "-Os"))
+    assert debugger.check_run(until="finished", timeout=300)["findings"] == []
+    debugger.continue_execution(until="finished")
+    assert debugger.integer("total") > 0
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("platform", ["m3", "rv32"])
 def test_a_pointer_is_followed_through_a_copy_by_bytes(debugger, build, platform):
     debugger.start(built := build("firmware/moved.c", platform, "-Og", ("-fno-builtin",)))
     (finding,) = debugger.check_run(until="finished", timeout=300)["findings"]

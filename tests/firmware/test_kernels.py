@@ -55,7 +55,9 @@ def test_a_scheduler_that_waits_for_work_draws_no_note_about_interrupts(debugger
     built = start("ThreadX", "HEALTHY")
     debugger.continue_execution(until=f"threads.c:{built.line('ready')}")
     stop = debugger.continue_execution(timeout=0.1)
-    assert (stop["location"]["function"], stop.get("notes")) == ("_tx_thread_choose", None)
+    assert stop["location"]["function"] == "_tx_thread_choose"
+    each = "sensor for the semaphore `never`; display for the semaphore `never`"
+    assert stop["notes"] == [f"Every task waits with no time limit: {each}."]
 
 
 @pytest.mark.parametrize("kernel", ["ThreadX", pytest.param("Zephyr", marks=full)])
@@ -106,6 +108,22 @@ def test_other_causes(debugger, start, kernel, scenario, kind, marker):
     built = start(kernel, scenario)
     cause = debugger.build_causal_chain(timeout=300)["root_cause"]
     assert (cause["kind"], place(cause)) == (kind, ("threads.c", built.line(marker)))
+
+
+@full
+def test_a_recursive_mutex_is_put_on_the_take_that_was_not_undone(debugger, start):
+    built = start("Zephyr", "RETAKEN")
+    cause = debugger.build_causal_chain(timeout=300)["root_cause"]
+    assert (cause["kind"], place(cause)) == ("deadlock", ("threads.c", built.line("retaken")))
+
+
+@full
+def test_check_finds_a_blocking_call_in_a_handler(debugger, start):
+    built = start("Zephyr", "IN_HANDLER")
+    findings = debugger.check_run(until=f"threads.c:{built.line('ready')}", timeout=300)["findings"]
+    assert ("blocking_in_handler", built.line("in handler")) in [
+        (finding["kind"], place(finding)[1]) for finding in findings
+    ]
 
 
 @pytest.mark.parametrize("scenario", ["STALE_BLOCK", pytest.param("HEALTHY", marks=full)])

@@ -9,6 +9,7 @@ from support import client
 from support.building import scenarios_of
 from support.client import number
 from unconcealer.core.settings import Settings
+from unconcealer.debuginfo.programs import read_program
 
 ARM = {
     "zephyr": """<err> os: ***** BUS FAULT *****
@@ -215,3 +216,20 @@ def test_the_programs_own_messages_add_no_status(crash, decode):
     chatter = "radio: by default, invalid state\n", "boot: unaligned access to the log\n"
     plain, noisy = (decode(built, log)[0]["fault"] for log in (text, text.join(chatter)))
     assert noisy == plain
+
+
+@pytest.mark.full
+def test_registers_at_a_system_call_are_a_panic_on_its_line(build, decode, tmp_path):
+    (source := tmp_path / "panic.c").write_text(
+        """volatile int status;
+int main(void) {
+    __asm__ volatile("svc 2; .global resumed; resumed:"); /* panic */
+    return status;
+}"""
+    )
+    built = build(source, "m3")
+    pc = read_program(built.path).symbols.named("resumed").address
+    stop, _ = decode(
+        built, f"xpsr: 0x01000000\nFaulting instruction address (r15/pc): {pc:#010x}\n"
+    )
+    assert (stop["reason"], stop["location"]["line"]) == ("assertion", built.line("panic"))

@@ -1,7 +1,7 @@
 /* Two threads, on the imitation of a kernel that KERNEL names. `scenario` says what they do. */
 #include KERNEL
 
-enum { HEALTHY, CROSSED, GREEDY, DEEP, FREED, STALE_BLOCK, PANIC, FORGOTTEN };
+enum { HEALTHY, CROSSED, GREEDY, DEEP, FREED, STALE_BLOCK, PANIC, FORGOTTEN, RETAKEN, IN_HANDLER };
 
 struct job { int number; void (*done)(void); };
 
@@ -57,8 +57,29 @@ static inline __attribute__((always_inline)) void calibrate(void)
     unlock(&bus.lock);
 }
 
+NOINLINE void update(int is_refused)
+{
+    lock(&bus.lock); /* retaken */
+    if (!is_refused)
+        unlock(&bus.lock);
+}
+
+void on_tick(void)
+{
+    lock(&bus.lock); /* in handler */
+    unlock(&bus.lock);
+}
+
 void sensor(void)
 {
+    for (; scenario == RETAKEN; work++) {
+        update(!work);
+        yield();
+    }
+    if (scenario == IN_HANDLER) {
+        timer_start();
+        wait_ticks(2);
+    }
     if (scenario == FORGOTTEN)
         for (calibrate();; work++)
             yield();
@@ -84,7 +105,8 @@ void display(void)
 
 int main(void)
 {
+    int is_alike = scenario == CROSSED || scenario == FORGOTTEN || scenario == RETAKEN;
     create(threads + 0, "sensor", sensor, 2, stacks.sensor);
-    create(threads + 1, "display", display, scenario == CROSSED || scenario == FORGOTTEN ? 2 : 3, stacks.display);
+    create(threads + 1, "display", display, is_alike ? 2 : 3, stacks.display);
     start();
 }

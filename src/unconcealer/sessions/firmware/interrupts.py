@@ -58,12 +58,9 @@ async def explain_timeout(driver: Driver, stop: Stop) -> None:
     if stop.reason != "timeout":
         return
     context, target = driver.context, driver.timeline.target
-    processor = processor_of(context)
-    if await is_resting(context, target) and not await processor.active_interrupt(
-        target, context.program
-    ):
-        return  # the kernel masks them, but only for a moment
-    mask = await processor.masking(target)
+    if await is_resting(context, target):  # the kernel masks them, but only for a moment
+        return
+    mask = await processor_of(context).masking(target)
     state = f"masked ({mask})" if mask else "not masked"
     if is_in_tight_loop(context, await driver.pc()):
         stop.add_notes(f"It is in a tight loop, and interrupts are {state}.")

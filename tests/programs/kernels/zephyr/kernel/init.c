@@ -20,7 +20,7 @@ typedef struct thread {
     struct { long *start, size; } stack_info;
 #endif
 } thread;
-typedef struct { waiters wait_q; thread *owner; } mutex;
+typedef struct { waiters wait_q; thread *owner; int lock_count; } mutex;
 typedef struct { waiters wait_q; int count, limit; } semaphore;
 
 struct {
@@ -77,12 +77,13 @@ KEPT void z_pend(waiters *queue)
 
 KEPT void z_impl_k_mutex_lock(mutex *wanted)
 {
-    while (wanted->owner)
+    while (wanted->owner && wanted->owner != _kernel.cpus[0].current)
         z_pend(&wanted->wait_q);
+    wanted->lock_count++;
     wanted->owner = _kernel.cpus[0].current;
 }
 
-KEPT void z_impl_k_mutex_unlock(mutex *given) { given->owner = NULL; }
+KEPT void z_impl_k_mutex_unlock(mutex *given) { if (!--given->lock_count) given->owner = NULL; }
 KEPT void *k_malloc(long size) { return cut(); }
 KEPT void k_free(void *block) { spare_block = block; }
 KEPT int k_mem_slab_alloc(void *slab, void **block) { *block = cut(); return 0; }
