@@ -338,3 +338,18 @@ int main(void) {
     lines = [suspect["location"]["line"] for suspect in suspects]
     assert new.line("next") in lines
     assert new.line("declaration") not in lines
+
+
+@pytest.mark.full
+def test_missing_text_is_put_on_the_loop_that_comes_before_it(debugger, build):
+    debugger.start(built := build("firmware/silences.c", "m3", "-Og", ("-DSCENARIO=HUNTS",)))
+    diagnosis = debugger.build_causal_chain(expect_output="ready", timeout=10)
+    assert blamed(diagnosis)[1] in (built.line("HUNTS"), built.line("moves"))
+    assert any("move_to was still in this loop" in link["event"] for link in diagnosis["chain"])
+
+
+@pytest.mark.full
+def test_the_texts_that_nearly_agreed_are_shown(debugger, build):
+    debugger.start(build("firmware/silences.c", "m3", "-Og", ("-DSCENARIO=RETURN_KEPT",)))
+    chain = debugger.build_causal_chain(expect_output="ready", timeout=10)["chain"]
+    assert r'strcmp compared "stop\r" with "stop"' in [link["event"] for link in chain]

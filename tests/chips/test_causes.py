@@ -199,3 +199,24 @@ def test_an_interrupt_that_cannot_come_is_a_gap(debugger, needy):
     gap = debugger.continue_execution(timeout=0.3)["gap"]
     debugger.raise_interrupt(interrupt=gap["register"])
     assert debugger.continue_execution()["reason"] == "exit"
+
+
+@pytest.mark.full
+def test_an_update_of_a_port_loses_a_pin_that_a_handler_set(debugger, build, tmp_path):
+    (source := tmp_path / "pins.c").write_text("""#include "board.h"
+#define PORT ((volatile uint32_t *)0x40010C00)
+NOINLINE void finished(void) { for (;;); }
+void on_tick(void) { PORT[4] = ticks & 1 ? 1 : 1 << 16; }
+int main(void) {
+    *(volatile int *)0x40021018 = 8;
+    timer_start();
+    while (ticks < 30)
+        TOGGLE; /* toggle */
+    finished();
+}""")
+    debugger.start(program := build(source, "f1", flags=("-DTOGGLE=PORT[3]^=2",)))
+    (finding,) = debugger.check_run(until="finished")["findings"]
+    assert finding["location"]["line"] == program.line("toggle")
+    assert "wrote `GPIOB.ODR` back" in finding["event"]
+    debugger.start(build(source, "f1", flags=("-DTOGGLE=PORT[4]=PORT[3]&2?2<<16:2",)))
+    assert debugger.check_run(until="finished")["findings"] == []

@@ -3,7 +3,7 @@
 import pytest
 
 from support.sessions import opened, synchronous
-from unconcealer.causes.states import TAIL
+from unconcealer.causes.hangs.tail import TAIL
 from unconcealer.core.errors import Timeout
 
 

@@ -32,7 +32,7 @@ def gather(
         return []
     if violation or symptom.kind:
         # A hang's own analysis says more than any guess from what ran before it.
-        guesses = not (inspection.failure.scene and violation)
+        guesses = not ((inspection.failure.scene or symptom.loop_body) and violation)
         others = (f for f in findings if f is not violation and not _is_leftover(f, violation))
         for finding in sorted(others, key=lambda f: f.broken_at or math.inf):
             if guesses or finding.broken_at is not None:

@@ -50,7 +50,7 @@ class Narrator:
     def _chain(self, best: Candidate | None) -> tuple[list[Event], list[str]]:
         """The symptom, then one event to a line, newest first, back to the cause."""
         symptom, trails = self._symptom, self._symptom.trails
-        essential = [*filter(None, (self._jump(), symptom.first_sign))]
+        essential = [*filter(None, (self._jump(), symptom.comparison, symptom.first_sign))]
         path = list(best.node.path())[::-1] if best and best.node else []
         if best:
             finding = best.finding or self._violation

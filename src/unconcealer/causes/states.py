@@ -5,6 +5,7 @@ from typing import NamedTuple
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.hangs.judgement import judge
 from unconcealer.causes.hangs.scene import Scene
+from unconcealer.causes.hangs.tail import LONG_TAIL, TAIL
 from unconcealer.causes.hangs.verdict import Verdict
 from unconcealer.causes.recording import Recording
 from unconcealer.causes.run import Run
@@ -13,7 +14,6 @@ from unconcealer.causes.run.execution import Execution
 from unconcealer.core.history import History, Moment
 from unconcealer.core.target import Machine
 
-TAIL, _LONG_TAIL = 120_000, 2_000_000  # instructions, or cycles
 _EARLIEST_ONSET, _GROWTH = 4, 4  # in tails
 
 
@@ -30,7 +30,7 @@ async def machine_at(history: History, moment: Moment) -> Machine:
 
 
 async def observe(code: Code, history: History, moment: Moment) -> Observation:
-    short, long = (min(tail, history.record_span) for tail in (TAIL, _LONG_TAIL))
+    short, long = (min(tail, history.record_span) for tail in (TAIL, LONG_TAIL))
     seen = await _observe(code, history, moment, short)
     if seen.verdict.wants == "turns" and moment.time - history.start.time > 2 * long > 4 * short:
         return await _observe(code, history, moment, long)

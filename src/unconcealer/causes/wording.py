@@ -34,6 +34,9 @@ _SENTENCES = {
     "no characters": "the record does not show those characters being stored",
     "no broken rule": "no step behind it broke a rule, so ask with the text that you expect",
     "no printer": "no test was found that turned away from code that prints it",
+    "loop before output": "{function} was still in this loop, which comes before the code that "
+    "prints {text}",
+    "compared texts": "{routine} compared {first} with {second}",
     "loop": "{function} goes round a loop that it cannot leave",
     "wait": "{function} waits for {variable} to change",
     "wait for handler": "{function} waits for {variable}" + _SUPPLIER,
@@ -153,6 +156,9 @@ _SENTENCES = {
     "stale test": "{function} tested {victim}, and {intruder} changed it before it had acted",
     "across the wrap": "{function} compares {variable} with the deadline {deadline}, "
     "when only one of them has wrapped round",
+    "lost count": "{function} reset {victim}, which {intruder} had raised since it was read",
+    "held by interrupted": "the handler comes here to wait for {variable}, which the code that it "
+    "interrupted holds",
     "re-entered": "the handler calls a routine that the program was in, and changes its {victim}",
     "torn": "{function} {verb} part of {victim}, and a handler came before the rest",
     "torn rest": "{function} {verb} the rest of {victim}, after the handler",
@@ -365,6 +371,8 @@ class Wording:
         if not path and (block := run.heap.live_block_at(address, step)):
             path = run.layouts.parts(block, address)
         if not (holders := [part for part in path if part.covers(address, size)] or path[:1]):
+            if run.code.model.is_device(address) and (name := self._context.register_at(address)):
+                return f"`{name}`"
             name = self._context.name_of(address) if run.code.function_at(address) else None
             return self._context.hex(address) + (f" ({name})" if name and address else "")
         offset = address - holders[-1].address

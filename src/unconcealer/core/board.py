@@ -70,6 +70,8 @@ class Board:
     """Where the memory that also shows at address 0 really is."""
     vectors: Mapping[str, int] = field(default_factory=dict, hash=False)
     """A chip's IRQs, by the vendor's names."""
+    bit_setters: Mapping[int, int] = field(default_factory=dict, hash=False)
+    """Registers whose writing sets or clears bits of another, each with that one's address."""
     rom_switches: tuple[RomSwitch, ...] = ()
     has_fixed_cpu: bool = False
     """Whether the emulator must not be told the processor."""

@@ -1,7 +1,8 @@
 """A program on a board: turns addresses into places that people know, and back."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from unconcealer.core.architecture import Architecture, FaultState
@@ -30,6 +31,8 @@ class ProgramContext:
     architecture: Architecture
     board: Board
     cpu: str
+    register_at: Callable[[int], str | None] = field(default=lambda _: None, compare=False)
+    """A peripheral register's name."""
 
     def hex(self, value: int, size: int | None = None) -> str:
         return self.architecture.hex(value, size)

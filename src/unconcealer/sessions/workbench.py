@@ -161,6 +161,7 @@ class Workbench:
         if isinstance(context.board, Chip):
             register_map, path = RegisterMap(context.board, device), request.stimulus
             stimulus = read_stimulus(self.settings.confine(path), register_map) if path else ()
+            context = replace(context, register_at=register_map.known_name)
             session = ChipSession(
                 name, context, *shared, request.guard_code, register_map, stimulus
             )

@@ -34,7 +34,7 @@ _CHECKERS: tuple[Checker, ...] = (
     *(races.check, tears.check, clobbers.check, decisions.check, strings.check),
     *(habits.unguarded_updates, habits.full_stacks, refusals.blocking_in_handler),
 )
-_ONLY_IF_CERTAIN = ("lost update", "wiped flag", "torn", "overrun")
+_ONLY_IF_CERTAIN = ("lost update", "lost count", "wiped flag", "torn", "overrun")
 _PLAIN_ALLOCATION = 40  # steps
 
 

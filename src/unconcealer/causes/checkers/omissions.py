@@ -32,19 +32,31 @@ def check(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _short_copies(inspection: Inspection, kind: str) -> Iterator[Finding]:
-    """Loads of the byte after a copy's last, which is still as it was before the copy."""
+    """Loads of what follows a copy's last byte, and is still as it was before the copy."""
     run, ends = inspection.run, _ends_of_copies(inspection.run)
     loads = (sliced for sliced in inspection.all_accesses if ends and not sliced.is_store)
     for load in loads:
-        for end in range(load.access.address, load.access.address + load.access.size):
+        start = _start_of_sweep(run, load) if not load.node.controls else load.access.address
+        for end in range(start, load.access.address + load.access.size):
             copy = next((call for call in ends.get(end, [])[::-1] if call.end < load.step), None)
             if not copy:
                 continue
-            stores = run.execution.last_stores(load.step, end - 1, 2)
+            stores = run.execution.last_stores(
+                load.step, end - 1, max(load.access.address - end, 0) + 2
+            )
             if stores and copy.start < stores[0].step <= copy.end:
                 facts: Facts = {"variable": Memory(end), "user": Actor(load.step)}
                 step = stores[0].step if run.pointers.bulk_routine(stores[0].step) else copy.start
                 yield Finding(kind, Event("short copy", step, facts), load.node)
+
+
+def _start_of_sweep(run: Run, load: SlicedAccess) -> int:
+    """Where the routine that makes a load began to read: a copy may have filled only that part."""
+    pointer = run.pointers.of_access(load.use) if run.pointers.bulk_routine(load.step) else None
+    address = load.access.address
+    return (
+        pointer.anchor + 1 if pointer and 0 < address - pointer.anchor < _LONGEST_COUNT else address
+    )
 
 
 def _ends_of_copies(run: Run) -> dict[int, list[Activation]]:
@@ -57,6 +69,8 @@ def _ends_of_copies(run: Run) -> dict[int, list[Activation]]:
     for call in sorted(calls, key=lambda call: call.start):
         rows, between = run.execution.rows, run.execution.rows_between(call.start, call.end)
         is_store = rows.is_store[between]
+        if not run.code.is_library(run.calls.entry_point(call) or 0):
+            is_store = is_store & (run.calls.owners_of(rows.steps[between]) == id(call))
         limits = set((rows.addresses[between][is_store] + rows.sizes[between][is_store]).tolist())
         sp = run.flow.read(call.start, "sp") or 0
         if end := max((at for at in limits if not 0 <= sp - at < _SAVED), default=None):
@@ -69,7 +83,7 @@ def _is_copier(run: Run, function: int) -> bool:
     call, execution = run.calls.of(function)[-1], run.execution
     between = execution.rows_between(call.start + 1, min(call.end, call.start + _LONGEST_COPY))
     steps = execution.rows.steps[between][execution.rows.is_store[between]]
-    sites = execution.site[steps]
+    sites = execution.site[steps[run.calls.owners_of(steps) == id(call)]]
     sites = sites[~execution.uses_stack[sites]]
     if len(sites) < 2 or (sites != sites[0]).any() or run.code.is_library(function):
         return False

@@ -155,7 +155,7 @@ def _narrowed(run: Run, node: Node) -> Event | None:
     maker = run.flow.effect(made)
     if not maker.sources or not _ARITHMETIC.match(run.execution.instruction(made.step).text):
         is_part = maker.operation in ("mask", "compute") or not maker.sources
-        if is_part or cut._replace(is_signed=None).holds(whole):
+        if is_part or _reads_several(run, made) or cut._replace(is_signed=None).holds(whole):
             return None
         return Event(
             "truncated", node.step, {"whole": whole, "result": cut.of(whole), "bits": cut.bits}
@@ -178,6 +178,12 @@ def _narrowed(run: Run, node: Node) -> Event | None:
     whole = exact if cut.is_signed and exact is not None else whole
     facts: Facts = {"whole": whole, "result": cut.of(whole), "bits": cut.bits}
     return Event("wrapped", made.step, facts)
+
+
+def _reads_several(run: Run, made: Definition) -> bool:
+    """A compiler may load neighbouring bytes at once, and then pick one out."""
+    loads = run.flow.loaded(made)
+    return any(p.size < size for at, size, _ in loads for p in run.code.globals_at(at)[-1:])
 
 
 def _is_split(run: Run, cut: _Cut, whole: int) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from unconcealer.arch.model import Effect
 from unconcealer.causes.checkers.inspection import Inspection
@@ -54,21 +55,28 @@ def is_update(inspection: Inspection, load: int, store: int) -> bool:
 def _lost_update(inspection: Inspection, parted: Interleaving) -> Finding | None:
     """The value that is written back was made from the old one, or it resets a count."""
     run, (before, intruder, after, address, kinds, _) = inspection.run, parted
-    loaded, lost = access_at(run, before, address, False), access_at(run, intruder, address, True)
-    stored = access_at(run, after, address, True)
+    loaded, stored = access_at(run, before, address, False), access_at(run, after, address, True)
+    setters = (at for at, of in run.code.context.board.bit_setters.items() if of == address)
+    lost = next(
+        filter(None, (access_at(run, intruder, at, True) for at in (address, *setters))), None
+    )
     if kinds != (False, True) or not loaded or not lost or not stored:
         return None
     if lost == loaded:
         return _cleared_late(inspection, parted, lost) if lost.value and stored.value == 0 else None
-    is_certain = is_update(inspection, before, after)
-    if not is_certain:
-        is_count = run.code.is_variable(address) and (lost.value or 0) > (loaded.value or 0) > 0
-        if stored.value != 0 or not is_count or run.calls.at(after).start > before:
+    is_certain = is_written_back = is_update(inspection, before, after)
+    if not is_written_back:
+        has_grown = run.code.is_variable(address) and (lost.value or 0) > (loaded.value or 0)
+        if stored.value != 0 or not has_grown or run.calls.at(after).start > before:
             return None
-        is_certain = inspection.races.own_steps(before, after) <= _AT_ONCE
+        is_certain = _is_added_to_total(inspection, before, after)
+        if not loaded.value and not is_certain:
+            return None  # it may be a flag, which is cleared before a wait
+        is_certain |= inspection.races.own_steps(before, after) <= _AT_ONCE
     facts: Facts = {"victim": Memory(*stored[:2]), "intruder": Actor(intruder)}
     others = [Event("read for update", before, facts), Event("overwritten", intruder, facts)]
-    event, node = Event("lost update", after, facts), inspection.node_reading(stored)
+    event = Event("lost update" if is_written_back else "lost count", after, facts)
+    node = inspection.node_reading(stored)
     if nesting := unguarded_by_nesting(run, before, Memory(*stored[:2]), node):
         return replace(
             nesting, support=[event, *nesting.support], needs_node=True, is_certain=is_certain
@@ -76,6 +84,21 @@ def _lost_update(inspection: Inspection, parted: Interleaving) -> Finding | None
     return Finding(
         "lost_update", event, node, after, is_certain, False, others, others, needs_node=True
     )
+
+
+def _is_added_to_total(inspection: Inspection, load: int, reset: int) -> bool:
+    """Whether what was read of a count went into a sum, which then lacks what came after."""
+    run, execution = inspection.run, inspection.run.execution
+    call, last = run.calls.at(load), min(reset + _AT_ONCE, execution.last)
+    for step in islice(run.calls.own_steps(call, last, load), _SLICE_SIZE):
+        for use in (use for use in execution.uses(step) if execution.operand(use).is_store):
+            seeds, total = [Node(run.flow.stored_by(use))], execution.access(*use)
+            nodes = inspection.graph.slice(seeds, _AT_ONCE, follows=lambda node: node.is_operand)
+            read = {at.address for node in nodes for at in run.flow.loaded(node.definition)}
+            is_sum = total and total.address in read and run.code.globals_at(total.address)
+            if is_sum and any(node.step == load for node in nodes):
+                return True
+    return False
 
 
 def _cleared_late(
@@ -160,9 +183,8 @@ def _borrowed(inspection: Inspection, parted: Interleaving) -> Finding | None:
     ):
         return None
     facts: Facts = {"victim": Memory(address, own.size)}
-    calls = [call.start for call in run.calls.at(intruder).thread() if call.kind != "handler"]
-    is_shared_routine = execution.pc(setter.step) == execution.pc(intruder)
-    events = [Event("re-entered", step, facts) for step in calls[:1] if is_shared_routine]
+    entry = run.lines.entry_to_shared(intruder, setter.step)
+    events = [Event("re-entered", entry.step, facts, entry.depth)] if entry else []
     events += [Event("borrowed", intruder, facts), Event("had set", setter.step, facts)]
     cause, *others = events
     return Finding(
@@ -173,9 +195,10 @@ def _borrowed(inspection: Inspection, parted: Interleaving) -> Finding | None:
 def _is_polled(run: Run, load: int, span: range) -> bool:
     """A program that only tests what it has cleared is waiting for the handler's value."""
     execution = run.execution
-    turns = execution.instances(execution.site_of[load])
-    stores = execution.rows_at(span, turns.item(0), load, is_store=True)
-    return len(turns[turns <= load]) > 4 * len(stores) + 4
+    loads = execution.rows.steps[execution.rows_at(span, 0, load + 1, is_store=False)]
+    turns = loads[execution.site[loads] == execution.site_of[load]]
+    stores = execution.rows_at(span, turns.min(initial=load), load, is_store=True)
+    return len(turns) > 4 * len(stores) + 4
 
 
 def _node_after(inspection: Inspection, step: int) -> Node | None:

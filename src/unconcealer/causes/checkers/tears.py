@@ -13,7 +13,7 @@ from unconcealer.causes.run.execution import MemoryAccess
 from unconcealer.causes.run.races import Cut
 
 _SOON, _RETRY = 8, 24  # steps
-_SLICE_SIZE = 40
+_SLICE_SIZE, _NESTED_TESTS = 40, 6
 _WIDEST_NUMBER = 4  # bytes, of one that is kept as an array of them
 
 
@@ -27,9 +27,13 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             found = _torn(inspection, cut, first, second) or _early(inspection, cut, first, second)
             yield from filter(None, [found])
         elif _was_changed(run, cut, first, second):
-            found = _torn(inspection, cut, first, second) or _mixed(inspection, cut, first, second)
-            if found and not _is_read_again(inspection, cut, first):
+            if not (found := _torn(inspection, cut, first, second)):
+                yield from filter(None, [_mixed(inspection, cut, first, second)])
+            elif not _is_read_again(inspection, cut, first, cut.after.step + _RETRY):
                 yield found
+    for cut in inspection.races.early_requests() if inspection.nodes else ():
+        first, second = run.execution.access(*cut.before), run.execution.access(*cut.after)
+        yield from filter(None, [first and second and _early(inspection, cut, first, second)])
 
 
 def _was_changed(run: Run, cut: Cut, *accesses: MemoryAccess) -> bool:
@@ -43,12 +47,12 @@ def _was_changed(run: Run, cut: Cut, *accesses: MemoryAccess) -> bool:
     return True
 
 
-def _is_read_again(inspection: Inspection, cut: Cut, first: MemoryAccess) -> bool:
-    """Because it may have changed, and not merely in the next call or the next turn of a loop."""
+def _is_read_again(inspection: Inspection, cut: Cut, first: MemoryAccess, used: int) -> bool:
+    """Because it may have changed: before the value is used, or to compare the two."""
     execution, span = inspection.run.execution, range(first.address, first.address + 1)
     rows = execution.rows_at(span, cut.handler.end, cut.after.step + _RETRY, False)
     steps = execution.rows.steps[rows].tolist()
-    if any(execution.pc(step) != execution.pc(cut.before.step) for step in steps):
+    if any(step < used and execution.pc(step) != execution.pc(cut.before.step) for step in steps):
         return True
     call = inspection.run.calls.at(cut.before.step)
     is_looping = bool(steps) and inspection.run.calls.at(steps[0]) is call
@@ -132,6 +136,8 @@ def _mixed(
             seeds = [Node(Definition(step, number))]
             made = inspection.graph.slice(seeds, _SLICE_SIZE, follows=_is_in_registers)
             if {before.step, after.step} <= {node.step for node in made}:
+                if _is_read_again(inspection, cut, first, step):
+                    return None
                 facts: Facts = {"victim": Memory(*first[:2]), "other": Memory(*second[:2])}
                 events = Event("mixed", before.step, facts), Event("mixed rest", after.step, facts)
                 return _finding(cut, *events, node)
@@ -151,10 +157,13 @@ def _early(
     if not (node := inspection.node_like(load)) or is_kernels(inspection.run, before.step):
         return None
     older = execution.held_at(before.step, first.address, first.size)
-    test = inspection.graph.decision(load)
-    if not test or not older or int.from_bytes(older, "little") == first.value:
+    if not older or int.from_bytes(older, "little") == first.value:
         return None
-    tested = inspection.graph.slice([Node(test)], _SLICE_SIZE, 1, lambda n: n.edge == "copy")
+    tests, step = list[Node](), load
+    while (test := inspection.graph.decision(step)) and (step := test.step) > handler.start:
+        tests.append(Node(test))
+    outermost = tests[-_NESTED_TESTS:]
+    tested = inspection.graph.slice(outermost, _SLICE_SIZE, 1, lambda n: n.edge == "copy")
     if all(source.step != before.step for source in tested):
         return None
     facts: Facts = {"signal": Memory(*first[:2]), "victim": Memory(*second[:2])}

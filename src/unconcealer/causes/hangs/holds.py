@@ -51,6 +51,25 @@ def kept_lock(conditions: Sequence[Condition], needs_release: bool = False) -> V
     return stuck(wait, "deadlock", cause, seeds, support=[taken], rivals=[taken])
 
 
+def held_by_interrupted(exits: Sequence[Condition]) -> Verdict | None:
+    """A handler waits for a lock, in a routine in which the code that it interrupted took it."""
+    for exit in (exit for exit in exits if exit.course == "constant"):
+        run, handler = exit.tail.run, exit.tail.run.calls.at(exit.step).handler
+        for address, size, _ in exit.variables.values() if handler else ():
+            taking = last_change(run, exit.step, range(address, address + size))
+            if not taking or run.calls.at(taking.step).handler is handler:
+                continue
+            if entry := run.lines.entry_to_shared(exit.step, taking.step):
+                facts: Facts = {"variable": Memory(address, size)}
+                cause = Event("held by interrupted", entry.step, facts, entry.depth)
+                wait, taken = (
+                    Event("wait", exit.step, facts),
+                    Event("took lock", taking.step, facts),
+                )
+                return stuck(wait, "deadlock", cause, exit.nodes[:1], [taken], [taken])
+    return None
+
+
 def repeated_request(conditions: Sequence[Condition], gates: Sequence[Condition]) -> Verdict | None:
     """A handler's flag that the program used to clear, and now serves again and again."""
     for hold in (hold for gate in gates for hold in _holds(gate)):

@@ -9,7 +9,7 @@ from unconcealer.causes.findings import Actor, Event, Facts, Memory
 from unconcealer.causes.hangs.callbacks import empty_callbacks
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.counters import untested_countdown, wrapping_index
-from unconcealer.causes.hangs.holds import kept_lock
+from unconcealer.causes.hangs.holds import held_by_interrupted, kept_lock
 from unconcealer.causes.hangs.rings import closing_link
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.suppliers import Suppliers
@@ -69,9 +69,11 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
         may_turn = _handler_may_turn(tail, graph, scene, hopeless[0])
         verdict = IDLE if may_turn else _missed_exit(tail, hopeless[0])
     elif not tail.makes_progress and any(closing_link(tail, exit) for exit in exits):
-        verdict = _endless(tail, exits, exits)
+        verdict = endless(tail, exits, exits)
     elif any(condition.cells for condition in conditions):
         verdict = Suppliers(tail, graph, scene, conditions, exits).of_variables()
+        if not verdict or verdict.symptom:
+            verdict = held_by_interrupted(exits) or verdict
     if verdict and verdict.symptom:
         return verdict
     if starved := starvation(tail, scene, [*exits, *conditions]):
@@ -92,7 +94,7 @@ def _by_itself(
     if tail.sleeps:
         return kept_lock(deciding) or IDLE._replace(wants="start" if exits else None)
     if exits and not (tail.makes_progress and all(exit.cells for exit in exits)):
-        return _endless(tail, exits, deciding).with_body(tail.body)
+        return endless(tail, exits, deciding).with_body(tail.body)
     if tail.makes_progress:
         return WORKING
     return (None if conditions else wrapping_index(tail, graph)) or _without_exit(tail)
@@ -169,7 +171,7 @@ def _wrapping_scan(exits: list[Condition]) -> Verdict | None:
     return None
 
 
-def _endless(tail: Tail, exits: list[Condition], deciding: list[Condition]) -> Verdict:
+def endless(tail: Tail, exits: list[Condition], deciding: list[Condition]) -> Verdict:
     """Nothing outside the loop has a say. Its own test is the one that comes first."""
     execution = tail.run.execution
     exit = min(exits, key=lambda exit: tail.line(execution.pc(exit.step)) or ("", 0))

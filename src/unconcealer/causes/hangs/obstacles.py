@@ -1,16 +1,17 @@
 """The step that put something in an interrupt's way. Each list of events is best first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain, islice
 
 import numpy as np
 
-from unconcealer.arch.model import InterruptLine, Write
+from unconcealer.arch.model import InterruptLine, Semantics, Write
 from unconcealer.causes.findings import Actor, Event
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
+from unconcealer.causes.run.inlining import inlined_calls
 from unconcealer.causes.run.reach import reach
 from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.core.target import Trap
@@ -29,6 +30,9 @@ def masking(run: Run, line: InterruptLine, wait: Event) -> list[Event]:
         return [Event("never unmasked", enabling[-1].step if enabling else wait.step, wait.facts)]
     step = outside_wrappers(run, first)
     masked, masker = Event("masked", step, wait.facts), run.calls.at(step)
+    sections = (call for call in inlined_calls(run, step) if _mask_writes(run, call.body) > 1)
+    if end := next((call.end for call in sections), None):
+        return [Event("left masked", end, wait.facts), masked]
     if masker in run.calls.at(wait.step).thread() or not masker.has_returned:
         return [Event("waits masked", run.calls.leading_to(wait.step, masker), wait.facts), masked]
     if not (leaving := leaving_step(run, masker, step)):
@@ -68,9 +72,18 @@ def is_short(call: Activation) -> bool:
 
 def _could_unmask(run: Run, call: Activation) -> bool:
     """Of a function that masks."""
-    sites = reach(run.code, run.calls.entry_point(call) or 0, {}).instructions.values()
-    masks = run.code.model.mask_registers
-    return sum(effect.target in masks for site in sites for effect in site.effects) > 1
+    own = reach(run.code, run.calls.entry_point(call) or 0, {}, follows_calls=False)
+    return _mask_writes(run, own.instructions) > 1
+
+
+def _mask_writes(run: Run, body: Mapping[int, Semantics]) -> int:
+    """In some code, and in all that it calls."""
+    code, sites = run.code, dict(body)
+    for target in {site.instruction.target for site in body.values()}:
+        if target and (callee := code.function_at(target)) and callee.address == target:
+            sites |= reach(code, target, {}).instructions
+    masks = code.model.mask_registers
+    return sum(effect.target in masks for site in sites.values() for effect in site.effects)
 
 
 def leaving_step(run: Run, call: Activation, since: int) -> int | None:

@@ -16,6 +16,7 @@ from unconcealer.runtimes.rtos.kernel import Kernel
 
 Course = Literal["constant", "recurring", "changing"]
 
+TAIL, LONG_TAIL = 120_000, 2_000_000  # instructions, or cycles
 _FEWEST_TURNS, _TURNS_SAMPLED = 8, 12
 
 

@@ -1,7 +1,8 @@
 """Tasks that block one another, or starve."""
 
-from itertools import takewhile
+from collections.abc import Mapping
 
+from unconcealer.arch.model import Semantics
 from unconcealer.causes.findings import Event, Facts
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.holds import last_change
@@ -10,6 +11,7 @@ from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.inlining import inlined_calls
 from unconcealer.causes.run.reach import reach
 from unconcealer.core.target import Trap
 from unconcealer.runtimes.rtos.kernel import Task
@@ -45,25 +47,16 @@ def forgotten_mutex(run: Run, scene: Scene) -> Verdict | None:
 
 def _end_of_section(run: Run, take: int) -> int | None:
     """When the function ended, inlined or not, that took a mutex and has code to give one."""
-    code, execution, taker = run.code, run.execution, run.calls.at(take)
-    sites = reach(code, run.calls.entry_point(taker) or 0, {}, follows_calls=False).instructions
-    callees = {at: code.function_at(site.instruction.target or 0) for at, site in sites.items()}
-    gives = [
-        at for at, f in callees.items() if f and code.kernel and code.kernel.gives_mutex(f.name)
-    ]
-    if taker.has_returned:
-        return taker.end if gives else None
-    scopes = code.own_scopes(execution.pc(take))
-    inlined = (
-        {at for at in sites if code.own_scopes(at)[1:][-depth:] == scopes[-depth:]}
-        for depth in reversed(range(1, len(scopes)))
-    )
-    if not (section := next((body for body in inlined if body.intersection(gives)), None)):
-        return None
-    newest_first = run.calls.own_steps(taker, execution.last, take)
-    return min(
-        takewhile(lambda step: execution.pc(step) not in section, newest_first), default=None
-    )
+    code, taker = run.code, run.calls.at(take)
+
+    def gives(body: Mapping[int, Semantics]) -> bool:
+        callees = (code.function_at(site.instruction.target or 0) for site in body.values())
+        return any(f and code.kernel and code.kernel.gives_mutex(f.name) for f in callees)
+
+    if not taker.has_returned:
+        return next((call.end for call in inlined_calls(run, take) if gives(call.body)), None)
+    own = reach(code, run.calls.entry_point(taker) or 0, {}, follows_calls=False)
+    return taker.end if gives(own.instructions) else None
 
 
 def others_may_run(scene: Scene) -> bool:

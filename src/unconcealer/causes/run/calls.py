@@ -127,7 +127,7 @@ class Calls:
         own = steps[self.owners_of(steps) == id(activation)]
         return own.item(-1) if len(own) else None
 
-    def owners_of(self, steps: NDArray[np.intp]) -> NDArray[np.intp]:
+    def owners_of(self, steps: NDArray[np.integer]) -> NDArray[np.intp]:
         """The `id` of each one's activation."""
         changes, owners = self._timeline
         return owners[np.searchsorted(changes, steps, "right") - 1]

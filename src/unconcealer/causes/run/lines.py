@@ -58,6 +58,28 @@ class Lines:
         scopes = self._code.own_scopes(self._execution.pc(step))
         return [Placement(step, s.source, n) for n, s in enumerate(scopes) if n and s.source]
 
+    def way_to(self, step: int) -> list[Placement]:
+        """Its line, and those of the calls that led there, inlined or not, as far as a handler."""
+        calls = (call for call in self._calls.at(step).thread() if call.kind in ("call", "tail"))
+        own = (
+            (at, line)
+            for at in (step, *(call.start for call in calls))
+            if (line := self.of_site(self._execution.site_of[at])) is not None
+        )
+        return [each for at, line in own for each in (Placement(at, line), *self.inlining(at))]
+
+    def entry_to_shared(self, step: int, other: int) -> Placement | None:
+        """The call by which a step's thread came into the functions that another step was in."""
+        theirs = {self._function_of(placement) for placement in self.way_to(other)}
+        ours = self.way_to(step)
+        shared = [n for n, placement in enumerate(ours) if self._function_of(placement) in theirs]
+        return next(iter(ours[shared[-1] + 1 :]), None) if shared else None
+
+    def _function_of(self, placement: Placement) -> object:
+        pc = self._execution.pc(placement.step)
+        scopes = self._code.own_scopes(pc)[placement.depth :]
+        return (scopes and scopes[0].function) or self._code.function_at(pc)
+
     def usage_at(self, placement: Placement) -> Usage:
         """A line with no code of its own has run as often as the code that stands for it."""
         steps = self._execution.instances(self._execution.site_of[placement.step])

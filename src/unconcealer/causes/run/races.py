@@ -82,14 +82,14 @@ class Races:
 
     @cached_property
     def interleavings(self) -> list[Interleaving]:
-        """For each pair of instructions, the last few."""
+        """For each pair of instructions, the last few, and the last that changed the value."""
         return [*self._interleavings()]
 
     def _interleavings(self) -> Iterator[Interleaving]:
         if not self.handlers:
             return
         execution = self._execution
-        steps, addresses, is_store = self._accesses()
+        steps, addresses, is_store, values = self._accesses()
         threads, stored = self.threads[steps], np.cumsum(is_store)
         own = np.lexsort((threads, addresses))  # stable, so still in order of time
         first, second = own[:-1], own[1:]
@@ -97,24 +97,32 @@ class Races:
         is_parted = is_pair & (stored[np.maximum(second - 1, 0)] > stored[first])
         first, second = first[is_parted], second[is_parted]
         keys = execution.site[steps[first]] * len(execution.sites) + execution.site[steps[second]]
+        intruders = np.flatnonzero(is_store)[stored[second - 1] - 1]
         for key in np.unique(keys).tolist():
             found = np.flatnonzero(keys == key)
-            for index in found[np.argsort(steps[second[found]])][-_INSTANCES:][::-1].tolist():
+            found = found[np.argsort(steps[second[found]])][::-1]
+            changes = found[values[intruders[found]] != values[first[found]]]
+            for index in dict.fromkeys([*found[:_INSTANCES].tolist(), *changes[:1].tolist()]):
                 a, b = first.item(index), second.item(index)
-                intruder = steps[a + 1 : b][is_store[a + 1 : b]].item(-1)
+                intruder = steps.item(intruders.item(index))
                 if not execution.has_gap(steps.item(a), steps.item(b)):
                     kinds = (is_store.item(a), is_store.item(b))
                     yield Interleaving(
                         steps.item(a), intruder, steps.item(b), addresses.item(a), kinds, len(found)
                     )
 
-    def _accesses(self) -> tuple[NDArray[np.intp], NDArray[np.uint64], NDArray[np.bool_]]:
+    def _accesses(
+        self,
+    ) -> tuple[NDArray[np.intp], NDArray[np.uint64], NDArray[np.bool_], NDArray[np.uint64]]:
         """To the places that several threads use and one changes, by address and then by time."""
         execution, table, rows = self._execution, self._execution.rows, self.rows
         steps, addresses = table.steps[rows].astype(np.intp), table.addresses[rows]
         is_store = table.is_store[rows]
+        setters = self._run.code.context.board.bit_setters
+        for setter in np.intersect1d(addresses, np.array([*setters], np.uint64)).tolist():
+            addresses[addresses == setter] = setters[setter]
         written = np.unique(addresses[is_store])
-        parts = [(steps, addresses, is_store)]
+        parts = [(steps, addresses, is_store, table.values[rows])]
         for number, site in enumerate(execution.sites):
             changed = self._run.code.model.modifies_operands
             operands = np.arange(
@@ -122,13 +130,14 @@ class Races:
             )
             for address in operands[np.isin(operands, written)] if changed else ():
                 ran = execution.instances(number)
-                parts.append((ran, np.full(len(ran), address), np.zeros(len(ran), np.bool_)))
-        steps, addresses, is_store = (np.concatenate(column) for column in zip(*parts, strict=True))
+                zeros = np.zeros(len(ran), np.uint64)
+                parts.append((ran, zeros + address, zeros.astype(np.bool_), zeros))
+        steps, addresses, is_store, values = map(np.concatenate, zip(*parts, strict=True))
         is_side = self.threads[steps] != np.bincount(self.threads).argmax()
         shared = np.intersect1d(written, addresses[is_side])
         kept = np.flatnonzero(np.isin(addresses, shared))
         order = kept[np.lexsort((steps[kept], addresses[kept]))]
-        return steps[order], addresses[order], is_store[order]
+        return steps[order], addresses[order], is_store[order], values[order]
 
     def cuts(self) -> Iterator[Cut]:
         """Where the handler dealt with both places: storing if they are loads, and the reverse."""
@@ -151,6 +160,32 @@ class Races:
                 is_alike = table.is_store[a] == table.is_store[b]
                 if is_alike and table.addresses[a] != table.addresses[b] and uses[0] and uses[1]:
                     yield Cut(uses[0], handler, uses[1])
+
+    def early_requests(self) -> Iterator[Cut]:
+        """A handler took down a flag, and the call that had raised it went on to store its data.
+
+        That call looked at nothing of the handler's first, so it cannot have waited for it.
+        """
+        execution, table, calls = self._execution, self._execution.rows, self._run.calls
+        for handler in self.handlers:
+            inside = execution.rows_between(handler.start, handler.end + 1)
+            addresses, is_store = table.addresses[inside], table.is_store[inside]
+            read, written = ({*addresses[kind].tolist()} for kind in (~is_store, is_store))
+            rows = self._rows_beside(handler, handler.end + 1, 1)
+            shared = (row for row in rows if table.addresses.item(row) in read | written)
+            row = next(
+                (r for r in shared if table.is_store[r] or table.addresses[r] in written), None
+            )
+            if (
+                row is None
+                or table.addresses[row] in written
+                or not (late := execution.use_of(row))
+            ):
+                continue
+            for flag in filter(self._run.code.globals_at, sorted(read & written)):
+                for raised in execution.last_stores(handler.start, flag, 1):
+                    if calls.at(raised.step) in calls.at(late.step).thread():
+                        yield Cut(raised, handler, late)
 
     def _rows_beside(self, handler: Activation, step: int, direction: int) -> Iterator[int]:
         ends = sorted((step, step + direction * _BESIDE))

@@ -6,6 +6,7 @@ from itertools import islice
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Facts, Finding
 from unconcealer.causes.run import Run
+from unconcealer.causes.symptoms.comparisons import compared_texts
 from unconcealer.causes.symptoms.jumps import trails_of_target
 from unconcealer.causes.symptoms.settings import RecordedConfiguration, chooser_of
 from unconcealer.causes.symptoms.symptom import Failure, Symptom
@@ -101,7 +102,7 @@ def decided(run: Run, graph: Graph, symptom: Symptom, branch: int) -> Symptom:
     trails = [follow(run, graph, test, source, "value") for source in sources]
     # Of the values compared, one is the limit, and the other has come further.
     symptom.trails = sorted(trails, key=lambda trail: not _has_travelled(run, trail))
-    symptom.seeds = list(test.path())
+    symptom.seeds, symptom.comparison = list(test.path()), compared_texts(run, graph, test)
     return symptom
 
 

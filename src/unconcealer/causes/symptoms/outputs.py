@@ -13,6 +13,7 @@ from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.execution import Execution, Record
 from unconcealer.causes.symptoms.numerals import given_to_formatter
 from unconcealer.causes.symptoms.symptom import Failure, Symptom, Text
+from unconcealer.causes.symptoms.values import skipping_tests
 from unconcealer.core.record import Accesses, Stretch
 
 _ENDINGS_TRIED, _PORTS_TRIED = 400, 200
@@ -95,6 +96,8 @@ def printed(run: Run, graph: Graph, text: Text, failure: Failure) -> Symptom:
     given = [*filter(None, found)]
     nodes = [node for each in given for node in each.nodes]
     symptom.seeds = nodes if nodes and failure.is_expected else [*nodes, *seeds]
+    for node in nodes[:1] if failure.is_wrong else ():
+        symptom.seeds = [*symptom.seeds, *skipping_tests(run, graph, node)]
     symptom.probe = given[0].probe if given else None
     return symptom
 

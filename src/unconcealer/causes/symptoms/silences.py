@@ -1,10 +1,16 @@
 """Text that should have been printed, and was not."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Facts, Finding, Value
+from unconcealer.causes.hangs.conditions import Condition
+from unconcealer.causes.hangs.loops import endless
+from unconcealer.causes.hangs.rings import closing_link
+from unconcealer.causes.hangs.scene import Scene
+from unconcealer.causes.hangs.tail import LONG_TAIL, TAIL, Tail
 from unconcealer.causes.hangs.tasks import kernel_call
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.diversions import Diversions
@@ -28,7 +34,10 @@ def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) 
         step = kernel_call(run, range(blocked.wait.mark, blocked.wait.mark + 1))
         if step is not None and _leads_to(run, step, users):
             return Symptom(event, "missing_output", findings=[_waiting(run, blocked, step, facts)])
-    if not (branches := diversions.from_unreached(users)):
+    branches = diversions.from_unreached(users)
+    if symptom := _in_loop(run, graph, event, users, max(branches, default=0)):
+        return symptom
+    if not branches:
         steps = [step for user in users for step in run.control.last_steps(user)]
         return (
             _lost(run, event, max(steps))
@@ -41,6 +50,26 @@ def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) 
     symptom.findings.append(Finding("missing_output", turned, test, turned.step))
     symptom.jump = turned
     return symptom
+
+
+def _in_loop(run: Run, graph: Graph, event: Event, users: list[int], turned: int) -> Symptom | None:
+    """A loop that might have been meant to go on, but for the text that should have followed."""
+    end = run.execution.record.end.time
+    tails = (Tail(run, max(end - length, 0)) for length in (TAIL, LONG_TAIL))
+    if not (tail := next((tail for tail in tails if tail.loop), None)) or turned >= tail.middle:
+        return None
+    own = (step for step in tail.tests if run.calls.at(step) is tail.loop and tail.is_exit(step))
+    if not (exits := [Condition(tail, graph, Scene(end), step) for step in own]):
+        return None
+    if not _leads_to(run, exits[0].step, users):
+        return None
+    looping = Event("loop before output", exits[-1].step, event.facts)
+    finding = Finding("missing_output", looping, None, looping.step)
+    symptom = Symptom(event, "missing_output", seeds=exits[-1].nodes[:1], findings=[finding])
+    rings = [exit for exit in exits if closing_link(tail, exit)]
+    if rings or not any(exit.devices or exit.course == "changing" for exit in exits):
+        symptom = endless(tail, rings or exits, exits).symptom or symptom
+    return replace(symptom, event=event, jump=looping, loop_body=tail.body)
 
 
 def _lost(run: Run, event: Event, step: int) -> Symptom:

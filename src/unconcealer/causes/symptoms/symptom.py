@@ -68,6 +68,8 @@ class Symptom:
     """The one that faulted."""
     jump: Event | None = None
     """The transfer by which the program left its code."""
+    comparison: Event | None = None
+    """Of the texts that a failed test hung on."""
     first_sign: Event | None = None
     """An earlier failure, which the board let pass."""
     findings: list[Finding] = field(default_factory=list)

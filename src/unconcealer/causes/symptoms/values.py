@@ -43,15 +43,15 @@ def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> S
     seeds = [trail.nodes[0].extended(part, "carrier", load) for part in parts[1:] if load]
     if failure.is_wrong:
         span = range(variable.address, variable.address + size)
-        seeds += _skipping_tests(run, graph, trail.nodes[0], span)
+        seeds += skipping_tests(run, graph, trail.nodes[0], span)
     probe = Probe(run.execution.record.last.address, variable.address, variable.size)
     return Symptom(event, kind, trails=[trail], seeds=seeds, probe=probe)
 
 
-def _skipping_tests(run: Run, graph: Graph, end: Node, span: range) -> Iterator[Node]:
+def skipping_tests(run: Run, graph: Graph, end: Node, span: range = range(0)) -> Iterator[Node]:
     """A value may be wrong for want of a store, to itself or to what it was made from."""
     diversions = Diversions(run)
-    skips = [(end, step) for step in _skips(run, graph, diversions, span)]
+    skips = [(end, step) for step in _skips(run, graph, diversions, span)] if span else []
     for node, unset in islice(_unset_inputs(run, graph, end), _INPUTS_JUDGED):
         steps = diversions.from_unreached(diversions.stores_to(unset))
         skips += [(node, step) for step in steps if step < node.step]
@@ -63,7 +63,8 @@ def _skipping_tests(run: Run, graph: Graph, end: Node, span: range) -> Iterator[
 def _unset_inputs(run: Run, graph: Graph, end: Node) -> Iterator[tuple[Node, range]]:
     """The loads of variables that were still as the program began, one for each instruction."""
     execution = run.execution
-    for node in graph.slice([end], _INPUTS_SLICED, 1, lambda node: node.is_operand)[1:]:
+    nodes = graph.slice([end], _INPUTS_SLICED, 1, lambda node: node.is_operand)
+    for node in (node for node in nodes if node.step < execution.last):
         for address, size, _ in run.flow.loaded(node.definition):
             stores = execution.last_stores(node.step, address, size)
             if run.code.globals_at(address) and all(is_initialising(run, s.step) for s in stores):

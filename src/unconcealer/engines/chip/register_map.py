@@ -85,9 +85,12 @@ class RegisterMap:
                     return name, register
         return names[0] if names else "", None
 
-    def name_of(self, address: int) -> str:
+    def known_name(self, address: int) -> str | None:
         peripheral, register = self.register_at(address)
-        return f"{peripheral}.{register.name}" if register else f"{address:#010x}"
+        return f"{peripheral}.{register.name}" if register else None
+
+    def name_of(self, address: int) -> str:
+        return self.known_name(address) or f"{address:#010x}"
 
     def name_of_bit(self, address: int, mask: int) -> str:
         register, bit = self.register_at(address)[1], mask.bit_length() - 1

@@ -15,6 +15,11 @@ from unconcealer.machines.chips.families import FAMILIES, Family
 _GENERIC_HINT = "Run any other Cortex-M part as chip generic, with `cpu` and `svd`."
 # The kinds that every part of a family has, whatever modm-devices calls them.
 _ALWAYS = re.compile(r"RCC|PWR|FLASH|GPIO.?|EXTI|SYSCFG|AFIO|DMAMUX|DBG.*|P[01]")
+_PIN_SETTERS = {  # the offsets of BSRR and BRR, or OUTSET and OUTCLR, and of what they change
+    "gpio": dict.fromkeys((0x18, 0x1A, 0x28), 0x14),
+    "f1-gpio": dict.fromkeys((0x10, 0x14), 0x0C),
+    "nrf-gpio": dict.fromkeys((0x08, 0x0C), 0x04),
+}
 _NO_PERIPHERALS = {"core", "sys", "gpio", "fpu", "ficr", "uicr", "swi", "power", "irtim"}
 _PARTS_OF_MODELS = {"uart", "uarte", "spi", "spim", "twi", "twim"}
 
@@ -85,6 +90,11 @@ def chip_of(name: str) -> Chip:
         pinless=_pinless(units, drivers),
         devices=family.devices,
         vectors=vectors,
+        bit_setters={
+            unit.address + offset: unit.address + output
+            for unit in units
+            for offset, output in _PIN_SETTERS.get(unit.kind, {}).items()
+        },
         aliases=aliases,
         presets=_presets(family, memory, name),
         svd=next((svd for key, svd in family.svds.items() if re.search(key, code)), None),
