@@ -10,15 +10,19 @@ DEFAULT_DEPTH = 20
 
 
 def describe(
-    context: ProgramContext, stack: list[StackFrame], is_stop: bool = False
+    context: ProgramContext,
+    stack: list[StackFrame],
+    is_stop: bool = False,
+    unentered_calls: int = 0,
 ) -> list[Frame]:
     """An inlined function gets a frame of its own. `is_stop`: the machine is paused there."""
     frames: list[Frame] = []
     for frame in stack:
-        for depth, scope in enumerate(context.scopes_at(frame.site)):
+        hidden = 0 if frames else unentered_calls
+        for depth, scope in enumerate(context.scopes_at(frame.site)[hidden:]):
             kind = "exception" if frame.was_interrupted and not depth else "call"
             if is_stop and not frames and kind == "call":
-                scope = context.scope_of_stop(frame.pc)
+                scope = context.scope_of_stop(frame.pc, hidden)
             location = context.locate(frame.pc, scope).as_json()
             frames.append(Frame.model_validate(location | {"level": len(frames), "kind": kind}))
     return frames

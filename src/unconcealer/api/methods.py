@@ -107,7 +107,7 @@ class Methods(Caller):
     async def step_over(
         self, instruction: bool = False, count: int = 1, session: str | None = None
     ) -> Stepped:
-        """As step, but run through calls."""
+        """As step, but run through calls, inlined or not."""
         return await self._forward("step_over", Stepped, locals())
 
     async def step_out(self, session: str | None = None) -> Stepped:

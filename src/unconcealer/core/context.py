@@ -48,8 +48,10 @@ class ProgramContext:
         file, line = source or (None, None)
         return Location(address=self.hex(address), function=function, file=file, line=line)
 
-    def scope_of_stop(self, pc: int) -> Scope:
+    def scope_of_stop(self, pc: int, unentered_calls: int = 0) -> Scope:
         """A machine that is paused at the start of a line is on that line."""
+        if callers := self.scopes_at(pc)[1 : 1 + unentered_calls]:
+            return callers[-1]
         scope, statement = self.scopes_at(pc)[0], self.program.debug.statement_at(pc)
         is_same_file = statement and scope.source and statement.file == scope.source.file
         return scope._replace(source=statement) if is_same_file else scope

@@ -65,6 +65,7 @@ class Driver:
         """The newest crash, and when it was."""
         self.is_fresh = True
         """Whether nothing has run since a start or a reset."""
+        self._before_inlined: tuple[int, int] | None = None
         self._announce = announce
         self._turn = asyncio.Lock()
         self._interrupt = asyncio.Event()
@@ -77,6 +78,16 @@ class Driver:
     @property
     def is_running(self) -> bool:
         return self._task is not None and not self._task.done()
+
+    @property
+    def unentered_calls(self) -> int:
+        """How many of the inlined calls that hold `pc` a step has stopped in front of."""
+        time, count = self._before_inlined or (None, 0)
+        return count if time == self.timeline.now.time else 0
+
+    @unentered_calls.setter
+    def unentered_calls(self, count: int) -> None:
+        self._before_inlined = (self.timeline.now.time, count)
 
     @contextlib.asynccontextmanager
     async def paused(self) -> AsyncIterator[None]:
@@ -130,7 +141,9 @@ class Driver:
         return (await self.timeline.target.read_registers())["pc"]
 
     async def stop_here(self, reason: StopReason) -> Stop:
-        return Stop(reason=reason, location=self.context.locate_stop(await self.pc()))
+        pc = await self.pc()
+        scope = self.context.scope_of_stop(pc, self.unentered_calls)
+        return Stop(reason=reason, location=self.context.locate(pc, scope))
 
     async def conclude(self, stop: Stop) -> Stop:
         """Completes a stop, and makes it the latest."""
@@ -235,7 +248,7 @@ class Driver:
         return NO_TRAPS.union(*[await sentinel.traps() for sentinel in self.sentinels])
 
     async def _react(self, halt: Halt) -> None:
-        self.is_fresh, self.last_halt = False, halt
+        self.is_fresh, self.last_halt, self._before_inlined = False, halt, None
         is_pending = halt.cause == "before_access"
         self._pending_access_at = (
             (self.timeline.revision, self.timeline.now) if is_pending else None

@@ -1,10 +1,13 @@
 """Ways to move the machine: running on, and stepping."""
 
+import operator
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.dataflow import Instruction
 from unconcealer.core.errors import MemoryFault
+from unconcealer.core.program import Scope
 from unconcealer.core.results import StopReason
 from unconcealer.core.target import Trap
 from unconcealer.sessions.driver import Driver, Plan
@@ -38,7 +41,7 @@ def finish(stack: Sequence[StackFrame]) -> Plan:
 
     async def plan(driver: Driver) -> StopReason:
         context = driver.context
-        inlined_in = context.scopes_at(stack[0].pc)[1:]
+        inlined_in = context.scopes_at(stack[0].pc)[1 + driver.unentered_calls :]
         if not inlined_in:
             caller = stack[1]
             # A handler has a stack of its own, so only a call can be told from a deeper one.
@@ -47,6 +50,8 @@ def finish(stack: Sequence[StackFrame]) -> Plan:
             if len(context.scopes_at(await driver.pc())) == len(inlined_in):
                 break
             await _step_instruction(driver, over_calls=True)
+        callers = (inlined_in or context.scopes_at(stack[1].site))[1:]
+        driver.unentered_calls = _inlined_beyond(context.scopes_at(await driver.pc()), callers)
         return "step"
 
     return plan
@@ -90,8 +95,13 @@ async def _finish_call(driver: Driver, call: Instruction, sp: int) -> None:
 
 
 async def _step_line(driver: Driver, over_calls: bool) -> None:
-    debug = driver.context.program.debug
-    line = driver.context.scope_of_stop(await driver.pc()).source
+    context, unentered = driver.context, driver.unentered_calls
+    if unentered and not over_calls:
+        driver.unentered_calls -= 1
+        return None
+    debug, pc = context.program.debug, await driver.pc()
+    line = context.scope_of_stop(pc, unentered).source
+    callers = context.scopes_at(pc)[1 + unentered :]
     while True:
         sp = (await driver.timeline.target.read_registers())["sp"]
         instruction = await _step_instruction(driver, over_calls)
@@ -103,10 +113,22 @@ async def _step_line(driver: Driver, over_calls: bool) -> None:
             span = debug.line_at(pc := await driver.pc())
         if span is None or (instruction and instruction.target == instruction.address == pc):
             return None
-        if debug.statement_at(pc) not in (None, line):
+        kind = instruction.kind if instruction else None
+        if has_returned := kind in ("return", "resume"):
+            callers = context.scopes_at(pc - (kind == "return"))[1:]
+        entered = _inlined_beyond(context.scopes_at(pc), callers) if over_calls else 0
+        statement, call = debug.statement_at(pc), context.scope_of_stop(pc, entered).source
+        if statement and (call if entered else statement) != line:
+            driver.unentered_calls = entered
             return None
-        if instruction and instruction.kind in ("return", "resume"):
-            line = span.source  # in the middle of the caller's line: finish that one
+        if has_returned:  # in the middle of the caller's line: finish that one
+            line = call if entered else span.source
+
+
+def _inlined_beyond(scopes: list[Scope], callers: list[Scope]) -> int:
+    """How many of the scopes lie within the function that has those callers, or one of them."""
+    shared = takewhile(bool, map(operator.eq, reversed(scopes[1:]), reversed(callers)))
+    return len(scopes) - 1 - sum(shared)
 
 
 async def _skip_prologue(driver: Driver) -> None:

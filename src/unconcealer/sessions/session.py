@@ -253,7 +253,7 @@ class Session:
         return Fault(fault_type="none", is_valid=False, raw_registers=raw, decoded={})
 
     async def frames(self, depth: int) -> list[Frame]:
-        return describe(self.context, await self.stack(depth), is_stop=True)
+        return describe(self.context, await self.stack(depth), True, self.driver.unentered_calls)
 
     async def task_frames(self, name: str, depth: int) -> list[Frame]:
         raise Unsupported("This target has no tasks.", "Leave out `task`.")

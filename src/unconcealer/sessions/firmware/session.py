@@ -211,7 +211,7 @@ class FirmwareSession(Session):
         return await self._viewer.variables(self.target, place)
 
     async def frames(self, depth: int) -> list[Frame]:
-        return await self._described(await self.stack(depth))
+        return await self._described(await self.stack(depth), self.driver.unentered_calls)
 
     @property
     def required_kernel(self) -> Kernel:
@@ -258,11 +258,11 @@ class FirmwareSession(Session):
             return await self.kernel.fix_unwind(self.target, stack, depth) if self.kernel else stack
         return stack
 
-    async def _described(self, stack: list[StackFrame]) -> list[Frame]:
-        frames = describe(self.context, stack, is_stop=True)
+    async def _described(self, stack: list[StackFrame], unentered_calls: int = 0) -> list[Frame]:
+        frames = describe(self.context, stack, True, unentered_calls)
         if any(frame.file for frame in frames):
             found = await self._arguments(self.target, stack)
-            for frame, arguments in zip(frames, found, strict=False):
+            for frame, arguments in zip(frames, found[unentered_calls:], strict=False):
                 shown = {name: value[:_LONGEST_ARGUMENT] for name, value in arguments.items()}
                 frame.arguments = shown or None
         return frames
@@ -278,7 +278,7 @@ class FirmwareSession(Session):
 
     async def _place(self, frame: int, task: str | None = None) -> Place:
         stack = await (self._stack_of_task(task, frame + 1) if task else self.stack(frame + 1))
-        places = places_of(self.context, stack)
+        places = places_of(self.context, stack)[0 if task else self.driver.unentered_calls :]
         if frame >= len(places):
             raise InvalidArgument(f"There is no frame {frame}.", f"The last is {len(places) - 1}.")
         return places[frame]

@@ -64,7 +64,7 @@ async def step(session: Session, instruction: bool = False, count: StepCount = 1
 
 @tool("running", "changes", drives=True)
 async def step_over(session: Session, instruction: bool = False, count: StepCount = 1) -> Stepped:
-    """As step, but run through calls.
+    """As step, but run through calls, inlined or not.
 
     Args:
         instruction: Step by instruction even where there are lines.

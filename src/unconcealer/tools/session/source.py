@@ -137,7 +137,7 @@ async def _basic(session: CommodoreSession, location: str | None, context: int) 
 async def _source_of(session: Session, location: str | None) -> SourceLine:
     context = session.context
     if location is None:
-        frame = describe(context, await session.stack(1), is_stop=True)[0]
+        frame = describe(context, await session.stack(1), True, session.driver.unentered_calls)[0]
         if frame.file and frame.line:
             return SourceLine(frame.file, frame.line)
         location = frame.address
