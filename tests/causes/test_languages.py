@@ -11,6 +11,8 @@ import pytest
 from support import building, corpus
 from support.building import PROGRAMS, Built
 from support.selection import quick_among
+from unconcealer.debuginfo.elf.demangling import demangle
+from unconcealer.runtimes.drivers import is_driver_file
 
 CASES = corpus.all_cases()
 CPLUSPLUS = ("-fno-exceptions", "-fno-rtti", "-fno-lifetime-dse")
@@ -222,3 +224,20 @@ def test_an_overrun_in_unsafe_rust(debugger, rust, mangling):
     cause = debugger.build_causal_chain(timeout=300)["root_cause"]
     assert cause["location"]["line"] == built.line("overrun")
     assert "MOTOR.steps" in cause["event"]
+
+
+@pytest.mark.parametrize(
+    ("file", "is_crate"),
+    [
+        ("/home/a/.cargo/registry/src/index-1949cf8c6b5b557f/heapless-0.8.0/src/vec.rs", True),
+        ("C:\\cargo\\git\\checkouts\\embassy-9312dcb0ed774b29\\1\\embassy-nrf\\src\\lib.rs", True),
+        ("/home/a/registry/src/main.rs", False),
+    ],
+)
+def test_a_crate_is_not_the_programmer_s(file, is_crate):
+    assert is_driver_file(file) == is_crate
+
+
+@pytest.mark.parametrize(("suffix", "shown"), [(".0", ""), (".1", ".1"), (".llvm.123", "")])
+def test_a_rust_static_that_llvm_has_split_keeps_its_name(suffix, shown):
+    assert demangle(f"_ZN5meter5TOTAL17h0123456789abcdefE{suffix}") == f"meter::TOTAL{shown}"

@@ -220,3 +220,38 @@ int main(void) {
     assert "wrote `GPIOB.ODR` back" in finding["event"]
     debugger.start(build(source, "f1", flags=("-DTOGGLE=PORT[4]=PORT[3]&2?2<<16:2",)))
     assert debugger.check_run(until="finished")["findings"] == []
+
+
+@pytest.mark.full
+def test_a_single_reset_is_run_through(build, tmp_path):
+    (source := tmp_path / "options.c").write_text("""int main(void) {
+    volatile int is_cold = !(*(volatile int *)0x40021024 & 1 << 28);
+    if (is_cold)
+        *(volatile int *)0xE000ED0C = 0x05FA0004;
+    while (is_cold);
+    __builtin_trap(); /* trap */
+}""")
+    built = build(source, "f1")
+    for command in ("analyze", "check"):
+        outcome = run_command(command, built.path, "--chip", built.machine)
+        assert (outcome.returncode, f"options.c:{built.line('trap')}" in outcome.stdout) == (
+            1,
+            True,
+        )
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("clearing", "state"), [("", "stuck"), ("TIM2[4] = 0", "idle")])
+def test_a_storm_on_a_core_that_sleeps_on_exit(debugger, build, tmp_path, clearing, state):
+    (source := tmp_path / "ticker.c").write_text(f"""#define TIM2 ((volatile int *)0x40000000)
+volatile int count;
+void Peripheral_Handler(void) {{ count++; {clearing}; }}
+int main(void) {{
+    *(volatile int *)0x4002101C = 1;
+    TIM2[11] = 3000, TIM2[3] = 1, TIM2[0] = 1;
+    *(volatile int *)0xE000E100 = 1 << 28;
+    *(volatile int *)0xE000ED10 = 2;
+    for (;;) __asm__("wfi");
+}}""")
+    debugger.start(build(source, "f1"))
+    assert debugger.continue_execution(timeout=1)["state"] == state

@@ -36,6 +36,7 @@ _SENTENCES = {
     "no printer": "no test was found that turned away from code that prints it",
     "loop before output": "{function} was still in this loop, which comes before the code that "
     "prints {text}",
+    "panicked": "this line panics with the values that it is given",
     "compared texts": "{routine} compared {first} with {second}",
     "loop": "{function} goes round a loop that it cannot leave",
     "wait": "{function} waits for {variable} to change",

@@ -24,6 +24,7 @@ from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.firmware.gaps import gap_diagnosis
 from unconcealer.sessions.inquiries.inquiry import Inquiry
 from unconcealer.sessions.inquiries.questions import Question, answer
+from unconcealer.sessions.outcomes import RAN_THROUGH_RESET
 from unconcealer.sessions.outside.board import BoardSession
 from unconcealer.sessions.outside.session import OutsideSession
 from unconcealer.sessions.workbench import Workbench
@@ -111,6 +112,9 @@ async def investigate(
 async def _run(workbench: Workbench, goal: Goal) -> tuple[Stop, Diagnosis | None, bool]:
     session, arguments = workbench.get(), {"timeout": goal.timeout, "until": goal.until}
     stop: Stop = await call_with_spinner(workbench, "continue_execution", arguments)
+    if stop.reason == "reset":
+        stop = await call_with_spinner(workbench, "continue_execution", arguments)
+        stop.add_notes(*[RAN_THROUGH_RESET] * (stop.reason != "reset"))
     if goal.until and stop.reason != "breakpoint":
         stop.notes = [*(stop.notes or ()), f"The program did not reach {goal.until}."]
     if not stop.fault and (gap := await gap_diagnosis(session, session.driver, stop)):

@@ -1,4 +1,4 @@
-"""Vendors' libraries of drivers, which only pass on what the program gives them."""
+"""Vendors' drivers and Rust's crates, which only pass on what the program gives them."""
 
 import re
 from functools import lru_cache
@@ -16,6 +16,8 @@ _FILES = re.compile(
     r"|nrf\d+_erratas\.h|system_nrf\w+\.c"
     r"|lib/(?:cm3|stm32/(?:common|[fghl]\d))/\w+\.c)$"  # libopencm3, wherever it was put
     r"|/libopencm3/(?:lib|include)/|/include/libopencm3/"
+    r"|/\.cargo/(?:registry|git)/|/(?:registry/src|git/checkouts)/[^/]+-[0-9a-f]{16}/"  # crates
+    r"|(?:^|/)asm/(?:inline|lib)\.rs$"  # the part of `cortex-m` that comes prebuilt
 )
 
 ERROR_HANDLERS = ("Error_Handler", "_Error_Handler", "app_error_handler", "app_error_handler_bare")

@@ -68,7 +68,7 @@ _BULK_ROUTINE = re.compile(
 )
 _TOOLCHAIN_FILE = re.compile(
     r"(?:^|/)(?:newlib|libgloss|picolibc|libgcc|libstdc\+\+-v3|compiler-rt|musl|rustc|include/c\+\+"
-    r"|library/(?:core|alloc)/src"
+    r"|library/(?:core|alloc)/src|compiler_builtins-[\d.]+|library/compiler-builtins"
     r"|[\w.]+-(?:none-eabi|unknown-elf)/include)/"
 )
 

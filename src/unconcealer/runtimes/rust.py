@@ -3,15 +3,27 @@
 import contextlib
 import re
 from collections.abc import AsyncIterator
+from itertools import takewhile
 
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import MemoryFault
 from unconcealer.core.target import Machine, read_integer
+from unconcealer.runtimes.libc import Contract
 
 PANIC = "core::panicking::panic_fmt"
 HANDLERS = ("rust_begin_unwind", "__rustc::rust_begin_unwind")
 
+_HEAP = {
+    "__rust_alloc": Contract((0,)),
+    "__rust_alloc_zeroed": Contract((0,), clears=True),
+    "__rust_realloc": Contract((3,), releases=0),
+    "__rust_dealloc": Contract(releases=0),
+}
+ALLOCATORS = _HEAP | {f"__rustc::{name}": contract for name, contract in _HEAP.items()}
+
+_TYPE = re.compile(r"<(?:\w+::)+(\w+)(?:<.*>)? as core::fmt::")
 _PANICKING = re.compile(r"core::(panicking::|\w+::(unwrap|expect)_failed|slice::index::\w+_fail)")
+_REASON = re.compile(r"::panic_(?!fmt)|_(fail|failed|error|overflow)$")
 _INTEGER = re.compile(r"Display for ([iu])(\w+)>|<([iu])(\w+) as core::fmt::Display>")
 _LONGEST, _MOST_PIECES = 300, 16
 _LONG_TEXT, _PLACEHOLDER = 0x80, 0xC0
@@ -22,8 +34,14 @@ def is_panic(function: str) -> bool:
     return function in HANDLERS or bool(_PANICKING.match(function))
 
 
+def reason_among(functions: list[str]) -> str | None:
+    """Where a panic has no message, the library's function that raised it tells most."""
+    own = takewhile(lambda name: re.match(r"(core|alloc|__rustc)::", name), functions)
+    return next((name for name in [*own][::-1] if _REASON.search(name)), None)
+
+
 class Message:
-    """A `fmt::Arguments`. A value that is no integer or string stays `{}`."""
+    """A `fmt::Arguments`. A value that is no integer or string stays `{}`, or `{ItsType}`."""
 
     def __init__(self, context: ProgramContext, machine: Machine) -> None:
         self._program = context.program
@@ -79,7 +97,9 @@ class Message:
             return str(int.from_bytes(data, "little", signed=sign == "i"))
         start, length = await self._pair(value, 0)
         is_text = re.match(r"<&(str|T) as core::fmt::Display>", name) and length <= _LONGEST
-        return await self._text(start, length) if is_text and self._is_constant(start) else "{}"
+        if is_text and self._is_constant(start):
+            return await self._text(start, length)
+        return f"{{{kind[1]}}}" if (kind := _TYPE.match(name)) else "{}"
 
     def _is_constant(self, address: int) -> bool:
         return self._program.is_read_only(address)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from dataclasses import dataclass
 
 from unconcealer.arch.flow import is_in_empty_loop
 from unconcealer.arch.model import InterruptLine
@@ -15,9 +16,29 @@ from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.plans import run_on
 from unconcealer.sessions.session import Session
 
+RAN_THROUGH_RESET = "The machine was reset once before this, and ran on."
+
 _FIRST_SLICE, _LONGEST_SLICE = 0.02, 0.5  # seconds
 _FIRST_LOOK = 0.25  # seconds
-_RESETS_IN_A_LOOP, _FEWEST_RESETS = 12, 3
+_RESETS_IN_A_LOOP, _FEWEST_RESETS = 6, 2  # pairs of them
+
+
+@dataclass
+class _Stretches:
+    """Of a run that goes on past one reset: start-up code may set a chip's options, and restart."""
+
+    driver: Driver
+    until: Collection[int]
+    has_reset: bool = False
+
+    async def drive(self, seconds: float) -> Stop:
+        stop = await self.driver.drive(run_on(self.until), seconds)
+        if stop.reason == "reset" and not self.has_reset:
+            self.has_reset = True
+            stop = await self.driver.drive(run_on(self.until), seconds)
+        if self.has_reset and stop.reason != "reset":
+            stop.add_notes(RAN_THROUGH_RESET)
+        return stop
 
 
 async def state_of(driver: Driver) -> State | None:
@@ -35,8 +56,9 @@ async def state_of(driver: Driver) -> State | None:
 
 async def run_to_failure(driver: Driver, timeout: float, until: Collection[int] = ()) -> Stop:
     """Ends early if the program is stuck. A `timeout` stop has its state."""
+    run = _Stretches(driver, until)
     for seconds in _slices(timeout, _FIRST_LOOK, timeout, growth=4):
-        stop = await driver.drive(run_on(until), seconds)
+        stop = await run.drive(seconds)
         if stop.reason != "timeout":
             break
         stop.set_state(await state_of(driver))
@@ -52,11 +74,11 @@ async def run_to_end(
     is_done: Callable[[], bool] | None = None,
 ) -> Stop:
     """An empty loop is the end, once handlers have had as long again to do their work."""
+    run, has_rested = _Stretches(driver, until), False
     if until and not is_done:  # on RISC-V each needless halt would move the timer
-        return await driver.drive(run_on(until), timeout)
-    has_rested = False
+        return await run.drive(timeout)
     for seconds in _slices(timeout, _FIRST_SLICE, _LONGEST_SLICE, growth=2):
-        stop = await driver.drive(run_on(until), seconds)
+        stop = await run.drive(seconds)
         if stop.reason != "timeout" or (is_done and is_done()):
             break
         if not until and is_in_empty_loop(driver.context, await driver.pc()):

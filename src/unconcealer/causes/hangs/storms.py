@@ -19,8 +19,6 @@ _FEWEST_ENTRIES = 6
 
 
 def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
-    if scene.sleeps_on_exit:  # the record does not show the time between handlers
-        return None
     run = tail.run
     entries = [call for call in tail.handlers if call.start >= tail.middle and call.has_returned]
     # The last steps may be those of a handler that the record does not show being entered.
@@ -28,6 +26,8 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
         return None
     ((address, count),) = Counter(map(run.calls.entry_point, entries)).most_common(1)
     handler = next(call for call in reversed(entries) if run.calls.entry_point(call) == address)
+    if scene.sleeps_on_exit and not _ignores_request(tail, scene, address):
+        return None  # the record does not show the time between handlers
     steps = range(handler.start + 1, handler.end + 1)
     own = [s for s in steps if run.lines.of_site(run.execution.site_of[s]) is not None] or steps
     facts: Facts = {"handler": Actor(own[0]), "entries": count}
@@ -43,6 +43,16 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
             events = enabling + events if is_unmeant else events + enabling
     cause, *rivals = events
     return stuck(wait, "interrupt_storm", cause, rivals=rivals)
+
+
+def _ignores_request(tail: Tail, scene: Scene, handler: int | None) -> bool:
+    """Whether a flag raises its interrupt, and no code has gone near that flag's peripheral."""
+    execution, requests = tail.run.execution, scene.peripherals.requests
+    lines = (line for line in scene.lines if line.handler == handler and line.number in requests)
+    return any(
+        not any(len(execution.rows_at(unit, tail.since, execution.last, k)) for k in (False, True))
+        for unit in (requests[line.number].enabling.unit for line in lines)
+    )
 
 
 def _attends_to_others(

@@ -156,10 +156,19 @@ class Lines:
         return is_result and is_brace and not code.is_entry_point(span.start)
 
     def _is_early_constant(self, site: int, span: LineSpan) -> bool:
-        """LLVM counts the constants of a function's first statement to its opening brace."""
-        function = self._code.function_at(span.start)
-        if not function or function.address != span.start or not function.covers(span.end):
-            return False
-        effects = self._execution.sites[site].effects
+        """LLVM counts a statement's constants to the opening brace, or to the call before them."""
+        code, (instruction, effects, *_) = self._code, self._execution.sites[site]
+        function = code.function_at(span.start)
         is_constant = all(e.target != "sp" and set(e.sources) <= {e.target} for e in effects)
-        return is_constant and not self._code.program.debug.has_lines_for_constants(span.start)
+        if not is_constant or code.program.debug.has_lines_for_constants(span.start):
+            return False
+        if not function or not function.covers(span.end) or instruction.kind != "other":
+            return False
+        listing = code.context.architecture.listing
+        own = listing(code.program.loaded(span.start, span.end - span.start) or b"", span.start)
+        transfers = [each for each in own if each.kind != "other"]
+        last = transfers[-1] if transfers else None
+        is_after_call = last and last.kind == "call" and last.address < instruction.address
+        return function.address == span.start or bool(
+            is_after_call and not any(e.sources for e in effects)
+        )

@@ -123,11 +123,14 @@ class _Search:
     ) -> Contract | None:
         """The size is an argument that differs between calls, or else the blocks' spacing."""
         arguments, read = self._code.arguments, self._flow.read
+        varieties = {}
         for number, register in enumerate(arguments[:2]):
-            sizes = [read(call.start + 1, register) or 0 for call, _ in blocks]
+            sizes = {read(call.start + 1, register) or 0 for call, _ in blocks}
             is_set = all(self._is_passed(call, register) for call, _ in blocks)
             if is_set and all(0 < size < 1 << 20 for size in sizes):
-                return Contract(size=(number,))
+                varieties[number] = len(sizes)
+        if varieties:  # the other may be an alignment
+            return Contract(size=(max(varieties, key=varieties.__getitem__),))
         given = (
             read(call.start + 1, arguments[position]) for call in self._calls.of(releaser)[:64]
         )

@@ -6,12 +6,14 @@ from itertools import islice
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Facts, Finding
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.reach import reach
 from unconcealer.causes.symptoms.comparisons import compared_texts
 from unconcealer.causes.symptoms.jumps import trails_of_target
 from unconcealer.causes.symptoms.settings import RecordedConfiguration, chooser_of
 from unconcealer.causes.symptoms.symptom import Failure, Symptom
 from unconcealer.causes.trails import Trail, follow
 from unconcealer.core.program import SourceLine
+from unconcealer.runtimes import rust
 from unconcealer.runtimes.libc import FILE_ARGUMENT
 
 _WRAPPERS = 6
@@ -31,7 +33,7 @@ def failed_assertion(run: Run, graph: Graph, failure: Failure) -> Symptom:
     symptom = tested(run, graph, Event(name, _own_step(run, step)), step, "assertion")
     if (jump := run.flow.assignment(step, "pc")) and _is_through_table(run, step):
         symptom.trails, symptom.seeds = trails_of_target(run, graph, Node(jump)), []
-    symptom.findings += _returned_task(run)
+    symptom.findings += (*_returned_task(run), *_panic(run, step))
     loads = (node for trail in symptom.trails for node in trail.nodes)
     if any(map(run.code.model.is_priority_register, _addresses_read(run, list(loads)))):
         symptom.kind = "priority_misconfiguration"
@@ -50,6 +52,14 @@ def _own_step(run: Run, call: int) -> int:
     if given and own and own.line != at.line and isinstance(own.line, SourceLine):
         return given.step if own.line.line == run.flow.value(given) else call
     return call
+
+
+def _panic(run: Run, call: int) -> Iterator[Finding]:
+    """Rust's checks are not the programmer's assertions: the line that failed one is a suspect."""
+    reporter = run.function_at(run.execution.last)
+    if reporter and rust.is_panic(reporter.name):
+        event, last = Event("panicked", call), run.execution.last
+        yield Finding("assertion", event, broken_at=last, has_equal_rival=True)
 
 
 def _returned_task(run: Run) -> Iterator[Finding]:
@@ -88,7 +98,26 @@ def tested(run: Run, graph: Graph, event: Event, step: int, kind: str) -> Sympto
     for _ in range(_WRAPPERS):
         if branch is None and (step := run.calls.at(step).start) > 0:
             branch = run.control.last_branch(step)
+    while branch is not None and kind == "assertion" and _fails_either_way(run, branch):
+        branch = run.control.last_branch(branch)
     return symptom if branch is None else decided(run, graph, symptom, branch)
+
+
+def _fails_either_way(run: Run, step: int) -> bool:
+    """A compiler leaves out the test of a check that always fails, so the last is another's."""
+    code, branch = run.code, run.execution.instruction(step)
+    other = branch.target if run.execution.successor(step) == branch.end else branch.end
+    if branch.kind != "branch" or other is None:
+        return False
+    way = reach(code, other, {}, follows_calls=False)
+    instructions = [site.instruction for site in way.instructions.values()]
+    reports = {
+        i.address
+        for i in instructions
+        if i.kind == "call" and code.is_assertion_reporter(i.target or 0)
+    }
+    may_loop = any(i.kind in ("jump", "branch") and i.target not in reports for i in instructions)
+    return bool(reports) and not (may_loop or way.may_return or way.is_cut_short)
 
 
 def decided(run: Run, graph: Graph, symptom: Symptom, branch: int) -> Symptom:

@@ -14,7 +14,8 @@ _LIBRARIES = ("libstdc++.so.6", "libc++abi.dylib", "libc++abi.so.1")
 _DECORATION = re.compile(
     r"\(anonymous namespace\)::|\[abi:\w+\]| \[clone [^\]]*\]|::h[0-9a-f]{16}$"
 )
-_RUST = re.compile(r"_R[A-Z].*|_ZN.*17h[0-9a-f]{16}E")
+_RUST = re.compile(r"(_R[A-Z][^.]*|_ZN.*17h[0-9a-f]{16}E)(?:\.llvm\.\w+|\.0|(\.\d+))?")
+"""LLVM numbers the parts of a static that it has split. The first goes by the static's name."""
 _OPERATOR = re.compile(r"\boperator\b")
 
 
@@ -30,9 +31,9 @@ def demangled_table(symbols: list[Symbol]) -> SymbolTable:
 
 def demangle(name: str) -> str | None:
     """With its parameters, as in `ns::Motor::run(int) const`."""
-    if _RUST.fullmatch(name):
+    if found := _RUST.fullmatch(name):
         with contextlib.suppress(Exception):  # its errors have no common root
-            return _DECORATION.sub("", _rust(name))
+            return _DECORATION.sub("", _rust(found[1])) + (found[2] or "")
     demangler = _demangler() if name.startswith("_Z") else None
     text = demangler(name) if demangler else None
     return _DECORATION.sub("", text) if text else None

@@ -91,9 +91,13 @@ class EndingSentinel:
             note = f"The assertion `{text.decode(errors='replace')}` failed." if text else note
         if error := await fatal_error(context, target):
             note += f" {error.note}"
-        if name == rust.PANIC:
-            message = await rust.Message(context, target).read(*arguments[:2])
-            note = f"The program panicked: {message}" if message else "The program panicked."
+        if rust.is_panic(name):
+            reason = rust.reason_among([frame.function or "" for frame in callers])
+            note = f"The program panicked, in {reason}." if reason else "The program panicked."
+        if name == rust.PANIC and (
+            said := await rust.Message(context, target).read(*arguments[:2])
+        ):
+            note = f"The program panicked: {said}"
         places = _callers(context, stack)
         location = _own_caller(places, kernel_of(context) if error else None)
         if (position := libc.FILE_ARGUMENT.get(name)) is not None and arguments[position]:
