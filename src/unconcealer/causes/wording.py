@@ -37,6 +37,7 @@ _SENTENCES = {
     "loop before output": "{function} was still in this loop, which comes before the code that "
     "prints {text}",
     "panicked": "this line panics with the values that it is given",
+    "no return": "{function} has no `return` after this, and ran on into what follows it",
     "compared texts": "{routine} compared {first} with {second}",
     "loop": "{function} goes round a loop that it cannot leave",
     "wait": "{function} waits for {variable} to change",

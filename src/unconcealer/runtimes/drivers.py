@@ -1,4 +1,4 @@
-"""Vendors' drivers and Rust's crates, which only pass on what the program gives them."""
+"""Vendors' drivers, Arduino's cores and Rust's crates. They pass on what they are given."""
 
 import re
 from functools import lru_cache
@@ -17,6 +17,7 @@ _FILES = re.compile(
     r"|lib/(?:cm3|stm32/(?:common|[fghl]\d))/\w+\.c)$"  # libopencm3, wherever it was put
     r"|/libopencm3/(?:lib|include)/|/include/libopencm3/"
     r"|/\.cargo/(?:registry|git)/|/(?:registry/src|git/checkouts)/[^/]+-[0-9a-f]{16}/"  # crates
+    r"|/\.?[Aa]rduino15/packages/|/\.platformio/packages/|/cores/arduino/"
     r"|(?:^|/)asm/(?:inline|lib)\.rs$"  # the part of `cortex-m` that comes prebuilt
 )
 

@@ -15,6 +15,7 @@ from unconcealer.causes.checkers import (
     lifetimes,
     races,
     refusals,
+    returns,
     stacks,
     tears,
 )
@@ -32,7 +33,7 @@ from unconcealer.core.results import Defect
 _CHECKERS: tuple[Checker, ...] = (
     *(lifetimes.check, block_bounds.check, stacks.check, bounds.check, frames.check),
     *(races.check, tears.check, clobbers.check, decisions.check, strings.check),
-    *(habits.unguarded_updates, habits.full_stacks, refusals.blocking_in_handler),
+    *(habits.unguarded_updates, habits.full_stacks, refusals.blocking_in_handler, returns.check),
 )
 _ONLY_IF_CERTAIN = ("lost update", "lost count", "wiped flag", "torn", "overrun")
 _PLAIN_ALLOCATION = 40  # steps

@@ -61,7 +61,7 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
     if len(hopeless) < len(moving):
         is_timed = all(_is_fed_by_handler(tail, c) for c in moving) and not tail.makes_progress
         return IDLE if is_timed else resting
-    if verdict := None if exits else untested_countdown(tail):
+    if verdict := None if exits else untested_countdown(tail) or _wrapping_fill(tail, graph):
         return verdict
     if any(condition.devices for condition in conditions):
         verdict = Suppliers(tail, graph, scene, conditions, exits).of_devices()
@@ -82,6 +82,13 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
         is_working = tail.makes_progress and not tail.sleeps
         return (verdict or IDLE)._replace(state="working" if is_working else "idle")
     return _by_itself(tail, graph, conditions, exits)
+
+
+def _wrapping_fill(tail: Tail, graph: Graph) -> Verdict | None:
+    """Whatever its body reads, a loop with no exit takes no input. Only `main` may mean that."""
+    function = tail.run.code.function_at((tail.loop and tail.run.calls.entry_point(tail.loop)) or 0)
+    is_meant = not function or function.name == "main" or tail.run.code.kernel
+    return None if is_meant or tail.makes_progress else wrapping_index(tail, graph)
 
 
 def _by_itself(

@@ -24,7 +24,8 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     # The last steps may be those of a handler that the record does not show being entered.
     if len(entries) < _FEWEST_ENTRIES or (tail.steps > entries[0].start).any():
         return None
-    ((address, count),) = Counter(map(run.calls.entry_point, entries)).most_common(1)
+    unnested = [call for call in entries if not (call.parent and call.parent.handler in entries)]
+    ((address, count),) = Counter(map(run.calls.entry_point, unnested)).most_common(1)
     handler = next(call for call in reversed(entries) if run.calls.entry_point(call) == address)
     if scene.sleeps_on_exit and not _ignores_request(tail, scene, address):
         return None  # the record does not show the time between handlers

@@ -6,7 +6,7 @@ from unconcealer.arch.model import Effect, Place
 from unconcealer.causes.run.calls import Activation, Calls
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.dataflow import Dataflow, Definition
-from unconcealer.causes.run.execution import Execution, Use
+from unconcealer.causes.run.execution import ENTRY, Execution, Use
 from unconcealer.causes.run.heap import Block, Heap
 from unconcealer.causes.run.offsets import Offsets
 from unconcealer.causes.run.saves import Saves
@@ -175,7 +175,8 @@ class Provenance:
                 value = flow.read(step, place)
                 older = self._heap.live_block_at(value, -1) if value and not found else None
                 if older and value:
-                    return Pointer(older.address, older, varies=value != older.address)
+                    start = Pointer(older.address, older, varies=value != older.address)
+                    return start.plus(ENTRY, value - older.address)  # it may be to any member
                 load = execution.access(step, place) if isinstance(place, int) else None
                 is_settled = load and (not execution.gaps or code.is_constant(load.address))
                 is_original = is_settled and not found

@@ -71,7 +71,9 @@ class EndingSentinel:
 
     async def react(self, halt: Halt) -> Stop | None:
         if halt.cause == "interrupted" and halt.pc not in self._functions:
-            return _in_inlined_handler(self._driver.context, halt.pc)
+            return _in_inlined_handler(self._driver.context, halt.pc) or await self._in_trap(
+                halt.pc
+            )
         if halt.cause == "before_access" or not (name := self._functions.get(halt.pc)):
             return None
         context, target = self._driver.context, self._driver.timeline.target
@@ -107,6 +109,21 @@ class EndingSentinel:
             own = (p for p in places if source_path(file).name == source_path(p.file or "").name)
             if (named := next(own, None)) and not _is_library(named.file or ""):
                 location = named.model_copy(update={"line": arguments[position + 1]})
+        return Stop(reason="assertion", location=location, notes=[note])
+
+    async def _in_trap(self, pc: int) -> Stop | None:
+        """A library's error handler may be a macro: an empty loop in a function that returns."""
+        context = self._driver.context
+        source, function = context.scopes_at(pc)[0].source, context.program.symbols.at(pc)
+        if not (source and drivers.is_driver_file(source.file) and function):
+            return None
+        code = context.program.loaded(pc, context.architecture.longest_instruction) or b""
+        spin = context.architecture.decode(code, pc)
+        if (spin.kind, spin.target) != ("jump", pc) or not _may_return(context, function):
+            return None
+        stack = await stack_of(context, self._driver.timeline.target, _DEEPEST)
+        note = f"{context.locate(pc).label} has given up: it spins at {source.file}:{source.line}."
+        location = _own_caller(_callers(context, stack), None)
         return Stop(reason="assertion", location=location, notes=[note])
 
 
