@@ -241,3 +241,50 @@ def test_a_crate_is_not_the_programmer_s(file, is_crate):
 @pytest.mark.parametrize(("suffix", "shown"), [(".0", ""), (".1", ".1"), (".llvm.123", "")])
 def test_a_rust_static_that_llvm_has_split_keeps_its_name(suffix, shown):
     assert demangle(f"_ZN5meter5TOTAL17h0123456789abcdefE{suffix}") == f"meter::TOTAL{shown}"
+
+
+SKETCH = """#include "board.h"
+volatile int port, samples[300];
+NOINLINE void finished() { for (;;); }
+NOINLINE void report() { port++; }
+int read_pin(int pin);
+NOINLINE int start() {
+    report(); /* NO_RETURN */
+}
+NOINLINE void recover() { finished(); }
+NOINLINE void sample() {
+    for (unsigned char n = 0; n < 300; n++) /* BYTE_INDEX */
+        samples[n] = read_pin(0);
+}
+int main() {
+    RUN; /* BAD_PIN */
+    finished();
+}
+#line 1 "/home/a/.arduino15/packages/maker/cores/arduino/wiring.c"
+__attribute__((noipa)) int read_pin(int pin) {
+    if (pin > 15)
+        while (1) {}
+    if (*(volatile int *)0x40004004 & 2)
+        return port;
+    return 0;
+}
+"""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("marker", "call"),
+    [("NO_RETURN", "start()"), ("BYTE_INDEX", "sample()"), ("BAD_PIN", "read_pin(16)")],
+)
+def test_a_sketch_s_mistake_is_put_on_its_own_line(debugger, tmp_path, marker, call):
+    (source := tmp_path / "sketch.cpp").write_text(SKETCH)
+    flags = (f"-DRUN={call}", "-fno-exceptions", "-fno-toplevel-reorder")
+    debugger.start(built := building.build(source, "m3", tmp_path, "-Os", flags))
+    if marker == "NO_RETURN":
+        cause = debugger.check_run(until="finished")["findings"][0]
+    elif marker == "BAD_PIN":
+        cause = debugger.continue_execution(timeout=1)
+        assert cause["reason"] == "assertion"
+    else:
+        cause = debugger.build_causal_chain(timeout=20)["root_cause"]
+    assert cause["location"]["line"] == built.line(marker)

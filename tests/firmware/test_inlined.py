@@ -1,4 +1,4 @@
-"""Stepping over calls that were inlined."""
+"""Steps and breakpoints, where the compiler has inlined, cloned or merged code."""
 
 import pytest
 
@@ -48,3 +48,86 @@ def test_a_step_goes_in_and_a_step_out_comes_back(debugger, program):
     assert place(debugger.step()) == ("put", program.line("inner"))
     assert place(debugger.step_out())[0] == "send"
     assert place(debugger.step_out())[0] == "main"
+
+
+def test_a_line_back_stays_in_the_caller(debugger, program):
+    debugger.step_over(count=3)
+    for marker in ("high", "low", "first"):
+        assert place(debugger.step_back(lines=True)) == ("send", program.line(marker))
+
+
+def test_a_step_out_leaves_the_chosen_frame(debugger, program):
+    debugger.continue_execution(until="put")
+    assert place(debugger.step_out(frame=1))[0] == "main"
+
+
+OPTIMISED = """#include <setjmp.h>
+volatile int port;
+jmp_buf start;
+int put(int value) { return port = value; }
+int (*volatile putter)(int) = put;
+__attribute__((noinline)) static int scale(int value, int factor, int unused)
+{
+    return port = value * factor;
+}
+__attribute__((noinline)) void give_up(void) { longjmp(start, 1); }
+__attribute__((noinline)) void choose(int key)
+{
+    switch (key) {
+    case 0: port = 3; break;
+    case 1: port = 5; port = 1; break;
+    case 2: port = 7; port = 1; break;
+    case 3: port = 9; break;
+    }
+}
+__attribute__((noinline)) void finished(void) { for (;;) port = 0; }
+int main(void)
+{
+    put(1); /* first */
+    putter(2); /* second */
+    scale(port, 7, 0); /* third */
+    choose(port & 3); /* fourth */
+    if (!setjmp(start))
+        give_up(); /* jump */
+    finished();
+}
+"""
+
+
+@pytest.fixture(params=["m3 gcc", "rv32 gcc", "m3 clang"])
+def optimised(request, debugger, tmp_path):
+    (source := tmp_path / "main.c").write_text(OPTIMISED)
+    platform, compiler = request.param.split()
+    debugger.start(
+        built := building.build(source, platform, tmp_path, "-O2", clang=compiler == "clang")
+    )
+    return built
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("function", "calls"), [("put", 2), ("scale", 1)])
+def test_a_breakpoint_is_on_each_copy_of_its_function(debugger, optimised, function, calls):
+    debugger.set_breakpoint(location=function)
+    stops = [debugger.continue_execution(until="finished") for _ in range(calls + 1)]
+    assert [stop["location"]["function"] for stop in stops] == [function] * calls + ["finished"]
+
+
+@pytest.mark.full
+def test_steps_stop_only_at_lines(debugger, optimised):
+    debugger.continue_execution(until="choose")
+    while (location := debugger.step_over()["location"])["function"] == "choose":
+        assert "line" in location
+
+
+@pytest.mark.full
+def test_no_line_is_skipped_on_the_way_back(debugger, optimised):
+    debugger.continue_execution(until=f"main.c:{optimised.line('fourth')}")
+    for marker in ("third", "second"):
+        assert place(debugger.step_back(lines=True)) == ("main", optimised.line(marker))
+
+
+@pytest.mark.full
+def test_a_step_over_a_call_ends_where_that_jumps_back(debugger, optimised):
+    debugger.continue_execution(until=f"main.c:{optimised.line('jump')}")
+    stop = debugger.step_over()
+    assert (stop["reason"], stop["location"]["function"]) == ("step", "main")

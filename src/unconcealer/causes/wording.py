@@ -105,7 +105,7 @@ _SENTENCES = {
     "closed ring": "{function} stored {value} in {variable}, closing a ring that {user} follows",
     "unfinished call": "this call from {function} has not returned",
     "waiting line": "{function} waits here for {variable}",
-    "masked": "{function} masked interrupts here, and returned with them still masked",
+    "masked": "{function} masked interrupts here, and they have stayed masked",
     "left masked": "{function} left by this way, with interrupts still masked",
     "waits masked": "{function} waits here, after it has masked the interrupt that would end that",
     "never unmasked": "interrupts are masked from the start, and nothing lets {interrupt} in",

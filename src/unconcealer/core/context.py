@@ -1,8 +1,10 @@
 """A program on a board: turns addresses into places that people know, and back."""
 
+import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from unconcealer.core.architecture import Architecture, FaultState
@@ -14,6 +16,7 @@ from unconcealer.core.symbols import Symbol
 
 _NUMBER = re.compile(r"(?:\$|0x)([0-9a-f]{1,32})|%([01]{1,64})|([0-9]{1,32})", re.IGNORECASE)
 FILE_AND_LINE = re.compile(r"(.+):([0-9]{1,9})")
+_FUNCTION = re.compile(r"[A-Za-z_]\w*(::\w+)*")
 _WITH_OFFSET = re.compile(r"(.+?)\s*([+-])\s*([$%\w]+)")
 _SPELLINGS = "Write a number (0x20000100, $C000, %1010, 49152), a symbol, or symbol+offset."
 
@@ -56,6 +59,16 @@ class ProgramContext:
         is_same_file = statement and scope.source and statement.file == scope.source.file
         return scope._replace(source=statement) if is_same_file else scope
 
+    def inlined_beyond(self, pc: int, callers: list[Scope]) -> int:
+        """How many inlined calls deep `pc` is, in the function with those callers or in one."""
+        own = self.scopes_at(pc)[1:]
+        return len(own) - sum(takewhile(bool, map(operator.eq, reversed(own), reversed(callers))))
+
+    def statement_for(self, pc: int, depth: int) -> SourceLine | None:
+        """If one begins here: its line, or that of the inlined call so many levels further out."""
+        statement = self.program.debug.statement_at(pc)
+        return self.scopes_at(pc)[depth].source if statement and depth else statement
+
     def locate_stop(self, pc: int) -> Location:
         return self.locate(pc, self.scope_of_stop(pc))
 
@@ -92,11 +105,21 @@ class ProgramContext:
         """Where to stop for a location: past a function's prologue, or at each copy of a line."""
         text = text.strip()
         symbols = self.program.symbols.matching(text)
-        if functions := [symbol for symbol in symbols if symbol.kind == "function"]:
-            return [self.after_prologue(function) for function in functions]
         if not symbols and (match := FILE_AND_LINE.fullmatch(text)):
             return self._line_addresses(match[1], int(match[2]))
+        functions = [symbol for symbol in symbols if symbol.kind == "function"]
+        if (functions or not symbols) and (stops := self._function_stops(text, functions)):
+            return stops
         return [self.resolve(text) & ~self.architecture.pointer_tag]
+
+    def _function_stops(self, name: str, functions: list[Symbol]) -> list[int]:
+        """An optimiser may have cloned it, and inlined it."""
+        if not _FUNCTION.fullmatch(name):
+            return [*map(self.after_prologue, functions)]
+        clone = re.compile(rf"{re.escape(name)}(\.(constprop|isra|lto_priv|llvm)\.\d+)+")
+        functions = [*functions, *(s for s in self.program.symbols if clone.fullmatch(s.name))]
+        inlined = self.program.debug.inlined_copies(name, [f.address for f in functions])
+        return [*dict.fromkeys([*map(self.after_prologue, functions), *inlined])]
 
     def after_prologue(self, function: Symbol) -> int:
         """The first address at which a function's arguments are in place."""

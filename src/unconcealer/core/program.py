@@ -157,6 +157,10 @@ class DebugInfo:
         """If not, an instruction that loads one has the line of whatever came before it."""
         return True
 
+    def inlined_copies(self, name: str, bodies: list[int]) -> list[int]:
+        """Where each begins. `bodies` are the addresses of its copies that were not inlined."""
+        return []
+
     def body_of(self, function: int) -> int | None:
         """Where its frame has been set up, if the file says so outright."""
         return None

@@ -1,16 +1,16 @@
 """Ways to move the machine: running on, and stepping."""
 
-import operator
 from collections.abc import Collection, Sequence
-from itertools import takewhile
 
+from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.dataflow import Instruction
 from unconcealer.core.errors import MemoryFault
-from unconcealer.core.program import Scope
 from unconcealer.core.results import StopReason
 from unconcealer.core.target import Trap
 from unconcealer.sessions.driver import Driver, Plan
+
+_LONG_JUMPS = ("longjmp", "_longjmp")
 
 
 def run_on(until: Collection[int] = ()) -> Plan:
@@ -27,7 +27,7 @@ def run_on(until: Collection[int] = ()) -> Plan:
 def steps(count: int, by_instruction: bool, over_calls: bool) -> Plan:
     async def plan(driver: Driver) -> StopReason:
         for _ in range(count):
-            if not by_instruction and driver.context.program.debug.line_at(await driver.pc()):
+            if not by_instruction and driver.context.program.debug.line_near(await driver.pc()):
                 await _step_line(driver, over_calls)
             else:
                 await _step_instruction(driver, over_calls)
@@ -36,25 +36,27 @@ def steps(count: int, by_instruction: bool, over_calls: bool) -> Plan:
     return plan
 
 
-def finish(stack: Sequence[StackFrame]) -> Plan:
-    """Leaves the innermost function of a stack, be it a real one or an inlined one."""
+def finish(count: int) -> Plan:
+    """Leaves the innermost functions, be they real ones or inlined ones."""
 
     async def plan(driver: Driver) -> StopReason:
-        context = driver.context
-        inlined_in = context.scopes_at(stack[0].pc)[1 + driver.unentered_calls :]
-        if not inlined_in:
-            caller = stack[1]
-            # A handler has a stack of its own, so only a call can be told from a deeper one.
-            await run_to(driver, [caller.pc], caller.registers["sp"] if caller.is_calling else 0)
-        while inlined_in and context.scopes_at(await driver.pc())[-len(inlined_in) :] == inlined_in:
-            if len(context.scopes_at(await driver.pc())) == len(inlined_in):
-                break
-            await _step_instruction(driver, over_calls=True)
-        callers = (inlined_in or context.scopes_at(stack[1].site))[1:]
-        driver.unentered_calls = _inlined_beyond(context.scopes_at(await driver.pc()), callers)
+        for _ in range(count):
+            await _leave(driver, await stack_of(driver.context, driver.timeline.target, 2))
         return "step"
 
     return plan
+
+
+async def _leave(driver: Driver, stack: Sequence[StackFrame]) -> None:
+    context = driver.context
+    if callers := context.scopes_at(stack[0].pc)[1 + driver.unentered_calls :]:
+        while context.scopes_at(await driver.pc())[1:][-len(callers) :] == callers:
+            await _step_instruction(driver, over_calls=True)
+    elif caller := next(iter(stack[1:]), None):
+        # A handler has a stack of its own, so only a call can be told from a deeper one.
+        await run_to(driver, [caller.pc], caller.registers["sp"] if caller.is_calling else 0)
+        callers = context.scopes_at(caller.site)
+    driver.unentered_calls = context.inlined_beyond(await driver.pc(), callers[1:])
 
 
 async def run_to(driver: Driver, addresses: Collection[int], lowest_sp: int = 0) -> None:
@@ -90,8 +92,20 @@ async def _step_instruction(driver: Driver, over_calls: bool) -> Instruction | N
 
 
 async def _finish_call(driver: Driver, call: Instruction, sp: int) -> None:
-    if await driver.pc() != call.end:
-        await run_to(driver, [call.end], sp)
+    """It also ends where a `longjmp` has left it."""
+    symbols, target = driver.context.program.symbols, driver.timeline.target
+    jumps = {symbol.address: symbol for name in _LONG_JUMPS if (symbol := symbols.named(name))}
+    traps = frozenset(Trap("execute", address) for address in (call.end, *jumps))
+    pc, has_ended = await driver.pc(), await driver.pc() == call.end
+    while not has_ended:
+        if jump := jumps.get(pc):
+            while jump.covers(await driver.pc()):
+                await _step_instruction(driver, over_calls=True)
+        else:
+            await driver.run(traps)
+        registers = await target.read_registers()
+        pc = registers["pc"]
+        has_ended = bool(jump or pc == call.end) and registers["sp"] >= sp
 
 
 async def _step_line(driver: Driver, over_calls: bool) -> None:
@@ -105,30 +119,23 @@ async def _step_line(driver: Driver, over_calls: bool) -> None:
     while True:
         sp = (await driver.timeline.target.read_registers())["sp"]
         instruction = await _step_instruction(driver, over_calls)
-        span = debug.line_at(pc := await driver.pc())
+        span = debug.line_near(pc := await driver.pc())
         if instruction and instruction.kind == "call" and not over_calls:
             if span:
                 return await _skip_prologue(driver)
             await _finish_call(driver, instruction, sp)
-            span = debug.line_at(pc := await driver.pc())
+            span = debug.line_near(pc := await driver.pc())
         if span is None or (instruction and instruction.target == instruction.address == pc):
             return None
         kind = instruction.kind if instruction else None
         if has_returned := kind in ("return", "resume"):
             callers = context.scopes_at(pc - (kind == "return"))[1:]
-        entered = _inlined_beyond(context.scopes_at(pc), callers) if over_calls else 0
-        statement, call = debug.statement_at(pc), context.scope_of_stop(pc, entered).source
-        if statement and (call if entered else statement) != line:
+        entered = context.inlined_beyond(pc, callers) if over_calls else 0
+        if context.statement_for(pc, entered) not in (None, line):
             driver.unentered_calls = entered
             return None
         if has_returned:  # in the middle of the caller's line: finish that one
-            line = call if entered else span.source
-
-
-def _inlined_beyond(scopes: list[Scope], callers: list[Scope]) -> int:
-    """How many of the scopes lie within the function that has those callers, or one of them."""
-    shared = takewhile(bool, map(operator.eq, reversed(scopes[1:]), reversed(callers)))
-    return len(scopes) - 1 - sum(shared)
+            line = context.scopes_at(pc)[entered].source or span.source
 
 
 async def _skip_prologue(driver: Driver) -> None:

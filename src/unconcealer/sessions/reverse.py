@@ -2,20 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import aclosing
+from itertools import chain
+from typing import NamedTuple
 
 from unconcealer.core import progress
 from unconcealer.core.errors import InvalidArgument, MemoryFault
 from unconcealer.core.history import History, Moment, Touch
-from unconcealer.core.program import SourceLine
+from unconcealer.core.program import Scope, SourceLine
 from unconcealer.core.results import Stop
 from unconcealer.core.target import NO_TRAPS, Trap, breaks_at, read_integer
 from unconcealer.sessions.breakpoints import Breakpoint
 from unconcealer.sessions.session import Session
 
 
-async def instructions_back(
-    session: Session, history: History, count: int
-) -> tuple[Moment, int] | None:
+class Destination(NamedTuple):
+    moment: Moment
+    pc: int
+    unentered_calls: int = 0
+
+
+async def instructions_back(session: Session, history: History, count: int) -> Destination | None:
     moment, crash = history.now, session.present_crash
     while traced := await history.trace(moment):
         era, trace = traced
@@ -24,18 +30,21 @@ async def instructions_back(
         if moment == history.now and crash and trace.final["pc"] != await session.driver.pc():
             places.append((moment, trace.final["pc"]))
         if count <= len(places):
-            return places[-count]
+            return Destination(*places[-count])
         count, moment = count - len(places), places[0][0]
         await progress.report(f"{count} more instructions to go back")
     return None
 
 
-async def lines_back(session: Session, history: History, count: int) -> tuple[Moment, int] | None:
+async def lines_back(session: Session, history: History, count: int) -> Destination | None:
     """Among the lines of the calls that are under way."""
     stack = await session.stack(count + 1)
-    if not session.context.program.debug.line_at(stack[0].pc):
+    if not session.context.program.debug.line_near(stack[0].pc):
         return None
-    lines = {at: line for frame in stack for at, line in _line_starts(session, frame.site)}
+    callers = [session.context.scopes_at(frame.site)[1:] for frame in stack]
+    del callers[0][: session.driver.unentered_calls]
+    starts = (_line_starts(session, f.site, own) for f, own in zip(stack, callers, strict=True))
+    lines = dict(chain(*reversed([*starts])))
     line, sp = lines.get(stack[0].pc), stack[0].registers["sp"]
     traps = frozenset(Trap("execute", address) for address in lines)
     async with (
@@ -47,18 +56,22 @@ async def lines_back(session: Session, history: History, count: int) -> tuple[Mo
             if then["sp"] >= sp and (lines[hit.pc] != line or hit.pc == stack[0].pc):
                 line, sp, count = lines[hit.pc], then["sp"], count - 1
                 if not count:
-                    return hit.moment, hit.pc
+                    depth = min(session.context.inlined_beyond(hit.pc, own) for own in callers)
+                    return Destination(hit.moment, hit.pc, depth)
     return None
 
 
-def _line_starts(session: Session, pc: int) -> Iterator[tuple[int, SourceLine]]:
-    """In a function: where each run of one line's instructions begins."""
-    program, previous = session.context.program, None
-    function = program.symbols.at(pc)
+def _line_starts(
+    session: Session, pc: int, callers: list[Scope]
+) -> Iterator[tuple[int, SourceLine]]:
+    """In a function: where each run of one line's statements begins, with its inlined calls."""
+    context, debug, previous = session.context, session.context.program.debug, None
+    function = context.program.symbols.at(pc)
     address = function.address if function else pc
-    while function and function.covers(address) and (span := program.debug.line_at(address)):
-        if span.is_statement and span.source != previous:
-            yield address, (previous := span.source)
+    while function and function.covers(address) and (span := debug.line_near(address)):
+        line = context.statement_for(span.start, context.inlined_beyond(span.start, callers))
+        if line and line != previous:
+            yield span.start, (previous := line)
         address = span.end
 
 

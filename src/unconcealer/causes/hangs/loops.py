@@ -86,7 +86,8 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
 
 def _wrapping_fill(tail: Tail, graph: Graph) -> Verdict | None:
     """Whatever its body reads, a loop with no exit takes no input. Only `main` may mean that."""
-    function = tail.run.code.function_at((tail.loop and tail.run.calls.entry_point(tail.loop)) or 0)
+    own = tail.run.calls.last_own(tail.loop, tail.steps) if tail.loop else None
+    function = None if own is None else tail.run.function_at(own)
     is_meant = not function or function.name == "main" or tail.run.code.kernel
     return None if is_meant or tail.makes_progress else wrapping_index(tail, graph)
 

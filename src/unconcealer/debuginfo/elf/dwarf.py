@@ -211,6 +211,25 @@ class Dwarf(DebugInfo):
         return {name for die in variables if (name := entries.name(die))}
 
     @_unknown_if_damaged
+    def inlined_copies(self, name: str, bodies: list[int]) -> list[int]:
+        owners = ((unit, at) for at in bodies if (unit := self._unit_at(at)))
+        units = [unit for unit, at in owners if unit.has_abstract_origin(at)]
+        units = units if bodies else self._units_that_name(name.rpartition("::")[2])
+        return sorted({at for unit in dict.fromkeys(units) for at in unit.inlined_copies(name)})
+
+    def _units_that_name(self, name: str) -> list[Unit]:
+        """By their raw bytes, since parsing a large program takes long."""
+        text = re.compile(re.escape(name.encode()) + rb"[<\0]")
+        strings = self._elf.get_section_by_name(".debug_str")
+        found = text.finditer(strings.data() if strings else b"")
+        offsets = [match.start().to_bytes(4, "little") for match in found]
+        return [
+            unit
+            for unit in self._all_units()
+            if text.search(unit.raw) or any(unit.is_from_llvm or at in unit.raw for at in offsets)
+        ]
+
+    @_unknown_if_damaged
     def has_lines_for_constants(self, pc: int) -> bool:
         return not ((unit := self._unit_at(pc)) and unit.is_from_llvm)
 

@@ -3,6 +3,7 @@
 Links are followed by recursion, so that a damaged one that leads in a circle raises.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -54,6 +55,15 @@ def qualified_name(die: DIE) -> str | None:
     while named and (named := named.get_parent()) and named.tag in _SCOPES:
         parts.append(name(named))
     return "::".join(filter(None, reversed(parts))) or None
+
+
+def is_called(die: DIE, wanted: str) -> bool:
+    if (name(die) or "").partition("<")[0] != wanted.rpartition("::")[2]:
+        return False
+    plain = qualified_name(die) or ""
+    while (shorter := re.sub(r"<[^<>]*>", "", plain)) != plain:
+        plain = shorter
+    return f"::{plain}".endswith(f"::{wanted}")
 
 
 def _declaration(die: DIE | None) -> DIE | None:

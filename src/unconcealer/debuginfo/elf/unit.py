@@ -67,6 +67,27 @@ class Unit:
         inner = (child for child in block.iter_children() if child.tag in _BLOCKS)
         return [(span, child) for child in inner for span in self._ranges(child)]
 
+    @property
+    def raw(self) -> bytes:
+        return self._section[self._unit.cu_offset : self._unit.cu_offset + self._unit.size]
+
+    def has_abstract_origin(self, function: int) -> bool:
+        """As it has if it was also inlined or cloned."""
+        return any(
+            "DW_AT_abstract_origin" in die.attributes for die in self.blocks_at(function)[:1]
+        )
+
+    def inlined_copies(self, name: str) -> Iterator[int]:
+        """Where each begins. The name may leave out scopes and a template's arguments."""
+        for offset in {offset for _, offset in self._placed_functions}:
+            function = self._unit.get_DIE_from_refaddr(offset)
+            for die in entries.descendants(function):
+                is_copy = die.tag == "DW_TAG_inlined_subroutine" and entries.is_called(die, name)
+                if is_copy and (spans := [span for span in self._ranges(die) if span]):
+                    entry = entries.value(die, "DW_AT_entry_pc")
+                    is_plain = entry and any(entry in span for span in spans)
+                    yield entry if is_plain else spans[0].start
+
     def variables_in_registers(self, address: int) -> Iterator[tuple[int, DIE]]:
         """Those in scope, each with its register's number."""
         for block in self.blocks_at(address):

@@ -34,7 +34,8 @@ async def step_back(
             place = place or await reverse.instructions_back(session, history, count)
         if place is None:
             return await reverse.to_start(session)
-        await session.cursor.rewind(*place)
+        await session.cursor.rewind(place.moment, place.pc)
+        session.driver.unentered_calls = place.unentered_calls
         return await session.driver.conclude_here("step")
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from unconcealer.analysis.backtrace import describe
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.errors import WrongState
 from unconcealer.core.results import Stop
@@ -11,6 +12,7 @@ from unconcealer.sessions import plans
 from unconcealer.sessions.driver import Plan
 from unconcealer.sessions.outcomes import state_of
 from unconcealer.sessions.session import Session
+from unconcealer.tools.session.looking import FrameLevel
 from unconcealer.tools.tool import Address, Seconds, tool
 
 StepCount = Annotated[int, Field(ge=1, le=100_000)]
@@ -74,13 +76,17 @@ async def step_over(session: Session, instruction: bool = False, count: StepCoun
 
 
 @tool("running", "changes", drives=True)
-async def step_out(session: Session) -> Stepped:
-    """Run until the current function or interrupt handler has returned."""
+async def step_out(session: Session, frame: FrameLevel = 0) -> Stepped:
+    """Run until the current function or interrupt handler has returned.
+
+    Args:
+        frame: Leave this frame of the backtrace, and all within it.
+    """
     async with session.driver.paused():
-        stack = await stack_of(session.context, session.target, 2)
-    if len(stack) < 2 and len(session.context.scopes_at(stack[0].pc)) < 2:
+        stack = await stack_of(session.context, session.target, frame + 2)
+    if len(describe(session.context, stack, True, session.driver.unentered_calls)) < frame + 2:
         raise WrongState("This code has no caller to return to.", "Call continue_execution.")
-    return await stepped(session, plans.finish(stack))
+    return await stepped(session, plans.finish(frame + 1))
 
 
 async def _steps(session: Session, count: int, instruction: bool, over_calls: bool) -> Plan:
