@@ -310,3 +310,14 @@ def test_a_loop_whose_test_cc65_has_left_out(debugger, build, scenario):
     debugger.start(built := build("commodore/counters.c", "c64", "-O2", (f"-DSCENARIO={number}",)))
     cause = debugger.build_causal_chain(timeout=3)["root_cause"]
     assert (cause and cause["location"]["line"]) == (None if number == 2 else built.line(scenario))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("test", "is_noted"), [("!done", True), ("1", False)])
+def test_a_wait_that_the_compiler_emptied_gets_a_note(debugger, build, tmp_path, test, is_noted):
+    (source := tmp_path / "wait.c").write_text(
+        f"int done;\nint main(void)\n{{\n    done = 0;\n    while ({test}) {{}}\n}}\n"
+    )
+    debugger.start(build(source, "m3", "-Os"))
+    notes = debugger.continue_execution(timeout=0.2)["notes"]
+    assert any("`done` out. Should it be volatile?" in note for note in notes) == is_noted

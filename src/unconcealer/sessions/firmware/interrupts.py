@@ -1,13 +1,18 @@
 """Stops a run at an interrupt that has no handler of its own, and explains a hang."""
 
+import re
+
 from unconcealer.arch import processor_of
 from unconcealer.arch.flow import ends_in_spin, is_in_empty_loop, is_in_tight_loop
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.results import Fault, Stop
 from unconcealer.core.target import NO_TRAPS, Halt, Machine, Trap, Traps, breaks_at
+from unconcealer.debuginfo.sources import Sources
 from unconcealer.runtimes.rtos import is_resting
 from unconcealer.sessions.driver import Driver
+
+_WHILE = re.compile(r"\bwhile\s*\(([^;{]*)\)")
 
 
 class InterruptSentinel:
@@ -54,7 +59,7 @@ async def default_handlers(context: ProgramContext, target: Machine) -> Traps:
     return frozenset(Trap("execute", at) for at in shared if ends_in_spin(context, at))
 
 
-async def explain_timeout(driver: Driver, stop: Stop) -> None:
+async def explain_timeout(driver: Driver, sources: Sources, stop: Stop) -> None:
     if stop.reason != "timeout":
         return
     context, target = driver.context, driver.timeline.target
@@ -66,3 +71,16 @@ async def explain_timeout(driver: Driver, stop: Stop) -> None:
         stop.add_notes(f"It is in a tight loop, and interrupts are {state}.")
     elif mask:
         stop.add_notes(f"At this moment, interrupts are {state}.")
+    if name := _dropped_flag(context, sources, await driver.pc()):
+        stop.add_notes(f"The compiler has left the test of `{name}` out. Should it be volatile?")
+
+
+def _dropped_flag(context: ProgramContext, sources: Sources, pc: int) -> str | None:
+    """Only the source tells a wait that has become a jump to itself from a program's end."""
+    code = context.program.loaded(pc, context.architecture.longest_instruction) or b""
+    spin, source = context.architecture.decode(code, pc), context.scopes_at(pc)[0].source
+    if not code or (spin.kind, spin.target) != ("jump", pc) or not source:
+        return None
+    test = _WHILE.search(sources.text(source) or "")
+    symbols = map(context.program.symbols.named, re.findall(r"\w+", test[1]) if test else ())
+    return next((symbol.name for symbol in symbols if symbol and symbol.kind == "object"), None)

@@ -111,7 +111,10 @@ class FirmwareSession(Session):
             driver.sentinels.append(finisher)
             driver.instruction_hooks.append(finisher.instruction_hook)
         driver.instruction_hooks.append(console_input.instruction_hook)
-        driver.annotators += [partial(explain_timeout, driver), Gaps(self, driver).annotate]
+        driver.annotators += [
+            partial(explain_timeout, driver, self.sources),
+            Gaps(self, driver).annotate,
+        ]
 
     @contextlib.asynccontextmanager
     async def reruns(self) -> AsyncIterator[Rerun | None]:

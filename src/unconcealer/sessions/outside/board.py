@@ -57,7 +57,7 @@ class BoardSession(OutsideSession):
         with contextlib.suppress(MemoryFault, Unsupported):
             if self.kernel:
                 await KernelSentinel(self.driver, self.kernel, self.sources).annotate(stop)
-            await explain_timeout(self.driver, stop)
+            await explain_timeout(self.driver, self.sources, stop)
 
     @property
     def lost_frame_note(self) -> str:
