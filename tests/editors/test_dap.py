@@ -157,3 +157,24 @@ def test_mistakes_are_refused_and_the_session_goes_on(editor, build):
     assert editor.move("configurationDone")[0] == "entry"
     refused = run_command("dap", input="help\n\n")
     assert (refused.returncode, "Let an editor" in refused.stderr) == (2, True)
+
+
+@pytest.mark.full
+def test_data_breakpoints_know_bit_fields_and_frames(editor, build):
+    editor.open(built := build("firmware/scopes.c", "m3", "-O0"))
+    at_line(editor, built, "ON")
+    editor.move("configurationDone")
+
+    def watch(name):
+        info = editor.dataBreakpointInfo(name=name)
+        editor.setDataBreakpoints(breakpoints=[{"dataId": info["dataId"]}])
+
+    watch("port.level")
+    assert editor.move("continue")[0] == "data breakpoint"
+    assert editor.evaluate(expression="port.level", context="watch")["result"] == "-6"
+    at_line(editor, built, "FILLED")
+    editor.move("continue")
+    watch("cells[0]")
+    editor.setFunctionBreakpoints(breakpoints=[{"name": "finished"}])
+    assert editor.move("continue")[1]["name"] == "finished"
+    assert "was deleted" in editor.output

@@ -20,6 +20,7 @@ class BlockingMethods:
     reload = blocking(Methods.reload)
     set_breakpoint = blocking(Methods.set_breakpoint)
     set_watchpoint = blocking(Methods.set_watchpoint)
+    change_breakpoint = blocking(Methods.change_breakpoint)
     delete_breakpoint = blocking(Methods.delete_breakpoint)
     list_breakpoints = blocking(Methods.list_breakpoints)
     save_snapshot = blocking(Methods.save_snapshot)

@@ -14,7 +14,12 @@ from unconcealer.tools.causes.fixes import Validation
 from unconcealer.tools.causes.profiling import Profile
 from unconcealer.tools.causes.whole_run import Changes, Coverage, Traced
 from unconcealer.tools.causes.writes import Writes
-from unconcealer.tools.session.breakpoints import BreakpointList, BreakpointSet, WatchpointSet
+from unconcealer.tools.session.breakpoints import (
+    BreakpointList,
+    BreakpointSet,
+    ListedBreakpoint,
+    WatchpointSet,
+)
 from unconcealer.tools.session.chips import Chips, PeripheralAccesses
 from unconcealer.tools.session.console import Console, Typed
 from unconcealer.tools.session.crashes import Crash
@@ -110,7 +115,7 @@ class Methods(Caller):
         """As step, but run through calls, inlined or not."""
         return await self._forward("step_over", Stepped, locals())
 
-    async def step_out(self, session: str | None = None) -> Stepped:
+    async def step_out(self, frame: int = 0, session: str | None = None) -> Stepped:
         """Run until the current function or interrupt handler has returned."""
         return await self._forward("step_out", Stepped, locals())
 
@@ -147,6 +152,17 @@ class Methods(Caller):
     ) -> WatchpointSet:
         """Stop when memory is accessed, with the accessing line and the old and new value."""
         return await self._forward("set_watchpoint", WatchpointSet, locals())
+
+    async def change_breakpoint(
+        self,
+        number: int,
+        enabled: bool | None = None,
+        condition: str | None = None,
+        ignore_count: int | None = None,
+        session: str | None = None,
+    ) -> ListedBreakpoint:
+        """Change a breakpoint or watchpoint."""
+        return await self._forward("change_breakpoint", ListedBreakpoint, locals())
 
     async def delete_breakpoint(self, number: int, session: str | None = None) -> Done:
         """Remove a breakpoint or watchpoint."""

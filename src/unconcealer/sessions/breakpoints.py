@@ -3,13 +3,17 @@
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
+from unconcealer.arch.stacks import stack_of
+from unconcealer.core.architecture import StackFrame
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import DebuggerError, InvalidArgument, MemoryFault
 from unconcealer.core.language import Expression
 from unconcealer.core.results import Location, Stop
 from unconcealer.core.target import NO_TRAPS, Halt, Machine, Trap, Traps, breaks_at
+
+DEEPEST_OWNER = 64  # frames
 
 
 @runtime_checkable
@@ -17,6 +21,34 @@ class Translated(Protocol):
     """An expression that the emulator can test by itself, which spares a stop when it is false."""
 
     native: str
+
+
+class BitField(Protocol):
+    def shown(self, word: int) -> str: ...
+
+
+class Owner(NamedTuple):
+    """The call whose frame holds a watched local."""
+
+    function: str
+    cfa: int
+    callers_cfa: int | None
+
+    @classmethod
+    def of(cls, context: ProgramContext, stack: list[StackFrame], address: int) -> "Owner | None":
+        for frame, caller in zip(stack, [*stack[1:], None], strict=True):
+            function = context.scopes_at(frame.site)[-1].function
+            if function and frame.cfa and frame.registers["sp"] <= address < frame.cfa:
+                return cls(function, frame.cfa, caller.cfa if caller else None)
+        return None
+
+    def has_left(self, context: ProgramContext, stack: list[StackFrame], address: int) -> bool:
+        """Its absence is no proof: this may be the stack of another task, or a damaged one."""
+        calls = {(context.scopes_at(frame.site)[-1].function, frame.cfa) for frame in stack}
+        if (self.function, self.cfa) in calls:
+            return False
+        sees_caller = any(cfa and cfa == self.callers_cfa for _, cfa in calls)
+        return sees_caller or bool(Owner.of(context, stack, address))
 
 
 @dataclass
@@ -36,6 +68,9 @@ class Breakpoint:
     """As the user named it."""
     line: Location | None = None
     """For one that watches an interpreter come to this line."""
+    field: BitField | None = None
+    """For one that watches only some bits of its word."""
+    owner: Owner | None = None
 
     @property
     def armed(self) -> Traps:
@@ -68,6 +103,7 @@ class Breakpoints:
         self._table: dict[int, Breakpoint] = {}
         self._numbers = count(1)
         self._values_before: dict[int, str | None] = {}
+        self._notes: list[str] = []
 
     def __iter__(self) -> Iterator[Breakpoint]:
         return iter(list(self._table.values()))
@@ -110,7 +146,14 @@ class Breakpoints:
         stops = [await self._count_hit(point, halt) for point in hit]
         return next(filter(None, stops), None)
 
+    async def annotate(self, stop: Stop) -> None:
+        """Tells of the watchpoints that were deleted on the way."""
+        if self._notes:
+            stop.notes, self._notes = [*(stop.notes or ()), *self._notes], []
+
     async def _count_hit(self, point: Breakpoint, halt: Halt) -> Stop | None:
+        if await self._expire(point) or await self._is_for_other_bits(point):
+            return None
         notes = None
         try:
             if point.condition and not (await point.condition.value(self._machine)).number:
@@ -141,6 +184,25 @@ class Breakpoints:
             notes=notes,
         )
 
+    async def _expire(self, point: Breakpoint) -> bool:
+        """Deletes a watchpoint on a local whose frame has gone."""
+        if not (owner := point.owner):
+            return False
+        stack = await stack_of(self._context, self._machine, DEEPEST_OWNER)
+        if has_left := owner.has_left(self._context, stack, point.first.address):
+            self.delete(point.number)
+            self._notes.append(
+                f"Watchpoint {point.number} was deleted: "
+                f"the call of {owner.function} that held its variable has ended."
+            )
+        return has_left
+
+    async def _is_for_other_bits(self, point: Breakpoint) -> bool:
+        """A store to a neighbour writes a bit field too, so only a change counts."""
+        if not point.field or point.first.kind != "write":
+            return False
+        return await self._watched(point) == self._values_before.get(point.number)
+
     async def _watched(self, point: Breakpoint) -> str | None:
         """The value under a watchpoint, if it is small enough to be one number."""
         trap = point.first
@@ -150,7 +212,8 @@ class Breakpoints:
             data = await self._machine.read_memory(trap.address, trap.size)
         except MemoryFault:
             return None
-        return self._context.hex(int.from_bytes(data, "little"), trap.size)
+        word = int.from_bytes(data, "little")
+        return point.field.shown(word) if point.field else self._context.hex(word, trap.size)
 
 
 def _failed_condition(point: Breakpoint, error: DebuggerError) -> str:

@@ -1,5 +1,6 @@
 """An editor gives each kind of breakpoint as a whole list, which replaces the last."""
 
+import json
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -7,6 +8,8 @@ from functools import partial
 from unconcealer.core.errors import DebuggerError, InvalidArgument
 from unconcealer.server.dap.channel import Json
 from unconcealer.server.dap.debuggee import Debuggee, address_in, reference
+from unconcealer.sessions.breakpoints import Owner
+from unconcealer.sessions.inquiries.encodings import Encoding
 from unconcealer.tools.session.breakpoints import BreakpointSet, WatchpointSet
 from unconcealer.tools.session.reloading import Reloaded
 
@@ -59,12 +62,17 @@ class Breakpoints:
         )
 
     async def _watch(self, point: Json) -> WatchpointSet:
-        address, _, size = point["dataId"].rpartition("/")
+        """The id says it all, since the list comes again when the name means something else."""
+        span, _, more = point["dataId"].partition(" ")
+        field, owner = json.loads(more) if more else (None, None)
+        address, _, size = span.rpartition("/")
         access = point.get("accessType", "write").replace("readWrite", "access")
         condition = point.get("condition") or None
         added: WatchpointSet = await self._debuggee.call(
             "set_watchpoint", address=address, size=size, access=access, condition=condition
         )
+        standing = self._debuggee.session.breakpoints.get(added.number)
+        standing.field, standing.owner = field and Encoding(*field), owner and Owner(*owner)
         return added
 
     async def _replace(self, kind: str, arguments: Json, setter: Setter) -> Json:

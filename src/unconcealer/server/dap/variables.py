@@ -1,6 +1,7 @@
 """Scopes and what expands in them."""
 
 import contextlib
+import json
 from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import islice
@@ -11,6 +12,7 @@ from unconcealer.core.language import MOST_PARTS, Part
 from unconcealer.server.dap.channel import Json, present
 from unconcealer.server.dap.debuggee import Debuggee, FrameAt, reference
 from unconcealer.sessions.firmware.session import FirmwareSession
+from unconcealer.tools.members import bit_field, owner_of, span_of
 from unconcealer.tools.session.peripherals import RegisterValue
 
 _LONGEST_VALUE = 500
@@ -67,11 +69,14 @@ class Variables:
             if "variablesReference" in arguments:
                 expression, frame = await self._named(arguments)
             async with session.driver.paused():
-                span = await session.member(expression, _own_level(frame))
+                span = await span_of(session, expression, level := _own_level(frame))
+                # These two see the names of the top frame.
+                field = None if level else await bit_field(session, expression, span)
+                owner = None if level else await owner_of(session, expression, span)
         except (InvalidArgument, MemoryFault, Unsupported) as error:
             return {"dataId": None, "description": error.message}
         return {
-            "dataId": f"{span.start:#x}/{len(span)}",
+            "dataId": f"{span.start:#x}/{len(span)} {json.dumps([field, owner])}",
             "description": expression,
             "accessTypes": ["read", "write", "readWrite"],
         }

@@ -11,6 +11,7 @@ from unconcealer.core.target import Trap
 from unconcealer.sessions.breakpoints import Breakpoint
 from unconcealer.sessions.rebinding import pin
 from unconcealer.sessions.session import Session
+from unconcealer.tools.members import Member
 from unconcealer.tools.replies import truncate_to_fit
 from unconcealer.tools.tool import Address, Done, tool
 
@@ -83,7 +84,7 @@ async def set_watchpoint(
     For a write that has already happened, call find_last_write.
 
     Args:
-        address: A number, a symbol or symbol+offset.
+        address: A number, symbol, symbol+offset, member or local.
         size: Bytes. Default: 4, or less for a smaller variable; 1 on a Commodore.
         access: What to stop on.
         condition: Stop only if this expression is true after the access.
@@ -97,7 +98,41 @@ async def set_watchpoint(
     await session.make_room(traps := frozenset({Trap(access, start, size)}))
     added = session.breakpoints.add(traps, test)
     pin(session, added, address)
+    if isinstance(address, Member):
+        added.field, added.owner = address.field, address.owner
     return WatchpointSet(number=added.number, address=context.hex(start), size=size)
+
+
+@tool("running", "destroys")
+async def change_breakpoint(
+    session: Session,
+    number: int,
+    enabled: bool | None = None,
+    condition: str | None = None,
+    ignore_count: Annotated[int, Field(ge=0)] | None = None,
+) -> ListedBreakpoint:
+    """Change a breakpoint or watchpoint. What is left out stays.
+
+    Args:
+        number: The number that it was given.
+        enabled: Whether it stops.
+        condition: A new one. Empty removes it.
+        ignore_count: Let this many more hits pass.
+    """
+    point = session.breakpoints.get(number)
+    if enabled and not point.enabled:
+        await session.make_room(point.traps)
+    if condition is not None and (line := point.line):  # its test also picks out the line
+        place = f"{line.file}:{line.line}"
+        _, point.condition, _ = await session.breakpoint_at(place, condition or None)
+    elif condition is not None:
+        at = point.first.address if point.first.kind == "execute" else None
+        point.condition = await session.expression(condition, at) if condition else None
+    if enabled is not None:
+        point.enabled = enabled
+    if ignore_count is not None:
+        point.ignore_count = ignore_count
+    return listed(session.context, point)
 
 
 @tool("running", "destroys")
