@@ -87,3 +87,44 @@ def test_formats_and_displays_are_as_in_gdb(build):
     ):
         assert text in result.stdout, result.stdout + result.stderr
     assert [len(re.findall(f"^{n}: ", result.stdout, re.M)) for n in (1, 2)] == [2, 3]
+
+
+def output_of(built, *script):
+    result = run_command("shell", built.path, "--machine", built.machine, input="\n".join(script))
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+@pytest.mark.full
+def test_a_bare_number_is_a_line_of_the_frames_file(build):
+    built = build("firmware/scopes.c", "m3", "-Og")
+    on, fill, call = map(built.line, ("ON", "FILL", "CALL"))
+    script = ("u main", f"l {fill}", "b +1", "d", f"advance {fill}", "f 2", "tb -1", f"b {on}")
+    shown = output_of(built, *script, "b *64", "b 0x40", "i b")
+    assert re.search(rf"=> +{fill} \|", shown)
+    lines = re.findall(r"breakpoint \d: .*scopes\.c:(\d+)", shown)
+    assert [*map(int, lines[:3])] == [on + 1, call - 1, on]
+    assert len(set(re.findall(r"breakpoint [45]: (.*)", shown))) == 1
+
+
+@pytest.mark.full
+def test_breakpoints_are_changed_as_in_gdb(build):
+    built = build("firmware/scopes.c", "m3", "-O0")
+    shown = output_of(
+        built,
+        *(f"b scopes.c:{built.line('FILL')}", "b first", "b second", "disable", "enable 1"),
+        *("condition 1 i == 2", "c 60", "p i", "condition 1", "ignore 1 2", "c 60", "p i"),
+        *("p count", "d", "i b"),
+    )
+    assert re.findall(r"^\w+ = (\d+)", shown, re.MULTILINE) == ["2", "1", "16"]
+    assert "total: 0" in shown
+
+
+@pytest.mark.full
+def test_types_numbers_in_memory_and_a_full_backtrace(build):
+    built = build("firmware/variables.c", "m3", "-O0")
+    script = ("u scale", "whatis factor", "ptype origin", "x/2dw origin", "x/1ub small", "bt full")
+    shown = output_of(built, *script)
+    for text in ("type = float\n", "type = struct point\n  x: int\n", "  3  -4\n", "  254\n"):
+        assert text in shown
+    assert re.search(r'in visit \(step=0\)\n +label = "abc"', shown)

@@ -25,20 +25,26 @@ SHORT = (
     Short("watch", "set_watchpoint", "address", "ADDRESS [if CONDITION]: stop at a write"),
     Short("rwatch", "set_watchpoint", "address access=read", "ADDRESS: stop at a read"),
     Short("awatch", "set_watchpoint", "address access=access", "ADDRESS: stop at either"),
-    Short("d delete", "delete_breakpoint", "number", "NUMBER: remove a breakpoint"),
+    Short("d delete", "delete_breakpoint", "number", "[NUMBERS]: remove breakpoints, or all"),
+    Short("disable", "change_breakpoint", "number enabled=false", "[NUMBERS]: switch them off"),
+    Short("enable", "change_breakpoint", "number enabled=true", "[NUMBERS]: switch them on"),
+    Short("condition", "change_breakpoint", "condition", "NUMBER [CONDITION]: set or remove it"),
+    Short("ignore", "change_breakpoint", "ignore_count", "NUMBER COUNT: let so many hits pass"),
     Short("c continue", "continue_execution", "timeout", "[SECONDS]: run on"),
     Short("r run", "continue_execution", "timeout", "[SECONDS]: reset, and run from the start"),
-    Short("u until", "continue_execution", "until", "PLACE: run to there"),
+    Short("u until advance", "continue_execution", "until", "PLACE: run to there"),
     Short("s", "step", "count", "[COUNT]: step a line"),
     Short("n next", "step_over", "count", "[COUNT]: step a line, over calls"),
     Short("si stepi", "step", "count instruction=true", "[COUNT]: step an instruction"),
     Short("ni nexti", "step_over", "count instruction=true", "[COUNT]: the same, over calls"),
     Short("fin finish", "step_out", "", ": run until this function returns"),
-    Short("bt where", "backtrace", "max_frames", "[COUNT]: the call stack"),
+    Short("bt where", "backtrace", "max_frames", "[full] [COUNT]: the call stack; with locals"),
     Short(
         "p print set", "evaluate", "expression", "[/xduotcaz] EXPRESSION: its value; it may assign"
     ),
-    Short("x", "read_memory", "address", "[/16b] ADDRESS: memory, in b, h, w, g, i or s"),
+    Short("whatis", "evaluate", "expression", "EXPRESSION: its type"),
+    Short("ptype", "evaluate", "expression depth=1", "EXPRESSION: its type, and its members'"),
+    Short("x", "read_memory", "address", "[/4dw] ADDRESS: memory, as xduotcis, in units of bhwg"),
     Short("l list", "show_source", "location", "[PLACE]: the source"),
     Short("disas", "disassemble", "location", "[PLACE]: the instructions"),
     Short("why", "build_causal_chain", "symptom", "[VARIABLE]: trace the crash, or a value"),
@@ -106,6 +112,12 @@ def _from_short(name: str, rest: str) -> Call:
     words = [f"--{setting}" for setting in fixed]
     if rest and not parameter:
         raise InvalidArgument(f"{name} takes no argument.")
+    if name in ("condition", "ignore"):
+        number, _, rest = rest.partition(" ")
+        if not number or (name == "ignore" and not rest):
+            raise InvalidArgument(f"{name} takes {short.about.partition(':')[0]}.")
+        words = [f"--number={number}", f"--{parameter}={rest.strip()}"]
+        return Call(tool, parse_arguments(tool, words))
     if "condition" in tool.fields and " if " in rest:
         rest, _, condition = rest.partition(" if ")
         words.append(f"--condition={condition}")

@@ -6,18 +6,26 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from rich.text import Text
 
 from unconcealer.cli import arguments, rendering, tables, terminal
 from unconcealer.cli.shell import commands
 from unconcealer.cli.shell.completion import Completions
-from unconcealer.core.errors import DebuggerError, InvalidArgument, MemoryFault, unknown
-from unconcealer.core.language import Form
-from unconcealer.core.results import Frame, Result, Stop
+from unconcealer.core.errors import (
+    DebuggerError,
+    InvalidArgument,
+    MemoryFault,
+    Unsupported,
+    unknown,
+)
+from unconcealer.core.language import Form, in_form
+from unconcealer.core.results import Frame, Location, Result, Stop
 from unconcealer.debuginfo.sources import Sources
+from unconcealer.engines.gdb.viewer import assigns
 from unconcealer.report.verdict import Page
+from unconcealer.report.wording import plain
 from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.workbench import Workbench
 from unconcealer.tools import dispatcher
@@ -26,6 +34,9 @@ from unconcealer.tools.tool import Tool
 
 _UNTIL_INTERRUPTED = 3600
 _REPEATED = ("step", "step_over", "step_back")
+_KEEP_THE_FRAME = ("evaluate", "set_breakpoint", "change_breakpoint", "delete_breakpoint")
+_FOR_EACH_NUMBER = ("d", "delete", "disable", "enable")
+_PLACES = {"set_breakpoint": "location", "show_source": "location", "continue_execution": "until"}
 _UNITS = {"b": 1, "h": 2, "w": 4, "g": 8}
 _LONGEST_STRING = 256
 
@@ -72,7 +83,15 @@ class Shell:
             return self._undisplay(rest)
         if name == "display" or (name in ("i", "info") and rest == "display"):
             return await self._display(form, rest if name == "display" else "")
+        if name in _FOR_EACH_NUMBER:
+            return await self._for_each_number(name, rest)
+        if name in ("bt", "where", "backtrace") and "full" in rest.split():
+            return await self._full_backtrace(rest.replace("full", "").strip())
         tool, values = commands.translate(name, rest)
+        if name in ("whatis", "ptype"):
+            return await self._type_of(self._defaults(tool) | values)
+        if name in commands.BY_NAME and (place := _PLACES.get(tool.name)) in values:
+            values[place] = await self._place(values[place])
         if name == "x":
             return await self._examine(form, await self._address(values.get("address", "$pc")))
         if form:
@@ -93,6 +112,50 @@ class Shell:
         if isinstance(result, Stop) and result.reason != "running":
             shown += await self._display("", "")
         return shown
+
+    async def _for_each_number(self, name: str, numbers: str) -> list[Text]:
+        every = (str(point.number) for point in self._workbench.get().breakpoints)
+        for tool, values in [commands.translate(name, n) for n in numbers.split() or every]:
+            await self._call(tool, **values)
+        return []
+
+    async def _full_backtrace(self, count: str) -> list[Text]:
+        tool, values = commands.translate("bt", count)
+        stack = await self._call(tool, **values)
+        lines = list(self._shown(stack))  # one to a frame, and then any note
+        for level, frame in reversed(list(enumerate(stack.frames))):
+            with contextlib.suppress(InvalidArgument, MemoryFault, Unsupported):  # it has none
+                found = await self._call(find_tool("list_locals"), frame=frame.level)
+                lines[level + 1 : level + 1] = [
+                    Text(plain(f"      {local.name} = {local.value}"))
+                    for local in found.locals
+                    if local.name not in (frame.arguments or ())
+                ]
+        return lines
+
+    async def _type_of(self, values: dict[str, Any]) -> list[Text]:
+        if re.match(r"(struct|union|enum|class)\s", expression := values.get("expression", "")):
+            raise InvalidArgument("That is a type.", "Name a variable that has it.")
+        if assigns(expression):
+            raise InvalidArgument("That would assign.", "Name only the variable.")
+        found = await self._call(find_tool("evaluate"), **values)
+        members = (f"  {name}: {part.type}" for name, part in (found.members or {}).items())
+        return [Text(plain(line)) for line in (f"type = {found.type or 'unknown'}", *members)]
+
+    async def _place(self, text: str) -> str:
+        """As in GDB, `71` and `+1` are lines. A Commodore's addresses are often decimal."""
+        session = self._workbench.get()
+        context, match = session.context, re.fullmatch(r"([+-]?)[0-9]{1,9}", text)
+        if not match or isinstance(session, CommodoreSession) or not context.program.debug.files():
+            return text
+        here: Frame | Location = (
+            self._frame or (await self._call(find_tool("backtrace"), max_frames=1)).frames[0]
+        )
+        if not here.file and not match[1] and (main := context.program.symbols.named("main")):
+            here = context.locate(main.address)  # start-up code often has no lines
+        if not here.file or not here.line:
+            raise InvalidArgument("This frame has no source.", "Write FILE:LINE, or *ADDRESS.")
+        return f"{here.file}:{max(1, int(text) + (here.line if match[1] else 0))}"
 
     async def _display(self, form: str, expression: str) -> list[Text]:
         if expression:
@@ -141,7 +204,7 @@ class Shell:
     async def _call(self, tool: Tool, /, **values: Any) -> Any:
         """Ctrl-C halts a run, which then says where it is, and cancels any other work."""
         if tool.effect != "reads":
-            self._frame = self._frame if tool.name == "evaluate" else None
+            self._frame = self._frame if tool.name in _KEEP_THE_FRAME else None
         work = asyncio.create_task(terminal.call_with_spinner(self._workbench, tool.name, values))
         interrupted = asyncio.Event()
         interruption = asyncio.create_task(interrupted.wait())
@@ -167,13 +230,16 @@ class Shell:
         return str(*found.registers.values())
 
     async def _examine(self, form: str, address: str) -> Iterable[Text]:
-        if not (match := re.fullmatch(r"([0-9]{0,7})x?([bhwgis]?)x?", form)):
-            raise InvalidArgument(f"x has no format /{form}.", "Try x/16b, x/4w, x/5i or x/s.")
-        count, letter = int(match[1]) if match[1] else None, match[2] or "b"
+        if not (match := re.fullmatch(r"([0-9]{0,7})([xduotc]?)([bhwgis]?)([xduotc]?)", form)):
+            raise InvalidArgument(f"x has no format /{form}.", "Try x/16b, x/4dw, x/5i or x/s.")
+        count, style = int(match[1]) if match[1] else None, cast(Form, match[4] or match[2] or "x")
+        has_words = self._workbench.get().context.architecture.word_size >= 4
+        letter = match[3] or ("w" if has_words and style not in "xc" else "b")
         if letter == "i":
             listing = await self._call(find_tool("disassemble"), location=address, count=count)
             return self._shown(listing)
         unit = _UNITS.get(letter, 1)
+        count = count if style == "x" else count or 1
         length = _LONGEST_STRING if letter == "s" else count and count * unit
         memory = await self._call(find_tool("read_memory"), address=address, length=length)
         data = bytes.fromhex(memory.data)
@@ -181,7 +247,20 @@ class Shell:
             string = data.partition(b"\0")[0]
             return tables.outline({memory.address: repr(string)[1:]})
         more = {"cut short at": memory.next_address}
-        return [*rendering.hex_dump(memory.address, data, unit), *tables.outline(more)]
+        if style == "x":
+            return [*rendering.hex_dump(memory.address, data, unit), *tables.outline(more)]
+        return [*self._numbers(memory.address, data, unit, style), *tables.outline(more)]
+
+    def _numbers(self, address: str, data: bytes, unit: int, style: Form) -> Iterable[Text]:
+        context = self._workbench.get().context
+        start, width, rows = context.resolve(address), min(16, 8 * unit), []
+        for offset in range(0, len(data), width):
+            row = data[offset : offset + width]
+            units = (row[at : at + unit] for at in range(0, len(row), unit))
+            numbers = (int.from_bytes(one, "little", signed=style == "d") for one in units)
+            shown = "  ".join(in_form(number, style, unit) for number in numbers)
+            rows.append([context.hex(start + offset), shown])
+        return tables.columns(rows, ["blue", ""])
 
     async def _choose_frame(self, name: str, number: str) -> Iterable[Text]:
         if not re.fullmatch(r"[0-9]{0,2}", number):
