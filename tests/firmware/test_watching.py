@@ -18,6 +18,9 @@ def test_a_bit_field_is_told_from_its_neighbours(build, debugger, platform):
     assert change(debugger.continue_execution()) == (program.line("LEVEL"), "-3", "-6")
     (write,) = debugger.find_last_write(address="port.priority")["writes"]
     assert change(write) == (program.line("PRIORITY"), "2", "5")
+    debugger.delete_breakpoint(number=1)
+    debugger.set_watchpoint(address="port.priority")
+    assert change(debugger.reverse_continue()) == change(write)
 
 
 @PLATFORMS

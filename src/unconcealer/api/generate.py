@@ -22,6 +22,7 @@ _AFTER_SESSION = {
     "list_locals": "depth",
     "reverse_continue": "timeout",
     "step_back": "timeout",
+    "step_out": "frame",
 }
 _TAKES_A_NUMBER = get_args(Address)[1]
 

@@ -115,7 +115,7 @@ class Methods(Caller):
         """As step, but run through calls, inlined or not."""
         return await self._forward("step_over", Stepped, locals())
 
-    async def step_out(self, frame: int = 0, session: str | None = None) -> Stepped:
+    async def step_out(self, session: str | None = None, frame: int = 0) -> Stepped:
         """Run until the current function or interrupt handler has returned."""
         return await self._forward("step_out", Stepped, locals())
 

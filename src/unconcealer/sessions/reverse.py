@@ -112,7 +112,11 @@ async def _stop_for(
         for moment in (hit.moment, hit.after):
             machine = await history.visit(moment)
             values.append(await read_integer(machine, trap.address, trap.size))
-        if trap.size <= 8:
+        if point.field:
+            stop.old_value, stop.new_value = map(point.field.shown, values)
+            if trap.kind == "write" and stop.old_value == stop.new_value:
+                return None
+        elif trap.size <= 8:
             stop.old_value, stop.new_value = (context.hex(value, trap.size) for value in values)
     else:
         return None

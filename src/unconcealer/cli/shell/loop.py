@@ -6,13 +6,14 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 from rich.text import Text
 
 from unconcealer.cli import arguments, rendering, tables, terminal
 from unconcealer.cli.shell import commands
 from unconcealer.cli.shell.completion import Completions
+from unconcealer.cli.shell.examining import examine, type_of
 from unconcealer.core.errors import (
     DebuggerError,
     InvalidArgument,
@@ -20,10 +21,9 @@ from unconcealer.core.errors import (
     Unsupported,
     unknown,
 )
-from unconcealer.core.language import Form, in_form
+from unconcealer.core.language import Form
 from unconcealer.core.results import Frame, Location, Result, Stop
 from unconcealer.debuginfo.sources import Sources
-from unconcealer.engines.gdb.viewer import assigns
 from unconcealer.report.verdict import Page
 from unconcealer.report.wording import plain
 from unconcealer.sessions.commodore.session import CommodoreSession
@@ -37,8 +37,6 @@ _REPEATED = ("step", "step_over", "step_back")
 _KEEP_THE_FRAME = ("evaluate", "set_breakpoint", "change_breakpoint", "delete_breakpoint")
 _FOR_EACH_NUMBER = ("d", "delete", "disable", "enable")
 _PLACES = {"set_breakpoint": "location", "show_source": "location", "continue_execution": "until"}
-_UNITS = {"b": 1, "h": 2, "w": 4, "g": 8}
-_LONGEST_STRING = 256
 
 
 async def run_shell(workbench: Workbench, start: Mapping[str, str]) -> bool:
@@ -89,11 +87,12 @@ class Shell:
             return await self._full_backtrace(rest.replace("full", "").strip())
         tool, values = commands.translate(name, rest)
         if name in ("whatis", "ptype"):
-            return await self._type_of(self._defaults(tool) | values)
+            return await type_of(self._call, self._defaults(tool) | values)
         if name in commands.BY_NAME and (place := _PLACES.get(tool.name)) in values:
             values[place] = await self._place(values[place])
         if name == "x":
-            return await self._examine(form, await self._address(values.get("address", "$pc")))
+            address = await self._address(values.get("address", "$pc"))
+            return await examine(self._call, self._workbench.get(), form, address)
         if form:
             if form not in (forms := get_args(Form)):
                 raise InvalidArgument(
@@ -132,15 +131,6 @@ class Shell:
                     if local.name not in (frame.arguments or ())
                 ]
         return lines
-
-    async def _type_of(self, values: dict[str, Any]) -> list[Text]:
-        if re.match(r"(struct|union|enum|class)\s", expression := values.get("expression", "")):
-            raise InvalidArgument("That is a type.", "Name a variable that has it.")
-        if assigns(expression):
-            raise InvalidArgument("That would assign.", "Name only the variable.")
-        found = await self._call(find_tool("evaluate"), **values)
-        members = (f"  {name}: {part.type}" for name, part in (found.members or {}).items())
-        return [Text(plain(line)) for line in (f"type = {found.type or 'unknown'}", *members)]
 
     async def _place(self, text: str) -> str:
         """As in GDB, `71` and `+1` are lines. A Commodore's addresses are often decimal."""
@@ -228,39 +218,6 @@ class Shell:
             return text
         found = await self._call(find_tool("read_registers"), registers=[text])
         return str(*found.registers.values())
-
-    async def _examine(self, form: str, address: str) -> Iterable[Text]:
-        if not (match := re.fullmatch(r"([0-9]{0,7})([xduotc]?)([bhwgis]?)([xduotc]?)", form)):
-            raise InvalidArgument(f"x has no format /{form}.", "Try x/16b, x/4dw, x/5i or x/s.")
-        count, style = int(match[1]) if match[1] else None, cast(Form, match[4] or match[2] or "x")
-        has_words = self._workbench.get().context.architecture.word_size >= 4
-        letter = match[3] or ("w" if has_words and style not in "xc" else "b")
-        if letter == "i":
-            listing = await self._call(find_tool("disassemble"), location=address, count=count)
-            return self._shown(listing)
-        unit = _UNITS.get(letter, 1)
-        count = count if style == "x" else count or 1
-        length = _LONGEST_STRING if letter == "s" else count and count * unit
-        memory = await self._call(find_tool("read_memory"), address=address, length=length)
-        data = bytes.fromhex(memory.data)
-        if letter == "s":
-            string = data.partition(b"\0")[0]
-            return tables.outline({memory.address: repr(string)[1:]})
-        more = {"cut short at": memory.next_address}
-        if style == "x":
-            return [*rendering.hex_dump(memory.address, data, unit), *tables.outline(more)]
-        return [*self._numbers(memory.address, data, unit, style), *tables.outline(more)]
-
-    def _numbers(self, address: str, data: bytes, unit: int, style: Form) -> Iterable[Text]:
-        context = self._workbench.get().context
-        start, width, rows = context.resolve(address), min(16, 8 * unit), []
-        for offset in range(0, len(data), width):
-            row = data[offset : offset + width]
-            units = (row[at : at + unit] for at in range(0, len(row), unit))
-            numbers = (int.from_bytes(one, "little", signed=style == "d") for one in units)
-            shown = "  ".join(in_form(number, style, unit) for number in numbers)
-            rows.append([context.hex(start + offset), shown])
-        return tables.columns(rows, ["blue", ""])
 
     async def _choose_frame(self, name: str, number: str) -> Iterable[Text]:
         if not re.fullmatch(r"[0-9]{0,2}", number):
