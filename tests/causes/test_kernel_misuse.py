@@ -19,3 +19,18 @@ def test_the_line_is_named_with_its_reason(debugger, build, scenario):
     cause = debugger.build_causal_chain(timeout=300)["root_cause"]
     assert REASONS[scenario] in cause["event"]
     assert cause["location"]["line"] == built.line(scenario)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("level", ["-Og", "-O2"])
+def test_a_kernel_that_is_not_known_is_not_accused(debugger, build, level):
+    debugger.start(build("firmware/own_kernel.c", "m3", level))
+    assert debugger.check_run(until="finished", timeout=300)["findings"] == []
+
+
+@pytest.mark.full
+def test_a_race_under_it_is_not_put_on_its_critical_sections(debugger, build):
+    debugger.start(built := build("firmware/own_kernel.c", "m3", "-Og", ("-DRACE",)))
+    question = {"why": "count", "expect": "6000", "until": "finished"}
+    cause = debugger.build_causal_chain(**question, timeout=300)["root_cause"]
+    assert (cause["kind"], cause["location"]["line"]) == ("lost_update", built.line("race"))

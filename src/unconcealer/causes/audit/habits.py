@@ -1,12 +1,11 @@
 """What has done no harm yet, but will: an update with no guard, and a stack with no room."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
 from unconcealer.causes.checkers.inspection import Inspection
-from unconcealer.causes.checkers.races import is_kernels, is_update
+from unconcealer.causes.checkers.races import is_kernels, is_update, may_be_masked
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.hangs.obstacles import last_device_store
@@ -63,12 +62,8 @@ def _is_newer(run: Run, load: int, rival: int) -> bool:
 def _is_guarded(run: Run, step: int) -> bool:
     """True too if the record cannot tell. A store to a device may have turned the source off."""
     model, setup = run.code.model, RecordedConfiguration(run)
-    for register in model.mask_registers:
-        writes = islice(setup.writes_before(register, step), 64)
-        own = (w for w in writes if model.stacking or not run.calls.at(w.step).handler)
-        states = (w.value is None or model.masks_interrupts(w) for w in own)
-        if next((state for state in states if state is not None), False):
-            return True
+    if may_be_masked(run, step):
+        return True
     for register in model.enable_registers:
         newest = next(setup.writes_before(register, step), None)
         if newest and step - newest.step < _GUARD and model.may_disable(newest):

@@ -12,9 +12,10 @@ from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import MemoryAccess, Use
 from unconcealer.causes.run.races import Interleaving
+from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.causes.trails import is_initialising
 
-_SLICE_SIZE = 60
+_SLICE_SIZE, _MASK_WRITES = 60, 64
 _AT_ONCE, _LEAD_UP = 12, 64  # steps
 _EXCLUSIVE = ("ldrex", "ldaex", "lr.")
 
@@ -33,6 +34,18 @@ def is_kernels(run: Run, step: int) -> bool:
     """A kernel guards its own data in its own ways."""
     kernel, function = run.code.kernel, run.function_at(step)
     return bool(kernel and function and kernel.owns(function.name))
+
+
+def may_be_masked(run: Run, step: int) -> bool:
+    """Whether a step lies in a critical section. True too if the record cannot tell."""
+    model, setup = run.code.model, RecordedConfiguration(run)
+    for register in model.mask_registers:
+        writes = islice(setup.writes_before(register, step), _MASK_WRITES)
+        own = (w for w in writes if model.stacking or not run.calls.at(w.step).handler)
+        states = (w.value is None or model.masks_interrupts(w) for w in own)
+        if next((state for state in states if state is not None), False):
+            return True
+    return False
 
 
 def access_at(run: Run, step: int, address: int, is_store: bool) -> MemoryAccess | None:
@@ -160,7 +173,9 @@ def _borrowed(inspection: Inspection, parted: Interleaving) -> Finding | None:
     setter = next(iter(execution.last_stores(before + 1, address, 1)), None)
     if kinds[1] or not setter or not handler or not run.code.is_variable(address):
         return None
-    if is_initialising(run, setter.step):
+    if is_initialising(run, setter.step) or all(
+        may_be_masked(run, s) for s in (setter.step, after)
+    ):
         return None
     own, other = execution.access(*setter), access_at(run, intruder, address, True)
     if (

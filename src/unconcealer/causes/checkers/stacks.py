@@ -113,17 +113,21 @@ def _top_of_own_stack(run: Run, call: Activation, step: int) -> int | None:
     flow, execution = run.flow, run.execution
     switches = run.calls.stack_switchers.get(call, ())
     if switches := [at for at in switches if at < step and not _is_made_from_sp(run, at)]:
-        top = flow.read(switches[-1] + 1, "sp")
+        is_plain = flow.assignment(switches[-1], "sp")
+        top = flow.read(switches[-1] + 1, "sp") if is_plain else _first_sp(run, switches[-1], step)
         return None if top == flow.read(switches[0], "sp") else top
     if call.kind != "handler" or call.start not in execution.frames:
         return None
-    # The record shows which stack the core gave a handler only when that is first used.
-    uses = (
-        at for at in range(call.start + 1, step + 1) if execution.uses_stack[execution.site[at]]
-    )
-    top = next((flow.read(at, "sp") for at in uses), None)
+    top = _first_sp(run, call.start, step)
     is_below_frame = top and 0 <= execution.frames[call.start][0].address - top <= _WATERMARK
     return None if is_below_frame else top
+
+
+def _first_sp(run: Run, since: int, until: int) -> int | None:
+    """The record shows which stack the core has chosen only when that is first used."""
+    execution = run.execution
+    uses = (at for at in range(since + 1, until + 1) if execution.uses_stack[execution.site[at]])
+    return next((run.flow.read(at, "sp") for at in uses), None)
 
 
 def _is_made_from_sp(run: Run, step: int) -> bool:
@@ -192,7 +196,8 @@ def _blame(inspection: Inspection, step: int, address: int, node: Node | None) -
             taken[placement.line] += above - sp
             depths[placement.line] += placement.step == at
             steps.setdefault(placement.line, placement.step)
-    facts: Facts = {"victim": Memory(address), "sp": Value(frames[0][1])}
+    outermost = [*run.calls.at(step).ancestry()][-1]  # or the local that overflowed would be named
+    facts: Facts = {"victim": Memory(address, frame=outermost), "sp": Value(frames[0][1])}
     qualifier = "over " * (len(frames) > _DEEPEST)
     events = [
         Event("recursion", steps[line], facts | {"depth": f"{qualifier}{depths[line]}"})

@@ -17,6 +17,7 @@ from unconcealer.core.dataflow import Instruction
 
 _LONGEST_TRAIL = 400  # copies of a return address
 _LONGEST_JUMP = 2000  # bytes
+_STACK_SELECTORS = ("msp", "control")
 _FIRST_PUSH = 12  # steps into a handler
 
 
@@ -144,7 +145,8 @@ class Calls:
             for kind, s in zip(kinds, sites, strict=True)
         ]
         switches = [self._switches_stack(site) for site in sites]
-        is_event = [event or switch for event, switch in zip(is_event, switches, strict=True)]
+        selects = [any(e.target in _STACK_SELECTORS for e in site.effects) for site in sites]
+        is_event = [*map(any, zip(is_event, switches, selects, strict=True))]
         is_event[ENTRY] = True
         steps = execution.steps_where(is_event)
         steps = steps[steps < execution.last]
@@ -161,8 +163,8 @@ class Calls:
             kind, current = kinds[site], self._current
             if site == ENTRY:
                 self._take_exception(step)
-            elif switches[site] and kind == "other":
-                self._is_on_new_stack = True
+            elif (switches[site] or selects[site]) and kind == "other":
+                self._is_on_new_stack |= switches[site]
                 self.stack_switchers.setdefault(current, []).append(step)
             elif sites[site].condition and successor == sites[site].instruction.end:
                 continue
@@ -348,4 +350,7 @@ class Calls:
         start = -64 * (step + 1) if frame is None else frame
         execution.frames[step] = [MemoryAccess(at, 4) for at in range(start, start + size, 4)]
         flow.note_switch(step, None if start < 0 else start + stacking.size(code))
-        return self._follow_return(step, execution.successor(step), handler)
+        # An exception that is pending comes before the first instruction there.
+        stacked = execution.held_at(step, start + 4 * stacking.registers.index("pc"), 4)
+        resumed = int.from_bytes(stacked, "little") & ~1 if stacked else None
+        return self._follow_return(step, execution.successor(step) or resumed, handler)

@@ -136,7 +136,18 @@ class _Search:
         )
         addresses = sorted({*filter(None, given), *(block for _, block in blocks)})
         spacing = min((later - earlier for earlier, later in pairwise(addresses)), default=None)
-        return Contract(fixed_size=spacing) if spacing else None
+        if not spacing:
+            return None
+        kept = sum(self._keeps_contents(call, block, spacing) for call, block in blocks)
+        return Contract(fixed_size=spacing) if 2 * kept <= len(blocks) else None
+
+    def _keeps_contents(self, call: Activation, block: int, size: int) -> bool:
+        """Whether the program reads what it held before, as it does of a task off a ready list."""
+        execution, span = self._execution, range(block, block + min(size, _HEADER * 2))
+        rows = execution.rows_at(span, call.end + 1, call.end + _LOOKAHEAD, is_store=False)
+        loads = ((execution.rows.steps.item(r), execution.rows.addresses.item(r)) for r in rows)
+        stores = (store for step, at in loads for store in execution.last_stores(step, at, 1))
+        return any(store.step < call.start for store in stores)
 
     def _is_passed(self, call: Activation, register: str) -> bool:
         return self._is_read(self._calls.own_steps(call, call.start + 1, call.end), register)

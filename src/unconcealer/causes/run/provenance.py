@@ -1,5 +1,6 @@
 """Where a pointer came from, and so which object an access was meant for."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 from unconcealer.arch.model import Effect, Place
@@ -45,6 +46,9 @@ class Pointer(NamedTuple):
         return self.root + sum(max(constant, 0) for _, constant in self.sums)
 
     def plus(self, site: int, constant: int) -> "Pointer":
+        for count, rest in enumerate(accumulate(added for _, added in reversed(self.sums)), 1):
+            if constant and rest == -constant:  # from a member back to its struct
+                return self._replace(sums=self.sums[:-count])
         if any(site == known for known, _ in self.sums):
             sums = tuple((known, 0 if known == site else added) for known, added in self.sums)
             return self._replace(varies=True, sums=sums)
