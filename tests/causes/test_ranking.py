@@ -14,7 +14,7 @@ WRONG_BRANCH = """main:
     addi s2, zero, 5  # UNRELATED
     call check
     bne a0, zero, .fail  # CHECK
-    call abort
+    ret
 .fail:
     call abort
 check:
@@ -148,3 +148,9 @@ def test_the_line_whose_change_gives_the_expected_value_comes_first():
 def test_trials_count_for_nothing_if_the_unchanged_program_gives_another_value():
     candidates = undo_value(Listing(WRONG_BRANCH), lambda patches: 5)
     assert not any(name.startswith("undone") for c in candidates for name in c.evidence)
+
+
+def test_a_branch_that_fails_either_way_is_not_taken_for_the_check():
+    listing = Listing(WRONG_BRANCH.replace("    ret\n.fail:", "    call abort\n.fail:"))
+    assert not listing.search().inspection.symptom.seeds
+    assert Listing(WRONG_BRANCH).search().inspection.symptom.seeds

@@ -37,9 +37,13 @@ def deadlock(run: Run, scene: Scene) -> Verdict | None:
 def forgotten_mutex(run: Run, scene: Scene) -> Verdict | None:
     """Its holder runs on, but long ago left the function that takes it and could have given it."""
     tasks = {task.handle: task for task in scene.tasks}
-    for waiter in (task for task in scene.tasks if _blocking_holder(task, tasks)):
+    for waiter in scene.tasks:
+        if not (holder := _blocking_holder(waiter, tasks)):
+            continue
         take = _take_of(run, scene, waiter)
         left = _end_of_section(run, take.step) if take else None
+        if scene.kernel and scene.kernel.is_idler(holder):  # a handler took it in that one's name
+            left = _wait_of(run, scene, waiter).step
         if left and 2 * run.execution.moment(left).time < run.execution.record.end.time:
             return _abandoned(run, scene, waiter, None)
     return None
@@ -105,7 +109,7 @@ def _blocking_holder(task: Task, tasks: dict[int, Task]) -> Task | None:
 def _is_out_for_good(scene: Scene, holder: Task) -> bool:
     """Whether no task is left that could wake it. An interrupt could, but only with input."""
     kernel, wait = scene.kernel, holder.waiting_on
-    if holder.state == "deleted" or (kernel and kernel.is_idler(holder)):
+    if holder.state == "deleted":
         return True
     others = (task for task in scene.tasks if kernel and not kernel.is_idler(task))
     is_still = all(

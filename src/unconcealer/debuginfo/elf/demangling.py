@@ -14,7 +14,7 @@ _LIBRARIES = ("libstdc++.so.6", "libc++abi.dylib", "libc++abi.so.1")
 _DECORATION = re.compile(
     r"\(anonymous namespace\)::|\[abi:\w+\]| \[clone [^\]]*\]|::h[0-9a-f]{16}$"
 )
-_RUST = re.compile(r"(_R[A-Z][^.]*|_ZN.*17h[0-9a-f]{16}E)(?:\.llvm\.\w+|\.0|(\.\d+))?")
+_RUST = re.compile(r"(_R[A-Z][^.]*|_ZN.*17h[0-9a-f]{16}E)(?:\.llvm\.\w+|\.0|(\.[\w.]+))?")
 """LLVM numbers the parts of a static that it has split. The first goes by the static's name."""
 _OPERATOR = re.compile(r"\boperator\b")
 
