@@ -50,6 +50,12 @@ def ends_in_spin(context: ProgramContext, start: int, follows_calls: bool = True
     return True
 
 
+def jumps_to_itself(context: ProgramContext, pc: int) -> bool:
+    code = context.program.loaded(pc, context.architecture.longest_instruction)
+    spin = context.architecture.decode(code, pc) if code else None
+    return spin is not None and (spin.kind, spin.target) == ("jump", pc)
+
+
 def is_in_empty_loop(context: ProgramContext, pc: int) -> bool:
     """Whether the core goes round and round, and does nothing but perhaps sleep."""
     address = pc

@@ -96,7 +96,8 @@ async def _finish_call(driver: Driver, call: Instruction, sp: int) -> None:
     symbols, target = driver.context.program.symbols, driver.timeline.target
     jumps = {symbol.address: symbol for name in _LONG_JUMPS if (symbol := symbols.named(name))}
     traps = frozenset(Trap("execute", address) for address in (call.end, *jumps))
-    pc, has_ended = await driver.pc(), await driver.pc() == call.end
+    pc = await driver.pc()
+    has_ended = pc == call.end
     while not has_ended:
         if jump := jumps.get(pc):
             while jump.covers(await driver.pc()):

@@ -26,11 +26,13 @@ def blocking_in_handler(inspection: Inspection) -> Iterator[Finding]:
     run, kernel = inspection.run, inspection.run.code.kernel
     for function in map(run.code.program.symbols.named, kernel.blocking_calls if kernel else ()):
         calls = run.calls.of(function.address) if function else []
-        for call in (call for call in calls if [*call.thread()][-1].kind == "handler"):
+        for call in calls:
+            if not (handler := call.handler):
+                continue
             if not run.code.model.stacking and run.execution.has_gap(-1, call.start):
                 break  # a handler may have switched to a task whose calls the record lacks
             own = run.lines.place(call.start + 1)
-            if own and own.step > [*call.thread()][-1].start:  # not a system call's
+            if own and own.step > handler.start:  # not a system call's
                 node = next((n for n in inspection.nodes if call.start <= n.step <= call.end), None)
                 event = Event("not for handlers", own.step, {"user": Actor(call.start + 1)})
                 is_hang = inspection.failure.reason == "hang"

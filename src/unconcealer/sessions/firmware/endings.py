@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from unconcealer.analysis.backtrace import describe
 from unconcealer.arch.exits import exit_code
-from unconcealer.arch.flow import ends_in_spin, is_in_empty_loop
+from unconcealer.arch.flow import ends_in_spin, is_in_empty_loop, jumps_to_itself
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.context import ProgramContext
@@ -117,9 +117,7 @@ class EndingSentinel:
         source, function = context.scopes_at(pc)[0].source, context.program.symbols.at(pc)
         if not (source and drivers.is_driver_file(source.file) and function):
             return None
-        code = context.program.loaded(pc, context.architecture.longest_instruction) or b""
-        spin = context.architecture.decode(code, pc)
-        if (spin.kind, spin.target) != ("jump", pc) or not _may_return(context, function):
+        if not jumps_to_itself(context, pc) or not _may_return(context, function):
             return None
         stack = await stack_of(context, self._driver.timeline.target, _DEEPEST)
         note = f"{context.locate(pc).label} has given up: it spins at {source.file}:{source.line}."

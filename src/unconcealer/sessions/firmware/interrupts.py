@@ -3,7 +3,7 @@
 import re
 
 from unconcealer.arch import processor_of
-from unconcealer.arch.flow import ends_in_spin, is_in_empty_loop, is_in_tight_loop
+from unconcealer.arch.flow import ends_in_spin, is_in_empty_loop, is_in_tight_loop, jumps_to_itself
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.results import Fault, Stop
@@ -77,9 +77,7 @@ async def explain_timeout(driver: Driver, sources: Sources, stop: Stop) -> None:
 
 def _dropped_flag(context: ProgramContext, sources: Sources, pc: int) -> str | None:
     """Only the source tells a wait that has become a jump to itself from a program's end."""
-    code = context.program.loaded(pc, context.architecture.longest_instruction) or b""
-    spin, source = context.architecture.decode(code, pc), context.scopes_at(pc)[0].source
-    if not code or (spin.kind, spin.target) != ("jump", pc) or not source:
+    if not jumps_to_itself(context, pc) or not (source := context.scopes_at(pc)[0].source):
         return None
     test = _WHILE.search(sources.text(source) or "")
     symbols = map(context.program.symbols.named, re.findall(r"\w+", test[1]) if test else ())
