@@ -13,7 +13,7 @@ from unconcealer.engines.process import ProcessGroup
 
 @pytest.fixture
 def server(tmp_path):
-    (scratch := tmp_path / "scratch").mkdir()
+    (scratch := tmp_path / "longer than the path of a socket may be, ".ljust(110, "x")).mkdir()
     with RawServer(scratch) as started:
         yield started
 
@@ -22,7 +22,7 @@ def keep_busy(server, build):
     """Gives it a QEMU, a GDB and a VICE, and a call that is still waiting."""
     server.call("start_session", **build("counter.c", "m3").arguments)
     server.call("continue_execution", until="count")
-    server.call("list_locals")
+    assert not server.call("list_locals").get("isError")
     server.call("start_session", **build("counter.s", "c64").arguments)
     server.begin("continue_execution", timeout=600)
     server.call("list_sessions")

@@ -56,6 +56,12 @@ class ProcessGroup:
         self._names += 1
         return self.folder / f"{self._names}.{suffix}"
 
+    def new_socket(self) -> Path:
+        """By a short way where the system has one: a socket's path holds about 100 bytes."""
+        name = self.new_file("socket").name
+        short_way = Path(f"/proc/self/fd/{self._lock}")
+        return (short_way if short_way.is_dir() else self.folder) / name
+
     def memory_file(self, suffix: str) -> MemoryFile:
         return MemoryFile(self.new_file(suffix))
 

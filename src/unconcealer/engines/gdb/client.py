@@ -63,7 +63,7 @@ class Gdb:
         self._reader, self._writer = await asyncio.open_connection(
             sock=self._socket, limit=_LONGEST_REPLY
         )
-        address = self._processes.new_file("gdb")
+        address = self._processes.new_socket()
         self._server = await asyncio.start_unix_server(server.serve, address)
         try:
             for setting in _SETTINGS:
