@@ -62,7 +62,7 @@ async def choose_interrupt_points(history: History, shared: Traps, most: int) ->
     else:
         spread = [history.moment_at(start.time + n * length // count) for n in range(count)]
     moments = list(dict.fromkeys([*beside, *spread]))
-    size = f"{len(every)} instructions" if every else f"a time of {length}"
+    size = f"{len(every)} instructions" if every else f"{length:,} units of time"
     where = f"{len(beside)} beside accesses to data that its handler shares, the rest spread evenly"
     return InterruptPoints(moments, f"at {len(moments)} places in a stretch of {size}: {where}")
 

@@ -1,5 +1,7 @@
 """The commands. Each imports the debugger only when it runs, so that --help is instant."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -49,4 +51,6 @@ def _debugger(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="unconcealer")

@@ -10,6 +10,8 @@ from unconcealer.core.errors import Unsupported
 from unconcealer.core.history import Intervention, Moment, Spin
 from unconcealer.core.target import NO_TRAPS, Halt, Run, SingleStep, Target, Traps
 
+NO_INPUT = memoryview(b"")
+
 
 @dataclass(frozen=True)
 class Change:
@@ -29,6 +31,8 @@ class Entry:
     spin: Spin | None = None
     """If it is known to do nothing else."""
     was_tried_for_spin: bool = False
+    queued_input: memoryview = NO_INPUT
+    """At its end."""
 
     @property
     def is_repeatable(self) -> bool:

@@ -11,7 +11,7 @@ from unconcealer.core.errors import Unsupported
 from unconcealer.core.history import Intervention, Moment
 from unconcealer.core.target import Emulator, Halt, Run, SingleStep, Target, Traps
 from unconcealer.replay.history import ReplayHistory
-from unconcealer.replay.journal import Change, Entry
+from unconcealer.replay.journal import NO_INPUT, Change, Entry
 from unconcealer.replay.piece_cache import PieceCache
 from unconcealer.replay.recording import Recording
 
@@ -29,6 +29,7 @@ class Mark(NamedTuple):
     state: bytes
     entries: list[Entry]
     is_complete: bool
+    queued_input: memoryview
 
 
 class Timeline:
@@ -41,6 +42,8 @@ class Timeline:
         self.entries: list[Entry] = []
         self.is_complete = True
         self.has_lost_history = False
+        self.queued_input = NO_INPUT
+        """Typed, and yet to reach the machine. A view, so that the entries share its bytes."""
         self.revision = 0
         """Grows whenever the machine is changed from outside, or put back in time."""
         self.changes = 0
@@ -60,7 +63,23 @@ class Timeline:
         continued = Timeline(self.emulator, copy, self.now.time, state)
         continued.now, continued.is_complete = self.now, self.is_complete
         continued.entries, continued.cache = list(self.entries), self.cache
+        continued.queued_input = self.queued_input
         return continued
+
+    @property
+    def has_run(self) -> bool:
+        """Since the start, or since the machine was last replaced."""
+        for entry in reversed(self.entries):
+            if not isinstance(entry.action, Change):
+                if entry.has_executed:
+                    return True
+            elif entry.action.intervention.replaces_everything:
+                return False
+        return not self.is_complete and not self.entries
+
+    def take_input(self, count: int) -> bytes:
+        taken, self.queued_input = self.queued_input[:count], self.queued_input[count:]
+        return bytes(taken)
 
     async def run(self, traps: Traps, interrupt: asyncio.Event) -> Halt:
         """Runs one slice at most."""
@@ -109,6 +128,7 @@ class Timeline:
     async def restore(self, snapshot: bytes, description: str, is_reset: bool = False) -> None:
         before = await self._snapshot_if_due()
         await self.target.restore(snapshot)
+        self.queued_input = NO_INPUT
         # It is never repeated, since the next entry holds a snapshot.
         event = Intervention(self.now, description, replaces_everything=True, is_reset=is_reset)
         change = Change(event, _nothing)
@@ -118,11 +138,12 @@ class Timeline:
 
     async def mark(self) -> Mark:
         state = self._known_state or await self.target.save()
-        return Mark(self.now, state, list(self.entries), self.is_complete)
+        return Mark(self.now, state, list(self.entries), self.is_complete, self.queued_input)
 
     async def return_to(self, mark: Mark) -> None:
         await self._adopt(mark.state, mark.now)
         self.entries, self.is_complete = list(mark.entries), mark.is_complete
+        self.queued_input = mark.queued_input
 
     async def rewind(self, moment: Moment, pc: int | None = None) -> None:
         """Makes a past moment the present. Only a mark still knows what followed it."""
@@ -135,6 +156,7 @@ class Timeline:
             whole = self.entries.pop()
             self.entries.append(replace(whole, end=self.now, was_rewound=True))
             self.cache.share(whole, self.entries[-1])
+        self.queued_input = self.entries[-1].queued_input if self.entries else NO_INPUT
 
     def forget(self) -> None:
         """Makes the present the program's start."""
@@ -198,7 +220,7 @@ class Timeline:
         return self._known_state
 
     def _add(self, action: Run | SingleStep | Change, end: Moment, snapshot: bytes | None) -> None:
-        entry = Entry(action, self.now, end)
+        entry = Entry(action, self.now, end, queued_input=self.queued_input)
         if self.entries or snapshot is not None:
             self.entries.append(entry)
         self.now, self._known_state = end, None

@@ -22,6 +22,7 @@ async def copy_of(session: Session) -> AsyncIterator[Driver]:
     async with scratch_for(session) as scratch:
         await scratch.restore(state := await session.target.save())
         async with _guarded(session, session.timeline.continued_on(scratch, state)) as driver:
+            driver.crash, driver.fault = session.driver.crash, session.driver.fault
             yield driver
             await session.cursor.keep(driver)
 

@@ -38,14 +38,18 @@ class Cursor:
     async def rewind(self, moment: Moment, pc: int | None = None) -> None:
         await self.keep(self._driver)
         await self._timeline.rewind(moment, pc)
-        self._arrive(None)
+        crash = self._driver.crash
+        if crash and crash[0] >= self._timeline.now:
+            self._driver.crash = self._driver.fault = None
+        self._arrive()
 
     async def seek(self, time: int) -> None:
         """Where a reset has made a time come twice, it is the newer."""
         timeline, future = self._timeline, self._future
         if future and timeline.now.time < time <= future.end.now.time:
             await timeline.return_to(future.end)
-            self._arrive(future)
+            self._driver.crash, self._driver.fault = future.crash, future.fault
+            self._arrive()
         if time == timeline.now.time:
             return
         async with timeline.history() as history:
@@ -59,15 +63,15 @@ class Cursor:
         await self.rewind(moment)
 
     @property
+    def has_future(self) -> bool:
+        return bool(self._future and self._future.end.now.time > self._timeline.now.time)
+
+    @property
     def _future(self) -> _Future | None:
         if self._kept and self._kept.changes != self._timeline.changes:
             self._kept = None
         return self._kept
 
-    def _arrive(self, at_end_of: _Future | None) -> None:
-        driver = self._driver
-        driver.is_fresh = False
-        driver.crash, driver.fault = (
-            (at_end_of.crash, at_end_of.fault) if at_end_of else (None, None)
-        )
+    def _arrive(self) -> None:
+        self._driver.is_fresh = False
         self._on_move()

@@ -62,9 +62,11 @@ class Driver:
         self.last_halt: Halt | None = None
         self.last_stop: Stop | None = None
         self.crash: tuple[Moment, Stop] | None = None
-        """The newest crash, and when it was."""
+        """The newest crash, and when it was. What its handler then runs into is no new one."""
         self.is_fresh = True
         """Whether nothing has run since a start or a reset."""
+        self._stopped_at: Moment | None = None
+        self._is_stop_seen = True
         self._before_inlined: tuple[int, int] | None = None
         self._announce = announce
         self._turn = asyncio.Lock()
@@ -78,6 +80,16 @@ class Driver:
     @property
     def is_running(self) -> bool:
         return self._task is not None and not self._task.done()
+
+    @property
+    def present_stop(self) -> Stop | None:
+        """The last stop, unless the machine has been moved or changed since."""
+        return self.last_stop if self._stopped_at == self.timeline.now else None
+
+    def take_unseen_stop(self) -> Stop | None:
+        """Of a run that nobody waited for."""
+        was_seen, self._is_stop_seen = self._is_stop_seen, True
+        return None if was_seen else self.present_stop
 
     @property
     def unentered_calls(self) -> int:
@@ -106,7 +118,7 @@ class Driver:
     def start(self, plan: Plan) -> None:
         if self.is_running:
             raise WrongState("The target is running.", "Call halt first.")
-        self._halt_reason = None
+        self._halt_reason, self._is_stop_seen = None, False
         self._task = asyncio.create_task(self._carry_out(plan))
         # Whoever waits gets the failure. If nobody does, the next call meets its cause.
         self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
@@ -115,6 +127,7 @@ class Driver:
         """The stop of the plan under way. A timeout or a cancelled caller halts it."""
         task = self._task
         assert task
+        self._is_stop_seen = True
         try:
             await asyncio.wait([task], timeout=timeout)
         finally:
@@ -131,6 +144,7 @@ class Driver:
         if not self._task or self._task.done():
             return None
         self._ask_to_halt("halt")
+        self._is_stop_seen = True
         return await asyncio.shield(self._task)
 
     def abandon(self) -> None:
@@ -149,12 +163,13 @@ class Driver:
         """Completes a stop, and makes it the latest."""
         for annotate in self.annotators:
             await annotate(stop)
-        self.last_stop = stop
-        if stop.is_crash:
+        self.last_stop, self._stopped_at = stop, self.timeline.now
+        if stop.is_crash and not await self._is_still_in_crash():
             self.crash = (self.timeline.now, stop)
         return stop
 
     async def conclude_here(self, reason: StopReason) -> Stop:
+        self._is_stop_seen = True
         return await self.conclude(await self.stop_here(reason))
 
     async def step(self) -> None:
@@ -185,6 +200,17 @@ class Driver:
         if self.is_fresh:
             await self._traps()
             await self._react(Halt("done", self.timeline.now.time, await self.pc()))
+
+    async def _is_still_in_crash(self) -> bool:
+        if (
+            not self.crash
+            or not (first := self.crash[1].fault)
+            or self.crash[0] == self.timeline.now
+        ):
+            return False
+        context = self.context
+        fault = await context.architecture.read_fault(self.timeline.target, context.program)
+        return bool(fault and fault.in_handler and context.describe_fault(fault) == first)
 
     async def _carry_out(self, plan: Plan) -> Stop:
         await self._turn.acquire()

@@ -115,14 +115,18 @@ async def whole_run(
 ) -> AsyncIterator[tuple[Driver, list[str]]]:
     """The run so far, or a copy that goes on if there is none or `until` is given. With notes."""
     stops = session.context.resolve_stops(until) if until else []
-    if not stops and not session.driver.is_fresh:
-        yield session.driver, []
+    if not stops and session.timeline.has_run and not session.driver.is_fresh:
+        part = (
+            f"This covers the run up to the present, which is time {session.timeline.now.time:,}."
+        )
+        yield session.driver, [part] * session.cursor.has_future
         return
     async with copy_of(session) as copy:
         stop = await run_to_end(copy, timeout, stops)
         where = stop.location.label
         ending = "came to rest" if stop.state == "idle" else f"ended in {stop.reason}"
-        missed = f", and did not reach {until}" * bool(stops)
+        again = " from here" * session.timeline.has_run
+        missed = f", and did not reach {until}{again}" * bool(stops)
         yield copy, [f"The run {ending}, in {where}{missed}."] * (stop.reason != "breakpoint")
 
 

@@ -134,5 +134,7 @@ async def to_start(session: Session) -> Stop:
         await session.cursor.rewind(timeline.entries[0].start)
     stop = await session.driver.conclude_here("start_of_history")
     if not timeline.is_complete:
-        stop.notes = [f"History starts at time {timeline.now.time}: older parts were dropped."]
+        is_fork = session.origin and not timeline.now.era
+        reason = "the session was forked then" if is_fork else "older parts were dropped"
+        stop.notes = [f"History starts at time {timeline.now.time}: {reason}."]
     return stop

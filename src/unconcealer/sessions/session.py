@@ -74,7 +74,7 @@ class Session:
         self.timeline = Timeline(self.emulator, self.target, await self.target.time())
         self.timeline.is_complete = not self.origin
         self.driver = Driver(self.context, self.timeline, self.announce)
-        self.cursor = Cursor(self.driver, self.drop_input)
+        self.cursor = Cursor(self.driver, self.on_time_jump)
         self.breakpoints = Breakpoints(self.context, self.target)
         self.guard(self.driver)
         self.driver.sentinels.append(self.breakpoints)
@@ -136,10 +136,10 @@ class Session:
         is_reset = state is self.initial_state and not self.origin
         await self.timeline.restore(state, description, is_reset)
         self.driver.is_fresh, self.driver.crash, self.driver.fault = False, None, None
-        self.drop_input()
+        self.on_time_jump()
 
-    def drop_input(self) -> None:
-        """What was still to be typed was meant for another time."""
+    def on_time_jump(self) -> None:
+        """After a reset, a snapshot's loading, or a move back or forward in time."""
 
     async def reset(self) -> Stop:
         await self.restore(self.initial_state, "the debugger reset the machine")
@@ -148,7 +148,7 @@ class Session:
 
     async def stop_now(self) -> Stop:
         """Of a machine that is halted already."""
-        return await self.driver.stop_here("halt")
+        return self.driver.take_unseen_stop() or await self.driver.stop_here("halt")
 
     async def make_room(self, traps: Traps) -> None:
         """Fails if the machine cannot have these beside the breakpoints that there are."""

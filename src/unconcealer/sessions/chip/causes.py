@@ -86,6 +86,8 @@ async def _is_needed(
 
 async def _misuses(session: Session, driver: Driver) -> dict[Misuse, Suspect]:
     target, context, found = driver.timeline.target, session.context, dict[Misuse, Suspect]()
+    if session.origin:  # a fork lacks the set-up that came before it
+        return found
     for misuse in target.misuses() if isinstance(target, ChipTarget) else ():
         async with driver.timeline.history() as history:
             if misuse.time >= history.start.time:

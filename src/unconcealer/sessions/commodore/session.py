@@ -170,8 +170,8 @@ class CommodoreSession(Session):
     def interrupt_named(self, name: str) -> Interrupt:
         return raising.interrupt_named(name)
 
-    def drop_input(self) -> None:
-        self.input_state.stop_typing()
+    def on_time_jump(self) -> None:
+        self.input_state.stop_typing()  # the rest was meant for another time
 
     async def video_standard(self) -> str:
         resources = await self.live.hardware.resources()

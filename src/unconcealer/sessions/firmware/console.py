@@ -24,12 +24,11 @@ class _NoRoom(Exception):
 class ConsoleInput:
     """Feeds the serial port between motions, never during one, so that history can repeat it."""
 
-    def __init__(self, driver: Driver) -> None:
-        self.pending = bytearray()
+    def __init__(self, driver: Driver, is_for_semihosting: bool = False) -> None:
         self._driver = driver
         self._uart = driver.context.board.uart
         self._is_queued = driver.context.board.queues_input
-        self._is_for_semihosting = False
+        self._is_for_semihosting = is_for_semihosting
         self._has_settled = False
         self._is_mid_access = False
         self._may_have_room = True
@@ -40,20 +39,26 @@ class ConsoleInput:
         self._allowance, self._fed_at = _BURST, 0
         self._is_polled = False
 
+    @property
+    def pending(self) -> memoryview:
+        return self._driver.timeline.queued_input
+
+    def for_copy(self, driver: Driver) -> "ConsoleInput":
+        return ConsoleInput(driver, self._is_for_semihosting)
+
     def type(self, data: bytes) -> None:
-        self.pending += data
+        self._driver.timeline.queued_input = memoryview(bytes(self.pending) + data)
         self._patience, self._after_read, self._may_have_room = _POLL_SECONDS, NO_TRAPS, True
 
-    def clear(self) -> None:
-        self.pending.clear()
+    def start_over(self) -> None:
+        """For when the machine is at another time."""
         self._has_settled, self._allowance = False, _BURST
+        self._patience, self._after_read, self._may_have_room = _POLL_SECONDS, NO_TRAPS, True
 
     def take(self, count: int) -> bytes:
         """For a program that reads through semihosting, and so not from the serial port."""
         self._is_for_semihosting = True
-        taken = bytes(self.pending[:count])
-        del self.pending[:count]
-        return taken
+        return self._driver.timeline.take_input(count)
 
     async def instruction_hook(self) -> bool:
         """Never takes a motion's place, but must come before the traps are collected."""
@@ -126,11 +131,13 @@ class ConsoleInput:
 
         async def apply(target: Target) -> None:
             nonlocal taken
+            is_replay = bool(taken)
             if not (taken := await firmware(target).offer_input(data[:taken] or data)):
                 raise _NoRoom
+            if not is_replay:
+                timeline.take_input(taken)
 
         await timeline.change(Intervention(timeline.now, "the console received input"), apply)
-        del self.pending[:taken]
         self._allowance, self._fed_at = max(0, self._allowance - taken), timeline.now.time
         self._patience = _POLL_SECONDS
 

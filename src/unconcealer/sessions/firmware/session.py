@@ -99,7 +99,8 @@ class FirmwareSession(Session):
         if self.stop_on_fault != "none":
             driver.sentinels += [CodeSentinel(driver, self.code_guards), InterruptSentinel(driver)]
             driver.sentinels.append(UnmappedFetchSentinel(driver))
-        console_input = self.console_input if driver is self.driver else ConsoleInput(driver)
+        console_input = self.console_input
+        console_input = console_input if driver is self.driver else console_input.for_copy(driver)
         semihosting = Semihosting(driver, self.semihosting_sites, console_input)
         driver.sentinels += [EndingSentinel(driver, self.endings), semihosting, console_input]
         driver.instruction_hooks += [
@@ -149,8 +150,8 @@ class FirmwareSession(Session):
     def check_typing(self) -> None:
         """Fails if the program cannot be typed to."""
 
-    def drop_input(self) -> None:
-        self.console_input.clear()
+    def on_time_jump(self) -> None:
+        self.console_input.start_over()
 
     async def close(self) -> None:
         self._viewer.close()

@@ -8,7 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from unconcealer.causes.diagnosis import Finder
+from unconcealer.causes.parts import start_of
 from unconcealer.causes.run import Run
+from unconcealer.causes.states import machine_at
 from unconcealer.core.results import Diagnosis, Stop
 from unconcealer.sessions.chip.causes import with_dma
 from unconcealer.sessions.copies import copy_of
@@ -19,6 +21,7 @@ from unconcealer.sessions.session import Session
 
 _DAMAGE = ("out_of_bounds_write", "use_after_free", "dangling_pointer")
 _IN_A_COPY = "This happened in a copy that ran on from here; the session has not moved."
+_ON_A_FORK = "A fork's peripherals start as after a reset, so it may wait where the board does not."
 
 
 class Answer(NamedTuple):
@@ -70,20 +73,24 @@ class Inquiry:
         """Explains a crash, a hang or a loop of resets."""
         if stop.reason == "timeout":
             stop.set_state(stop.state or await state_of(driver))
+        if (stop.fault or stop.state == "crashed") and (loaded := await _loaded_crash(driver)):
+            return Answer(loaded, True)
         if gap := await gap_diagnosis(self.session, driver, stop):
             if not stop.fault or not _proves_damage(await self._of_crash(driver, stop)):
                 return Answer(gap, True)
             stop.gap = None
         if stop.reason == "reset":
             return await self._of_reset(driver, stop)
+        on_fork = [_ON_A_FORK] * bool(self.session.origin and stop.reason == "timeout")
         if stop.is_crash:
             diagnosis = await self._of_crash(driver, stop)
         elif stop.state == "stuck":
             async with self.finder(driver) as finder:
                 diagnosis = await finder.of_hang()
         else:
-            return Answer(_no_failure(stop, self.timeout), False)
+            return Answer(_no_failure(stop, self.timeout, *on_fork), False)
         diagnosis = await with_dma(self.session, driver, diagnosis)
+        diagnosis.notes += on_fork
         diagnosis.state = "crashed" if stop.is_crash else "stuck"
         return Answer(diagnosis, True)
 
@@ -113,19 +120,41 @@ def remark(summary: str, *notes: str) -> Diagnosis:
     return Diagnosis(summary=summary, chain=[], root_cause=None, notes=list(notes))
 
 
+async def _loaded_crash(driver: Driver) -> Diagnosis | None:
+    """If the fault that is being handled came with a snapshot."""
+    context = driver.context
+    async with driver.timeline.history() as history:
+        start = start_of(history)
+        if not start.snapshot:
+            return None
+        now = await context.architecture.read_fault(driver.timeline.target, context.program)
+        loaded = next(e.end for e in driver.timeline.entries if e.end.era == start.moment.era)
+        machine = await machine_at(history, loaded)
+        then = await context.architecture.read_fault(machine, context.program)
+    if not (now and then and now.pc == then.pc):
+        return None
+    diagnosis = remark(
+        f"The processor had faulted in {context.locate(then.pc).label} before the snapshot "
+        "was saved, so what led there is not in this history.",
+        "Load an earlier snapshot, or reset, and run to the fault.",
+    )
+    diagnosis.state = "crashed"
+    return diagnosis
+
+
 def _proves_damage(diagnosis: Diagnosis) -> bool:
     """An address that looks like a device's may be what was left in a pointer's place."""
     cause = diagnosis.root_cause
     return cause is not None and cause.confidence == "proven" and cause.kind in _DAMAGE
 
 
-def _no_failure(stop: Stop, timeout: float) -> Diagnosis:
+def _no_failure(stop: Stop, timeout: float, *notes: str) -> Diagnosis:
     where = stop.location.label
     outcome = f"ended in {stop.reason}"
     if stop.reason == "timeout":
         outcome = f"was still running after {timeout:g} s"
     state = f" It is {stop.state}." if stop.state else ""
     hint = "To trace a wrong value, give the variable's name as `why`."
-    diagnosis = remark(f"No crash: the program {outcome}, in {where}.{state}", hint)
+    diagnosis = remark(f"No crash: the program {outcome}, in {where}.{state}", *notes, hint)
     diagnosis.state = stop.state
     return diagnosis

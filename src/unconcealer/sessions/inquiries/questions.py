@@ -8,7 +8,7 @@ from unconcealer.core.errors import InvalidArgument
 from unconcealer.sessions.inquiries import outputs, values
 from unconcealer.sessions.inquiries.baseline import add_baseline
 from unconcealer.sessions.inquiries.inquiry import Answer, Inquiry
-from unconcealer.sessions.outcomes import run_to_failure, state_of
+from unconcealer.sessions.outcomes import run_to_failure
 
 
 class Question(NamedTuple):
@@ -46,8 +46,8 @@ async def _explain_failure(inquiry: Inquiry, old_output: str | None) -> Answer:
     session, driver = inquiry.session, inquiry.session.driver
     if driver.crash and driver.crash[0] <= session.timeline.now:
         return await inquiry.of_stop(driver, driver.crash[1])
-    if driver.last_stop and driver.last_stop.state == "stuck" and await state_of(driver) == "stuck":
-        return await inquiry.of_stop(driver, driver.last_stop)
+    if (stop := driver.present_stop) and stop.state == "stuck" and not driver.timeline.queued_input:
+        return await inquiry.of_stop(driver, stop)
     await progress.report("Running a copy on, to a failure")
     async with inquiry.going_on() as copy:
         if old_output is None:

@@ -1,15 +1,17 @@
 """Why a variable holds what it does."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
+from unconcealer.causes.parts import start_of
 from unconcealer.causes.symptoms.naming import variable_named_in
 from unconcealer.causes.symptoms.symptom import Failure
 from unconcealer.causes.symptoms.values import LARGEST_VARIABLE
 from unconcealer.core.context import parse_number
 from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.program import Extent
-from unconcealer.core.target import Machine, read_integer
+from unconcealer.core.target import Machine, Trap, read_integer
 from unconcealer.sessions.chip.causes import assumptions_of, with_dma
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.firmware.session import FirmwareSession
@@ -34,6 +36,11 @@ async def explain(inquiry: Inquiry, expression: str, expect: str | None) -> Answ
         if stop.gap:
             return await inquiry.of_stop(copy, stop)
         if inquiry.until and stop.reason != "breakpoint":
+            if await _go_back_to(copy, inquiry.until):
+                found = await _explain_here(inquiry, copy, expression, expect)
+                passed = f"at time {copy.timeline.now.time:,}, when it last reached `until`"
+                found.diagnosis.notes.insert(0, f"This is the program {passed}.")
+                return found
             found = await inquiry.of_stop(copy, stop)
             found.diagnosis.notes.insert(0, "The program did not reach `until`.")
             return inquiry.noted(copy, found._replace(has_failed=True))
@@ -75,6 +82,15 @@ async def locate(session: Session, machine: Machine, expression: str) -> tuple[E
         hint = "Name a variable, a member or an element, where it is in use."
         raise InvalidArgument(f"`{expression}` is nowhere in the machine.", hint) from None
     return Extent(expression, address or 0, size or 1, "scalar"), None
+
+
+async def _go_back_to(driver: Driver, places: Collection[int]) -> bool:
+    traps = frozenset(Trap("execute", address) for address in places)
+    async with driver.timeline.history() as history:
+        hit = await history.last_hit(traps, history.now, start_of(history).moment)
+    if hit:
+        await driver.timeline.rewind(hit)
+    return hit is not None
 
 
 async def _explain_here(

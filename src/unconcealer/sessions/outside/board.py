@@ -86,7 +86,8 @@ class BoardSession(OutsideSession):
         event = Intervention(self.timeline.now, "the debugger reset the machine", is_reset=True)
         await self.timeline.change(event, lambda target: self.board.warm_reset())
         self.driver.is_fresh, self.driver.crash = True, None
-        self.drop_input()
+        self.timeline.take_input(len(self.timeline.queued_input))
+        self.on_time_jump()
         return await self.driver.conclude_here("reset")
 
 

@@ -76,5 +76,5 @@ def _peripherals(context: ProgramContext) -> str:
         used = words_of(context.program, processor_of(context).peripherals)
         names = [u.name for u in board.units if any(0 <= at - u.address < u.size for at in used)]
         if names:
-            return f"the chip's peripherals, of which the program names {', '.join(names)}"
+            return f"the chip's peripherals, among them {', '.join(names)}"
     return "the peripherals outside the core, such as clocks, pins, timers and serial ports"

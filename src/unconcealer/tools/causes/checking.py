@@ -7,7 +7,7 @@ from unconcealer.causes.audit.auditor import Auditor
 from unconcealer.causes.audit.repetition import eventful_parts
 from unconcealer.causes.run.code import Code
 from unconcealer.core import progress
-from unconcealer.core.results import Defect, Gap, Result
+from unconcealer.core.results import Defect, Gap, Link, Result
 from unconcealer.sessions.chip.causes import assumptions_of, chip_defects
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.inquiries.inquiry import Inquiry
@@ -78,6 +78,12 @@ async def _crash(session: Session, driver: Driver) -> Defect | None:
     diagnosis, _ = await Inquiry(session, timeout=30).of_stop(driver, driver.crash[1])
     if diagnosis.gap:
         return None
+    if not diagnosis.chain:
+        (moment, stop), event = driver.crash, diagnosis.summary.removesuffix(".")
+        link = Link(
+            event=event, time=moment.time, location=stop.location, backtrace=[], evidence={}
+        )
+        diagnosis.chain.append(link)
     cause = diagnosis.root_cause
     if cause and cause.confidence == "proven":
         return Defect(**cause.model_dump(exclude={"confidence"}), count=1)
