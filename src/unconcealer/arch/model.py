@@ -76,6 +76,8 @@ class Stacking(NamedTuple):
     place: Callable[[int, int | None], int]
     """The frame's address, from `sp` and the handler's return address."""
     size: Callable[[int | None], int]
+    float_registers: tuple[str, ...] = ()
+    """Those that a longer frame holds too, once they are in use."""
 
 
 class Write(NamedTuple):
@@ -146,6 +148,8 @@ class ProcessorModel(Protocol):
     """Those that a handler must leave as it found them, where the core saves none."""
     preserved_registers: tuple[str, ...] = ()
     """Those that a function must leave as it found them."""
+    float_registers: tuple[str, ...] = ()
+    """Those that carry arguments and results, or that a function must leave as it found them."""
     frame_pointers: tuple[str, ...] = ()
     """Those that may hold a frame's address."""
     dwarf_names: tuple[str, ...] = ()
@@ -256,6 +260,12 @@ def _effects_of(
         operands.append(Operand(not effect.is_load, effect.size, *address))
         if effect.register is None:
             effects.append(Effect(slot, "add"))
+        elif (high := effect.high_register) and effect.is_load:
+            effects.append(Effect(effect.register, "copy", (slot,)))
+            effects.append(Effect(high, "copy", (slot,), formula=lambda both: both >> 32))
+        elif high:
+            pair = (effect.register, high)
+            effects.append(Effect(slot, "compute", pair, formula=lambda a, b: a | b << 32))
         elif effect.is_load:
             extension = _SIGN_EXTENSIONS[effect.size] if effect.is_signed else None
             effects.append(Effect(effect.register, "copy", (slot,), formula=extension))

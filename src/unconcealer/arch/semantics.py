@@ -31,6 +31,8 @@ class Transfer(NamedTuple):
     index_register: str | None = None
     shift: int = 0
     is_signed: bool = False
+    high_register: str | None = None
+    """For the upper word, where two registers make one operand."""
 
 
 class Meaning(NamedTuple):
@@ -80,7 +82,7 @@ def predict(decoded: Decoded, register: str, before: Registers) -> int | None:
 
 
 def _transfer_flow(transfer: Transfer, before: Registers, after: Registers, mask: int) -> Flow:
-    is_load, register, size, base, displacement, index, shift, _ = transfer
+    is_load, register, size, base, displacement, index, shift, *_ = transfer
     address = before.get(base or "", 0) + displacement + (before.get(index or "", 0) << shift)
     value = (after if is_load else before).get(register) if register else 0
     stored = None if value is None else value & ((1 << 8 * size) - 1)

@@ -1,10 +1,13 @@
 """The sentence for each kind of event, and the names of what it speaks of."""
 
+import re
+
 from unconcealer.causes.findings import Actor, Event, Fact, Memory, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.heap import Block
 from unconcealer.core.program import Extent
 
+_LONGEST_NAME = 60
 _ACCESS = "{function} {verb} {address}, which is "
 _OVERRUN = "{verb} {side} of {object} ({object_size} bytes), at offset {offset}"
 _STACK = ", and the stack grew out of its space, to {victim}"
@@ -250,6 +253,8 @@ _SENTENCES = {
     "edited": "this {part} of {function} ran before the failure",
     "under way": "this {part} of {function} was under way when the two builds' runs parted",
     "short copy": "{function} stopped just short of {variable}, which {user} reads",
+    "not finite": "{function} made the first infinity or NaN, from {operands}",
+    "float by zero": "{function} divided by zero, which made the first infinity or NaN",
     "first initialiser": "{function} begins to fill it, but nothing sets " + _UNSET,
     "nearby": "this {part} of {function} ran beside those that led to the failure",
     "new line": "this {part} of {function} first ran just before the failure",
@@ -328,12 +333,14 @@ class Wording:
         facts = {name: self._say(fact, event.step) for name, fact in event.facts.items()}
         facts["role"] = _ROLES.get(facts.get("role", ""), "the failure")
         facts.setdefault("field", f"offset {facts.get('offset')} of {facts.get('object')}")
-        function = self._function(event.step, event.depth)
+        function = facts.get("callee") or self._function(event.step, event.depth)
         is_own = self._run.lines.of_site(self._run.execution.site_of[event.step]) is not None
         part = "line" if is_own else "call"
         text = _SENTENCES[event.name].format(function=function, part=part, **facts)
         if "through" in facts:
             text += f", through {facts['through']}"
+        if "given_length" in facts:
+            text += f", having been given a length of {facts['given_length']}"
         if "change" in facts:
             change = _UNDONE[facts["change"]].format(amount=facts["amount"])
             text += f"; {change}, a copy {_OUTCOMES[facts['outcome']]}"
@@ -387,4 +394,13 @@ class Wording:
         if (placement := run.lines.place(step)) and placement.step != step:
             pc = run.execution.successor(placement.step) or pc
         scopes = run.code.own_scopes(pc)[depth:] or self._context.scopes_at(pc)
-        return scopes[0].function or f"the code at {self._context.hex(pc)}"
+        return _shortened(scopes[0].function or f"the code at {self._context.hex(pc)}")
+
+
+def _shortened(function: str) -> str:
+    """A long name from C++ loses its templates' arguments."""
+    if len(function) <= _LONGEST_NAME:
+        return function
+    while (shorter := re.sub(r"(?<!operator)(?<!operator<)<[^<>]*>", "@", function)) != function:
+        function = shorter
+    return function.replace("@", "<...>")

@@ -1,4 +1,4 @@
-"""Vendors' drivers, Arduino's cores and Rust's crates. They pass on what they are given."""
+"""Vendors' drivers and middleware, Arduino's cores and crates. They pass on what they are given."""
 
 import re
 from functools import lru_cache
@@ -13,16 +13,23 @@ _FILES = re.compile(
     r"(?:^|/)(?:stm32\w+xx_(?:hal|ll)(?!_msp|_timebase|_conf)\w*\.[ch]"  # not the user's three
     r"|core_cm\w+\.h|(?:mpu|pmu|cachel1)_armv[78]\.h|armv[78]m_(?:mpu|pmu|cachel1)\.h"
     r"|cmsis_(?:gcc|clang|armclang|os2?)\w*\.[ch]|nrfx_\w+\.[ch]|haly?/nrfy?_\w+\.h"
+    r"|arm_\w+_[fq]\d\d?\.c|arm_math\.h|dsp/\w+_functions\.h"  # CMSIS-DSP
+    r"|etl/(?:private/)?\w+\.h"  # the Embedded Template Library
     r"|nrf\d+_erratas\.h|system_nrf\w+\.c"
     r"|lib/(?:cm3|stm32/(?:common|[fghl]\d))/\w+\.c)$"  # libopencm3, wherever it was put
+    r"|(?:^|/)(?i:lwip)[^/]*/src/(?:core|api|netif|include)/"
+    r"|/os/(?:rt|nil|oslib)/(?:src|include)/ch\w*\.[ch]$|/os/common/ports/"  # ChibiOS
     r"|/libopencm3/(?:lib|include)/|/include/libopencm3/"
     r"|/\.cargo/(?:registry|git)/|/(?:registry/src|git/checkouts)/[^/]+-[0-9a-f]{16}/"  # crates
     r"|/\.?[Aa]rduino15/packages/|/\.platformio/packages/|/cores/arduino/"
     r"|(?:^|/)asm/(?:inline|lib)\.rs$"  # the part of `cortex-m` that comes prebuilt
 )
 
-ERROR_HANDLERS = ("Error_Handler", "_Error_Handler", "app_error_handler", "app_error_handler_bare")
-"""Where the code that ST and Nordic generate goes when a driver has failed."""
+ERROR_HANDLERS = (
+    *("Error_Handler", "_Error_Handler", "app_error_handler", "app_error_handler_bare"),
+    "chSysHalt",
+)
+"""Where the code that ST and Nordic generate goes when a driver has failed, and ChibiOS's."""
 
 
 @lru_cache(maxsize=4096)

@@ -18,6 +18,8 @@ class Contract(NamedTuple):
     """For a pool, whose blocks are all alike."""
     size_in_pool: Extent | None = None
     """The member that holds their size, in the struct that its first argument points to."""
+    sizes_by_pool: tuple[int, ...] = ()
+    """For each of the pools that its first argument numbers."""
     result_at: int | None = None
     """The one that says where to store the block's address. It then returns 0 for success."""
     is_indirect: bool = False
@@ -25,7 +27,7 @@ class Contract(NamedTuple):
 
     @property
     def allocates(self) -> bool:
-        return bool(self.size or self.fixed_size or self.size_in_pool)
+        return bool(self.size or self.fixed_size or self.size_in_pool or self.sizes_by_pool)
 
 
 _STANDARD = {
@@ -67,7 +69,7 @@ _BULK_ROUTINE = re.compile(
     r"_*(?:aeabi_)?(?:mem(?:cpy|move|set|clr)\d?|w?st[rp][nl]?(?:cpy|cat)|bzero)(?:_chk)?"
 )
 _TOOLCHAIN_FILE = re.compile(
-    r"(?:^|/)(?:newlib|libgloss|picolibc|libgcc|libstdc\+\+-v3|compiler-rt|musl|rustc|include/c\+\+"
+    r"(?:^|/)(?:newlib|libgloss|picolibc|libgcc|libstdc\+\+(?:-v3)?|compiler-rt|musl|rustc|include/c\+\+"
     r"|library/(?:core|alloc)/src|compiler_builtins-[\d.]+|library/compiler-builtins"
     r"|[\w.]+-(?:none-eabi|unknown-elf)/include)/"
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from unconcealer.arch.alternatives import Alternative
-from unconcealer.arch.cortex_m import alternatives, alu, configuration, lines, scs, thumb
+from unconcealer.arch.cortex_m import alternatives, alu, configuration, lines, scs, thumb, vfp
 from unconcealer.arch.cortex_m.exceptions import (
     BASIC_FRAME,
     CORE_REGISTERS,
@@ -58,6 +58,7 @@ class CortexMModel(ProcessorModel):
     register_bits = 32
     mask_registers: tuple[str, ...] = ("primask", "basepri", "faultmask")
     preserved_registers = tuple(f"r{number}" for number in range(4, 12))
+    float_registers = (*vfp.SINGLES, "fpscr")
     frame_pointers = ("r7", "r11")
     dwarf_names = CORE_REGISTERS
     entry = Semantics(
@@ -78,6 +79,7 @@ class CortexMModel(ProcessorModel):
         is_return=lambda address: address >> 8 == 0xFFFFFF,
         place=lambda sp, code: sp - _frame_size(code) & ~7,
         size=_frame_size,
+        float_registers=(*vfp.SINGLES[:16], "fpscr"),
     )
 
     def describe(self, sites: Sequence[Site]) -> list[Semantics]:

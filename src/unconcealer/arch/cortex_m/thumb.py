@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 import capstone
 
-from unconcealer.arch.cortex_m import alu
+from unconcealer.arch.cortex_m import alu, vfp
 from unconcealer.arch.semantics import Assign, Decoded, Meaning, Transfer, assemble
 from unconcealer.core.dataflow import Instruction, InstructionKind, Operation
 
@@ -53,7 +53,7 @@ def is_relative(code: bytes) -> bool:
 def _decode(code: bytes, address: int) -> Decoded:
     for decoder in (_capstone_v7, _capstone):
         for _, size, mnemonic, operands in decoder.disasm_lite(code, address, 1):
-            meaning = _meaning(mnemonic.split(".")[0], operands, address, size)
+            meaning = _meaning(mnemonic, operands, address, size)
             return assemble(address, code[:size], f"{mnemonic} {operands}", meaning)
     size = 4 if len(code) == 4 and code[1] >= 0xE8 else 2
     return assemble(address, code[:size], "(undefined)", Meaning(kind="invalid"))
@@ -88,7 +88,8 @@ def _immediate(text: str) -> int | None:
     return int(match[1], 0) if match else None
 
 
-def _meaning(name: str, operands: str, address: int, size: int) -> Meaning:
+def _meaning(mnemonic: str, operands: str, address: int, size: int) -> Meaning:
+    name = mnemonic.split(".")[0]
     registers, immediate = tuple(_registers(operands)), _immediate(operands)
     if name in ("bl", "blx"):
         link = Assign("lr", "link", constant=(address + size) | 1)
@@ -118,9 +119,9 @@ def _meaning(name: str, operands: str, address: int, size: int) -> Meaning:
         return Meaning((Assign(first.removesuffix("_max"), "copy", (second,)),))
     if name == "udf":
         return Meaning(kind="invalid")
-    if name in ("vcmp", "vcmpe"):
-        return Meaning((Assign("flags", "compare", registers),))
-    if not registers or name in ("pld", "pli", "vmrs", "vmsr"):
+    if name.startswith("v"):
+        return vfp.meaning(mnemonic, registers, operands)
+    if not registers or name in ("pld", "pli"):
         return Meaning()
     return _arithmetic(name, registers, operands, address)
 
@@ -139,7 +140,7 @@ def _arithmetic(name: str, registers: tuple[str, ...], operands: str, address: i
     scale = 1 << (_immediate(operands) or 0) if ", lsl #" in operands else 1
     if name == "adr" or ("pc" in sources[:1] and name in ("add", "addw") and len(sources) == 1):
         operation, sources, constant = "add", (), (address + 4 & ~3) + constant
-    elif name in ("mov", "movw", "vmov") and not is_shifted:
+    elif name in ("mov", "movw") and not is_shifted:
         operation = "copy" if sources else "add"
     elif name == "mvn" and not sources:
         operation, constant = "add", ~constant & 0xFFFFFFFF
@@ -183,9 +184,8 @@ def _single_transfer(name: str, width: str, operands: str, address: int) -> Mean
     for position, register in enumerate(data):
         at = offset + position * size + (address + 4 & ~3) * (base == "pc")
         pointer, offset_by = None if base == "pc" else base, next(iter(index), None)
-        effects.append(
-            Transfer(is_load, register, size, pointer, at, offset_by, shift, "ldrs" in name)
-        )
+        transfer = Transfer(is_load, register, size, pointer, at, offset_by, shift, "ldrs" in name)
+        effects.append(_in_halves(transfer))
     if match[3] or post_increment is not None:
         effects.append(Assign(base, "add", (base,), post_increment or offset))
     return Meaning(tuple(effects), _kind_of_load(is_load, data, base))
@@ -199,12 +199,17 @@ def _multiple_transfer(name: str, operands: str) -> Meaning:
     total = size * len(data)
     descends = "push" in name or name.endswith("db")
     effects: list[Assign | Transfer] = [
-        Transfer(is_load, register, size, base, position * size - total * descends)
+        _in_halves(Transfer(is_load, register, size, base, position * size - total * descends))
         for position, register in enumerate(data)
     ]
     if "!" in pointer or not pointer:
         effects.append(Assign(base, "add", (base,), -total if descends else total))
     return Meaning(tuple(effects), _kind_of_load(is_load, data, base))
+
+
+def _in_halves(transfer: Transfer) -> Transfer:
+    low, *high = vfp.singles([transfer.register or ""])
+    return transfer._replace(register=low, high_register=high[0]) if high else transfer
 
 
 def _kind_of_load(is_load: bool, data: list[str], base: str) -> InstructionKind:

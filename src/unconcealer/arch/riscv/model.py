@@ -46,6 +46,7 @@ class RiscVModel(ProcessorModel):
         *(f"{kind}{number}" for kind, count in (("a", 8), ("t", 7)) for number in range(count)),
         "ra",
     )
+    float_registers = (*(f"fa{n}" for n in range(8)), *(f"fs{n}" for n in range(12)))
     frame_pointers = ("s0",)
     dwarf_names = decoder.REGISTERS
     entry = Semantics(

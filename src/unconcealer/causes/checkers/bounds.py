@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from unconcealer.causes.checkers.inspection import Inspection, SlicedAccess
-from unconcealer.causes.checkers.leads import has_leapt, steering
+from unconcealer.causes.checkers.leads import has_leapt, overlong_call, steering
 from unconcealer.causes.checkers.races import is_kernels
 from unconcealer.causes.checkers.stacks import is_on_software_stack
 from unconcealer.causes.checkers.traversals import Traversal
-from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
+from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.heap import Block
 from unconcealer.causes.run.provenance import Pointer
@@ -73,12 +73,18 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             "address": Value(address),
             "victim": Memory(address, size, pointer.frame),
         }
+        event = blamed = Event("overrun" if sliced.is_store else "over-read", sliced.step, facts)
+        if overlong := overlong_call(inspection, sliced.use, overrun):
+            call, length = overlong
+            told: Facts = {"callee": Actor(call.start + 1), "given_length": length}
+            blamed = Event(event.name, call.start, facts | told)
         yield Finding(
             "out_of_bounds_write" if sliced.is_store else "out_of_bounds_read",
-            Event("overrun" if sliced.is_store else "over-read", sliced.step, facts),
+            blamed,
             sliced.node,
             broken_at=sliced.step,
             is_certain=sliced.is_store and not (is_doubtful or traversal.clears_rest()),
+            support=[event] * bool(overlong),
             leads={"bound": steering(inspection, sliced.use)},
         )
 

@@ -1,18 +1,21 @@
 """From a step that broke a rule to the values and the calls that made it do so."""
 
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from unconcealer.arch.model import Place
 from unconcealer.causes.checkers.inspection import Inspection
+from unconcealer.causes.dependences import Node
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import Use
 from unconcealer.causes.run.heap import Block
+from unconcealer.core.program import Extent, SourceLine
 
 _SHARED_WRAPPER = 3  # places that call it
 _FAR = 1 << 20
-_LONGEST_TRAIL = 30
+_LONGEST_TRAIL, _DEEPEST_CALL = 30, 8
+_STEERING = 300  # nodes
 _INLINED = 12  # steps to either side of a call
 
 
@@ -30,6 +33,43 @@ def steering(inspection: Inspection, use: Use) -> list[Definition]:
         places = [(step, place) for place in (*operand.base, operand.index_register) if place]
     found = [producer for at, place in places for producer in graph.producers(at, place)]
     return [*found, *filter(None, [graph.decision(step)])]
+
+
+def overlong_call(
+    inspection: Inspection, use: Use, buffer: Extent
+) -> tuple[Activation, int] | None:
+    """A call into another file that was given the buffer, and next to it too great a length."""
+    run, end = inspection.run, buffer.address + buffer.size
+    access, placement = run.execution.access(*use), run.lines.place(use.step)
+    if (
+        not access
+        or not placement
+        or access.address + access.size <= end
+        or not run.code.model.has_null
+    ):
+        return None
+    for call in reversed([*islice(run.calls.at(placement.step).thread(), _DEEPEST_CALL)]):
+        line = run.lines.of_site(run.execution.site_of[call.start]) if call.kind != "root" else None
+        if not isinstance(line, SourceLine) or not isinstance(placement.line, SourceLine):
+            continue
+        given = [run.flow.read(call.start + 1, register) for register in run.code.arguments]
+        for position, (start, length) in enumerate(pairwise(given), 1):
+            if line.file == placement.line.file or not (start and length and buffer.covers(start)):
+                continue
+            room, unit = end - start, max(buffer.element_size, 1)
+            is_told_room = any(
+                n and room - unit <= n * scale <= room for n in given for scale in (1, unit)
+            )
+            is_within = access.address - start < length * unit < _FAR
+            if is_within and not is_told_room and _is_steered_by(inspection, use, call, position):
+                return call, length
+    return None
+
+
+def _is_steered_by(inspection: Inspection, use: Use, call: Activation, position: int) -> bool:
+    seeds = [Node(found) for found in steering(inspection, use)]
+    given = arguments(inspection, call, (position,))
+    return any(node.definition in given for node in inspection.graph.slice(seeds, _STEERING))
 
 
 def has_leapt(inspection: Inspection, use: Use, start: int) -> bool:

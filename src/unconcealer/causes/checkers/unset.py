@@ -121,6 +121,7 @@ def _unset_registers(inspection: Inspection) -> Iterator[Finding]:
             writer is reader
             or reader.kind != "call"
             or register in ("pc", "sp", "flags", *code.model.fixed_registers)
+            or register in code.model.float_registers
         ):
             continue
         if writer.start > reader.start:  # a callee: it may give a result, or restore a register

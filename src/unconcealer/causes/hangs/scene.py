@@ -1,6 +1,7 @@
 """What a machine that has not crashed shows."""
 
 import contextlib
+import re
 from dataclasses import dataclass, field
 
 from unconcealer.arch.model import InterruptLine, Place
@@ -11,6 +12,7 @@ from unconcealer.causes.run.code import Code
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.chip import ChipTarget, Peripherals
 from unconcealer.core.errors import MemoryFault, Unsupported
+from unconcealer.core.firmware import FirmwareMachine
 from unconcealer.core.history import History, Moment
 from unconcealer.core.program import Segment
 from unconcealer.core.target import Machine, Registers
@@ -18,6 +20,7 @@ from unconcealer.runtimes.rtos import kernel_of, name_of_object
 from unconcealer.runtimes.rtos.kernel import Kernel, Task
 
 _DEEPEST, _MOST_RAM = 32, 1 << 20
+_FLOAT = re.compile(r"(?:s|f[tsa])\d+")
 
 
 @dataclass
@@ -38,6 +41,8 @@ class Scene:
     object_names: dict[int | None, str | None] = field(default_factory=dict)
     samples: dict[Moment, Registers | None] = field(default_factory=dict)
     """Registers that the record does not show. None until the machine has been asked."""
+    sampled_floats: set[str] = field(default_factory=set)
+    """A machine gives these only when they are named."""
 
     @classmethod
     async def of(cls, code: Code, machine: Machine, since: int) -> "Scene":
@@ -67,11 +72,21 @@ class Scene:
         """Those that a judgement has asked for. False if there are none."""
         wanted = sorted(at for at, sample in self.samples.items() if sample is None)
         for at in wanted:
-            self.samples[at] = await (await history.visit(at)).read_registers()
+            machine = await history.visit(at)
+            sample = dict(await machine.read_registers())
+            if self.sampled_floats and isinstance(machine, FirmwareMachine):
+                sample |= await machine.read_named_registers(sorted(self.sampled_floats))
+            self.samples[at] = sample
         return bool(wanted)
 
     def read(self, run: Run, step: int, place: Place) -> int | None:
         if (value := run.flow.read(step, place)) is not None or isinstance(place, int):
             return value
+        if _FLOAT.fullmatch(place) and place not in (
+            *run.execution.record.registers,
+            *self.sampled_floats,
+        ):
+            self.sampled_floats.add(place)
+            self.samples = dict.fromkeys(self.samples)
         sample = self.samples.setdefault(run.execution.moment(step), None)
         return sample.get(place) if sample and sample["pc"] == run.execution.pc(step) else None

@@ -49,7 +49,8 @@ class Dataflow:
                 for register, showing in _shown_by(site, self._mask):
                     self._showings[register][number] = showing
         stacking = execution.model.stacking
-        self._stacked = {*stacking.registers, "sp"} if stacking else set()
+        self._floats = set(stacking.float_registers if stacking else ())
+        self._stacked = {*stacking.registers, "sp", *self._floats} if stacking else set()
         self._switches: list[int] = []
         self._exit_of: dict[int, int] = {}
         self._entry_of = np.full(len(execution.site) if stacking else 0, -1, np.int32)
@@ -198,6 +199,8 @@ class Dataflow:
             if count > 1:
                 start = self.read(first, effect.target)
                 return None if start is None else start + count * effect.constant & mask
+        if self._execution.semantics(step).condition and self.outcome(step) is None:
+            return None  # the register may as well have kept what it held
         values = []
         for source in effect.sources:
             if (value := self.read(step, source)) is None:
@@ -214,6 +217,8 @@ class Dataflow:
             position = bisect_left(writers, step)
             writer = writers[position - 1] if position else -1
             if is_stacked and (count := bisect_left(self._switches, step)):
+                if register in self._floats and self._switches[count - 1] > writer:
+                    break  # no effect shows it being popped
                 writer = max(writer, self._switches[count - 1])
             if writer < 0:
                 break

@@ -208,6 +208,9 @@ class Heap:
             size = self._held_at(call.start, pool + member.address, member.size)
             loaded = self._code.program.loaded(pool + member.address, member.size) or b""
             return size or int.from_bytes(loaded, "little") or None
+        if table := contract.sizes_by_pool:
+            number = self._argument(call, 0)
+            return table[number] if number is not None and number < len(table) else None
         factors = [self._argument(call, position) for position in contract.size]
         sizes = [factor for factor in factors if factor is not None]
         size = math.prod(sizes) if len(sizes) == len(factors) else None

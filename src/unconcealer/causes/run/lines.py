@@ -143,6 +143,8 @@ class Lines:
         if span and self._is_early_constant(site, span):
             span = self._code.program.debug.line_near(span.end) or span
         elif span and self._is_late_result(site, span):
+            if begun := self._code.own_statements(span.start):
+                return begun[-1]
             span = self._code.program.debug.line_at(span.start - 1) or span
         if span and self._code.is_library(span.start):
             return next((scope.source for scope in self._code.own_scopes(span.start)), None)
@@ -151,7 +153,8 @@ class Lines:
     def _is_late_result(self, site: int, span: LineSpan) -> bool:
         """GCC counts the last step in working out a function's result to its closing brace."""
         code, effects = self._code, self._execution.sites[site].effects
-        is_result = any(e.target in code.arguments[:1] and e.operation != "copy" for e in effects)
+        results = (*code.arguments[:1], *code.model.float_registers)
+        is_result = any(e.target in results and e.operation != "copy" for e in effects)
         is_brace = span.column == 1 and not span.is_statement
         return is_result and is_brace and not code.is_entry_point(span.start)
 

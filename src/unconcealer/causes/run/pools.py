@@ -55,10 +55,10 @@ class _Search:
             if result and not (is_short and self._is_fresh(call, result)):
                 return {}
             blocks += [(call, result)] if result else []
-        keepers = Counter(filter(None, (self._keeper(call, block) for call, block in blocks)))
+        keepers = [*filter(None, (self._keeper(call, block) for call, block in blocks))]
         if not keepers:
             return {}
-        (releaser, position), _ = keepers.most_common(1)[0]
+        (releaser, position), _ = Counter(keepers).most_common(1)[0]
         if releaser == function or any(map(self._code.is_library, (function, releaser))):
             return {}
         contract = self._contract(blocks, releaser, position)
@@ -130,16 +130,29 @@ class _Search:
             if is_set and all(0 < size < 1 << 20 for size in sizes):
                 varieties[number] = len(sizes)
         if varieties:  # the other may be an alignment
-            return Contract(size=(max(varieties, key=varieties.__getitem__),))
-        given = (
-            read(call.start + 1, arguments[position]) for call in self._calls.of(releaser)[:64]
-        )
+            number = max(varieties, key=varieties.__getitem__)
+            exceeded = sum(self._is_exceeded(call, block, number) for call, block in blocks)
+            is_pools_number = 2 * exceeded > len(blocks)
+            return None if is_pools_number else Contract(size=(number,))
+        releases = self._calls.of(releaser)[:64]
+        if position and len({read(call.start + 1, arguments[0]) for call in releases}) > 1:
+            releases = []  # it serves several pools, whose blocks differ in size
+        given = (read(call.start + 1, arguments[position]) for call in releases)
         addresses = sorted({*filter(None, given), *(block for _, block in blocks)})
         spacing = min((later - earlier for earlier, later in pairwise(addresses)), default=None)
         if not spacing:
             return None
         kept = sum(self._keeps_contents(call, block, spacing) for call, block in blocks)
         return Contract(fixed_size=spacing) if 2 * kept <= len(blocks) else None
+
+    def _is_exceeded(self, call: Activation, block: int, argument: int) -> bool:
+        """Whether the caller goes on to fill more than that argument would allow."""
+        size = self._flow.read(call.start + 1, self._code.arguments[argument]) or 0
+        beyond = range(block + size, block + size + 2 * self._code.word_size)
+        rows = self._execution.rows_at(beyond, call.end + 1, call.end + _LOOKAHEAD, True)
+        writers = (self._calls.at(step) for step in self._execution.rows.steps[rows].tolist())
+        allocator = self._calls.entry_point(call)
+        return any(allocator not in map(self._calls.entry_point, w.thread()) for w in writers)
 
     def _keeps_contents(self, call: Activation, block: int, size: int) -> bool:
         """Whether the program reads what it held before, as it does of a task off a ready list."""

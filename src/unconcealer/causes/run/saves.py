@@ -41,7 +41,7 @@ class Saves:
         if self._execution.operand(Use(restore.step, slot)).base != ("sp",):
             return None
         for store in flow.stores(restore.step, slot)[:1]:
-            is_same = flow.effect(flow.stored_by(store)).sources == (effect.target,)
+            is_same = effect.target in flow.effect(flow.stored_by(store)).sources
             if is_same and self._calls.at(store.step) is self._calls.at(restore.step):
                 return store.step
         return None

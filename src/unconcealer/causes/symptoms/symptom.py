@@ -38,6 +38,7 @@ class Failure:
     register: str | None = None
     """That holds the variable, if memory does not."""
     value: int | None = None
+    as_float: float | None = None
     mismatch: tuple[str, str] | None = None
     """What it holds, and what it should, as its type has them written."""
     is_expected: Callable[[int], bool] | None = None

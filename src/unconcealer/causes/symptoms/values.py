@@ -1,5 +1,6 @@
 """A variable whose value the user doubts."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -8,6 +9,7 @@ from unconcealer.causes.findings import Event, Facts, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.diversions import Diversions
 from unconcealer.causes.run.execution import MemoryAccess, Use
+from unconcealer.causes.symptoms.infinities import first_infinity
 from unconcealer.causes.symptoms.jumps import trail_of_memory
 from unconcealer.causes.symptoms.symptom import Failure, Symptom
 from unconcealer.causes.trails import is_initialising
@@ -28,6 +30,8 @@ def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> S
         "value": Value(value, size),
     }
     event = Event("value" if size <= 8 else "large value", last, facts)
+    if failure.as_float is not None:
+        facts["value"] = f"{failure.as_float:.{7 if size == 4 else 16}g}"
     if failure.mismatch:
         facts["actual"], facts["expected"] = failure.mismatch
         event = Event("unexpected value", last, facts)
@@ -45,7 +49,10 @@ def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> S
         span = range(variable.address, variable.address + size)
         seeds += skipping_tests(run, graph, trail.nodes[0], span)
     probe = Probe(run.execution.record.last.address, variable.address, variable.size)
-    return Symptom(event, kind, trails=[trail], seeds=seeds, probe=probe)
+    symptom = Symptom(event, kind, trails=[trail], seeds=seeds, probe=probe)
+    if not math.isfinite(failure.as_float or 0):
+        symptom.findings += filter(None, [first_infinity(run, graph, trail.nodes[0])])
+    return symptom
 
 
 def skipping_tests(run: Run, graph: Graph, end: Node, span: range = range(0)) -> Iterator[Node]:

@@ -117,8 +117,10 @@ async def _diagnose(
         value = (await machine.read_registers())[failure.register] % (1 << 8 * size)
     else:
         value = await read_integer(machine, variable.address, size)
+    encoding = await encoding_of(inquiry.session, machine, variable._replace(size=size))
+    if encoding.kind == "float":
+        failure = replace(failure, as_float=float(encoding.shown(value)))
     if expected is not None:
-        encoding = await encoding_of(inquiry.session, machine, variable._replace(size=size))
         if encoding.holds(value, expected):
             summary = f"`{variable.name}` is {expect}, as expected."
             return Answer(remark(summary, *assumptions_of(driver)), False)

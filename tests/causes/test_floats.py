@@ -1,0 +1,45 @@
+"""Floats, with an FPU and without."""
+
+import pytest
+
+from support.selection import quick_among
+
+full = pytest.mark.full
+
+
+@pytest.fixture
+def started(debugger, build):
+    def start(platform, optimise, case):
+        flags = (f"-DCASE={case}", "-Wl,-usqrtf", "-lm")
+        debugger.start(built := build("history/floats.c", platform, optimise, flags))
+        return built
+
+    return start
+
+
+@pytest.mark.parametrize("optimise", quick_among(["-Og", "-O2"], "-O2"))
+@pytest.mark.parametrize("platform", quick_among(["m4", "m3", "rv32"], "m4"))
+@pytest.mark.parametrize("case", quick_among(["DIVISION", "ROOT", "WIDE_DIVISION"], "DIVISION"))
+def test_the_first_infinity_is_named(debugger, started, platform, optimise, case):
+    built = started(platform, optimise, case)
+    variable = "wide" if case == "WIDE_DIVISION" else "level"
+    cause = debugger.build_causal_chain(why=variable, until="report")["root_cause"]
+    assert (cause["kind"], cause["location"]["line"]) == ("not_finite", built.line(case))
+
+
+@pytest.mark.parametrize("platform", quick_among(["m4", "m7", "f4", "m3"], "m4"))
+def test_a_sound_float_has_no_cause_and_is_shown_as_a_number(debugger, started, platform):
+    started(platform, "-Og", "SOUND")
+    found = debugger.build_causal_chain(why="level", until="report")
+    assert found["root_cause"] is None
+    assert "holds 3.4722" in found["summary"]
+
+
+@full
+@pytest.mark.parametrize("platform", ["m4", "f4"])
+@pytest.mark.parametrize("case", ["NO_CONVERGENCE", "ABSORBED"])
+def test_a_loop_whose_floats_have_stopped_changing_is_stuck(debugger, started, platform, case):
+    built = started(platform, "-O2", case)
+    found = debugger.build_causal_chain()
+    assert found["state"] == "stuck"
+    assert built.line(case) in [each["location"]["line"] for each in found["suspects"]]
