@@ -10,6 +10,7 @@ REASONS = {
     "LOCAL": "handlers have had that stack since the scheduler started",
     "NO_QUEUE": "`queue`, which was never set",
     "SMALL_STACK": "the stack grew out of its space",
+    "NO_ROOM": "xTaskCreate found no room for 8000 bytes",
 }
 
 

@@ -116,7 +116,7 @@ class Methods(Caller):
         return await self._forward("step_over", Stepped, locals())
 
     async def step_out(self, session: str | None = None, frame: int = 0) -> Stepped:
-        """Run until the current function or interrupt handler has returned."""
+        """Run until the current function or interrupt handler has returned, and give its result."""
         return await self._forward("step_out", Stepped, locals())
 
     async def halt(self, session: str | None = None) -> Stop:

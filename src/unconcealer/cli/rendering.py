@@ -19,6 +19,7 @@ from unconcealer.tools.session.breakpoints import BreakpointSet
 from unconcealer.tools.session.console import Console
 from unconcealer.tools.session.looking import Backtrace, Evaluated, Listing, Memory, TypedValue
 from unconcealer.tools.session.reloading import Reloaded
+from unconcealer.tools.session.running import Stepped
 from unconcealer.tools.session.sessions import Started
 from unconcealer.tools.session.source import Excerpt
 from unconcealer.tools.tool import Tool
@@ -57,6 +58,8 @@ def render(result: Result, sources: Sources) -> Iterator[Text]:
                 yield labelled(f"{point.kind} {point.number} is deleted", "yellow", point.reason)
         case Stop():
             yield from _stop(result, page)
+            if isinstance(result, Stepped) and result.returned:
+                yield labelled("returned", "bold", plain(result.returned))
         case Diagnosis():
             yield from page.diagnosis(result)
         case Writes():

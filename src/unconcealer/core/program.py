@@ -74,6 +74,14 @@ class Extent(NamedTuple):
         return self.address <= address and address + size <= self.address + self.size
 
 
+class ResultType(NamedTuple):
+    """Of a function that returns a number or a pointer."""
+
+    kind: Literal["signed", "unsigned", "float", "pointer"]
+    size: int
+    enumerators: Mapping[int, str] = {}
+
+
 class UnwindRule(NamedTuple):
     """How to find the caller's registers. Registers go by their DWARF numbers."""
 
@@ -140,6 +148,10 @@ class DebugInfo:
         They go by paths such as `a.b` and `c[0].d`, the whole by "". Their addresses are offsets.
         """
         return {}
+
+    def result_of(self, pc: int) -> ResultType | None:
+        """Of the real function there."""
+        return None
 
     def local_names(self, pc: int) -> set[str]:
         """Those that hide a global at `pc`."""

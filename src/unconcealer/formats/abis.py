@@ -9,6 +9,7 @@ _RISCV = (
     *(*(f"a{n}" for n in range(8)), *(f"s{n}" for n in range(2, 12)), "t3", "t4", "t5", "t6"),
 )
 _XTENSA = ("pc", *[""] * 63, "a0", "sp", *(f"a{n}" for n in range(2, 16)))
+_ARM_HARD_FLOAT, _RISCV_FLOAT_ABI = 0x400, 6  # flags
 
 # Or GDB could take it for an Arm with no exception frames.
 _M_PROFILE = (
@@ -45,6 +46,14 @@ ABIS = {
     "riscv64": Abi(243, 8, Status(376, 32, 112, _RISCV), zero_registers=("zero",)),
     "xtensa": Abi(94, 4, Status(588, 24, 72, _XTENSA)),
 }
+
+
+def float_result_registers(elf: bytes, size: int) -> list[str]:
+    """By the flags in its header. Empty if such a float comes back as an integer does."""
+    (flags,) = struct.unpack_from("<I", elf, 48 if elf[4] == 2 else 36)
+    if architecture_of(elf) == "cortex-m":
+        return ["s0", "s1"][: size // 4] if flags & _ARM_HARD_FLOAT else []
+    return ["fa0"] if size <= 2 * (flags & _RISCV_FLOAT_ABI) else []
 
 
 def architecture_of(elf: bytes) -> str | None:

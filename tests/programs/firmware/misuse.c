@@ -3,12 +3,13 @@
 
 #include "kernel.h"
 
-enum { RETURNS, IN_HANDLER, NO_QUEUE, SMALL_STACK, LOCAL };
+enum { RETURNS, IN_HANDLER, NO_QUEUE, SMALL_STACK, LOCAL, NO_ROOM };
 
 volatile int sink, *queue;
 int *volatile *volatile settings;
 static task record;
 void osMessagePut(volatile int *to);
+int xTaskCreate(size_t stack_bytes);
 
 NOINLINE void vAssertCalled(void) { for (;;) ; }
 NOINLINE void prvTaskExitError(void) { vAssertCalled(); }
@@ -65,6 +66,11 @@ int main(void)
     sink = (int)malloc(256);
     create(&record, "work", work, 1, malloc(WORDS * sizeof(uintptr_t)));
     record.pxTopOfStack[13] = (uintptr_t)prvTaskExitError;
+    if (SCENARIO == NO_ROOM) {
+        sink = xTaskCreate(9000);
+        xTaskCreate(8000); /* NO_ROOM */
+        osMessagePut(queue);
+    }
     if (SCENARIO == LOCAL) {
         int *volatile outputs[24];
         for (int n = 0; n < 24; n++)
@@ -83,4 +89,15 @@ NOINLINE void osMessagePut(volatile int *to)
     if (*(volatile uint32_t *)0xE000ED04 & 0xFF)
         vAssertCalled();
     *to = 1;
+}
+
+NOINLINE void *pvPortMalloc(size_t size)
+{
+    static uint32_t heap[64];
+    return size <= sizeof heap ? heap : NULL;
+}
+
+NOINLINE int xTaskCreate(size_t stack_bytes)
+{
+    return (queue = pvPortMalloc(stack_bytes)) != NULL;
 }

@@ -33,7 +33,8 @@ from unconcealer.core.results import Defect
 _CHECKERS: tuple[Checker, ...] = (
     *(lifetimes.check, block_bounds.check, stacks.check, bounds.check, frames.check),
     *(races.check, tears.check, clobbers.check, decisions.check, strings.check),
-    *(habits.unguarded_updates, habits.full_stacks, refusals.blocking_in_handler, returns.check),
+    *(habits.unguarded_updates, habits.full_stacks, returns.check),
+    *(refusals.blocking_in_handler, refusals.ignored_shortage),
 )
 _ONLY_IF_CERTAIN = ("lost update", "lost count", "wiped flag", "torn", "overrun")
 _PLAIN_ALLOCATION = 40  # steps

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from unconcealer.causes.checkers.inspection import Inspection
+from unconcealer.causes.checkers.races import is_kernels
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Value
 from unconcealer.causes.run import Run
@@ -12,6 +13,7 @@ from unconcealer.causes.symptoms.symptom import Symptom
 from unconcealer.causes.trails import Trail
 
 _DEEPEST = 6  # functions that pass a status on
+_LOOKAHEAD = 200  # steps
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
@@ -19,6 +21,23 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         yield from _bad_status(inspection)
         yield from _call_in_handler(inspection)
     yield from blocking_in_handler(inspection)
+    if inspection.failure.reason not in ("value", "output"):
+        yield from ignored_shortage(inspection)
+
+
+def ignored_shortage(inspection: Inspection) -> Iterator[Finding]:
+    """A kernel had no memory for a task or the like, and the program never looked at its answer."""
+    run, result = inspection.run, inspection.run.code.arguments[0]
+    for allocation, size in run.heap.failures if run.code.kernel else ():
+        own = run.lines.place(allocation.start)
+        call = run.calls.started_at(own.step) if own else None
+        if not (call and call is not allocation and call.has_returned):
+            continue
+        later = range(call.end + 1, call.end + _LOOKAHEAD)
+        if is_kernels(run, allocation.start) and not run.execution.reads_first(later, result):
+            facts: Facts = {"callee": Actor(call.start + 1), "bytes": size}
+            event = Event("no memory", call.start, facts)
+            yield Finding("out_of_memory", event, None, call.start, is_certain=True)
 
 
 def blocking_in_handler(inspection: Inspection) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -144,6 +145,17 @@ class Execution:
         order, starts = self._by_site
         steps: NDArray[np.intp] = order[starts[site] : starts[site + 1]]
         return steps
+
+    def reads_first(self, steps: Iterable[int], register: str) -> bool:
+        """Whether these steps read the register before they write it."""
+        for step in takewhile(self.last.__ge__, steps):
+            _, effects, operands, _ = self.semantics(step)
+            inputs = (*(effect.sources for effect in effects), *(o.base for o in operands))
+            if any(register in places for places in inputs):
+                return True
+            if any(effect.target == register for effect in effects):
+                return False
+        return False
 
     def operand(self, use: Use) -> Operand:
         return self.semantics(use.step).operands[use.slot]

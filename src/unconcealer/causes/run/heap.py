@@ -87,6 +87,8 @@ class Heap:
         self.blocks = list(older)
         """Oldest first."""
         self.releases: list[Release] = []
+        self.failures: list[tuple[Activation, int]] = []
+        """The allocations that gave null, with the sizes that were asked for."""
         self.operations: list[Activation] = []
         """The calls to allocators from outside them."""
         self._made: dict[Activation, Block] = {}
@@ -237,6 +239,8 @@ class Heap:
                 self.releases.append(
                     Release(call, contract, address, old, ledger.newest.get(address))
                 )
+        if result == 0 and size:
+            self.failures.append((call, size))
         if result:
             block = Block(result, size, call, contract, previous=old)
             ledger.live[result] = ledger.newest[result] = self._made[call] = block

@@ -5,8 +5,8 @@ block afresh, and wants nothing of what it held. A container, by contrast, gives
 """
 
 from collections import Counter
-from collections.abc import Container, Iterable
-from itertools import pairwise, takewhile
+from collections.abc import Container
+from itertools import pairwise
 
 import numpy as np
 
@@ -69,7 +69,9 @@ class _Search:
         sp = self._flow.read(call.start, "sp") or 0
         if not self._code.is_ram(block) or block % 4 or 0 <= block - sp < 4096:
             return False
-        if not self._is_read(range(call.end + 1, call.end + _LOOKAHEAD), self._code.arguments[0]):
+        if not self._execution.reads_first(
+            range(call.end + 1, call.end + _LOOKAHEAD), self._code.arguments[0]
+        ):
             return False  # no result, but what a function happened to leave in the register
         given = [self._flow.read(call.start + 1, register) for register in self._code.arguments[:2]]
         if block in given and self._comes_from_argument(call):
@@ -163,15 +165,6 @@ class _Search:
         return any(store.step < call.start for store in stores)
 
     def _is_passed(self, call: Activation, register: str) -> bool:
-        return self._is_read(self._calls.own_steps(call, call.start + 1, call.end), register)
-
-    def _is_read(self, steps: Iterable[int], register: str) -> bool:
-        """Whether these steps read the register before they write it."""
-        for step in takewhile(self._execution.last.__ge__, steps):
-            _, effects, operands, _ = self._execution.semantics(step)
-            inputs = (*(effect.sources for effect in effects), *(o.base for o in operands))
-            if any(register in places for places in inputs):
-                return True
-            if any(effect.target == register for effect in effects):
-                return False
-        return False
+        return self._execution.reads_first(
+            self._calls.own_steps(call, call.start + 1, call.end), register
+        )

@@ -17,6 +17,7 @@ from unconcealer.core.program import (
     Extent,
     LineSpan,
     Pointee,
+    ResultType,
     Scope,
     SourceLine,
     UnwindRule,
@@ -201,6 +202,11 @@ class Dwarf(DebugInfo):
             variable = self._variables.get(address) if self.globals_at(address) else None
             self._members[address] = types.members(types.type_of(variable)) if variable else {}
         return self._members[address]
+
+    @_unknown_if_damaged
+    def result_of(self, pc: int) -> ResultType | None:
+        unit = self._unit_at(pc)
+        return next(map(types.result_of, unit.blocks_at(pc)), None) if unit else None
 
     @_unknown_if_damaged
     def local_names(self, pc: int) -> set[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from elftools.dwarf.die import DIE
 
-from unconcealer.core.program import Extent, Pointee
+from unconcealer.core.program import Extent, Pointee, ResultType
 from unconcealer.debuginfo.elf import entries
 from unconcealer.debuginfo.elf.skimming import read_leb
 
@@ -21,6 +21,7 @@ _TRANSPARENT = {
 _STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
 OP_PLUS_UCONST = 0x23
 _IS_SIGNED = {2: False, 5: True, 6: True, 7: False, 8: False}  # by DW_AT_encoding
+_FLOAT, _NO_CALL = 4, 3  # an encoding, and the convention of a function that LLVM has changed
 _POINTERS = ("DW_TAG_pointer_type", "DW_TAG_reference_type")
 
 
@@ -89,6 +90,25 @@ class _Pointee(NamedTuple):
 def pointee_of(name: str, type_: DIE | None) -> Pointee | None:
     target = type_of(type_) if type_ and type_.tag in _POINTERS else None
     return _Pointee(name, target) if target and target.tag in _STRUCTS else None
+
+
+def result_of(function: DIE) -> ResultType | None:
+    type_ = type_of(function)
+    size = size_of(type_)
+    if not type_ or size > 8 or entries.value(function, "DW_AT_calling_convention") == _NO_CALL:
+        return None
+    if type_.tag in _POINTERS:
+        return ResultType("pointer", size)
+    if type_.tag == "DW_TAG_enumeration_type":
+        names = {
+            entries.value(each, "DW_AT_const_value"): entries.name(each) or ""
+            for each in type_.iter_children()
+        }
+        return ResultType("unsigned", size, names)
+    encoding = entries.value(type_, "DW_AT_encoding")
+    if encoding in _IS_SIGNED:
+        return ResultType("signed" if _IS_SIGNED[encoding] else "unsigned", size)
+    return ResultType("float", size) if encoding == _FLOAT else None
 
 
 def members(type_: DIE | None) -> dict[str, Extent]:

@@ -10,6 +10,7 @@ from unconcealer.core.errors import WrongState
 from unconcealer.core.results import Stop
 from unconcealer.sessions import plans
 from unconcealer.sessions.driver import Plan
+from unconcealer.sessions.firmware.returns import returned_by
 from unconcealer.sessions.outcomes import state_of
 from unconcealer.sessions.session import Session
 from unconcealer.tools.session.looking import FrameLevel
@@ -22,6 +23,8 @@ _STEP_SECONDS = 10.0
 
 class Stepped(Stop):
     changed_registers: dict[str, str]
+    returned: str | None = None
+    """After step_out: the function's result, if it is a number or a pointer."""
 
 
 @tool("running", "changes", drives=True)
@@ -77,16 +80,26 @@ async def step_over(session: Session, instruction: bool = False, count: StepCoun
 
 @tool("running", "changes", drives=True)
 async def step_out(session: Session, frame: FrameLevel = 0) -> Stepped:
-    """Run until the current function or interrupt handler has returned.
+    """Run until the current function or interrupt handler has returned, and give its result.
 
     Args:
         frame: Leave this frame of the backtrace, and all within it.
     """
     async with session.driver.paused():
         stack = await stack_of(session.context, session.target, frame + 2)
-    if len(describe(session.context, stack, True, session.driver.unentered_calls)) < frame + 2:
+    frames = describe(session.context, stack, True, session.driver.unentered_calls)
+    if len(frames) < frame + 2:
         raise WrongState("This code has no caller to return to.", "Call continue_execution.")
-    return await stepped(session, plans.finish(frame + 1))
+    stop = await stepped(session, plans.finish(frame + 1))
+    left, caller = frames[frame : frame + 2]
+    is_call = caller.kind == "call" and caller.address != left.address
+    is_back = stop.reason == "step" and stop.location.address == caller.address
+    if is_call and is_back:
+        async with session.driver.paused():
+            stop.returned = await returned_by(
+                session, session.context.resolve(left.address) - bool(frame)
+            )
+    return stop
 
 
 async def _steps(session: Session, count: int, instruction: bool, over_calls: bool) -> Plan:
