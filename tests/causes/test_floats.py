@@ -36,7 +36,7 @@ def test_a_sound_float_has_no_cause_and_is_shown_as_a_number(debugger, started, 
 
 
 @full
-@pytest.mark.parametrize("platform", ["m4", "f4"])
+@pytest.mark.parametrize("platform", ["m4", "f4", "m3", "m0", "rv32"])
 @pytest.mark.parametrize("case", ["NO_CONVERGENCE", "ABSORBED"])
 def test_a_loop_whose_floats_have_stopped_changing_is_stuck(debugger, started, platform, case):
     built = started(platform, "-O2", case)

@@ -21,7 +21,7 @@ from unconcealer.causes.run.widths import Width, narrowing
 _SLICE_SIZE, _TURNS_SLICED, _DEEPEST = 500, 3, 10
 _NEAR_SLICE_SIZE, _MOST_WAYS = 30, 6
 _MOST_CELLS, _SPANS = 256, 5
-_LAGS = (55440, 5040, 840, 60, 12)  # turns: each has many divisors
+LAGS = (55440, 5040, 840, 60, 12)  # turns: each has many divisors
 _BYTES_PERIOD = 1 << 8
 _ROUNDS = 16  # of a masked count: one whose stride grows takes several to repeat
 _EQUALITY = re.compile(r"(?i)(c\.)?c?b(eq|ne|n?z)|\w+(eq|ne)\b")
@@ -333,7 +333,7 @@ class Condition:
         turns = self.tail.turns(run.execution.site_of[counter.step])
         if len(turns) > 2 << run.code.model.register_bits:
             return True
-        lags = [*islice((lag for lag in _LAGS if lag < len(turns)), 1)]
+        lags = [*islice((lag for lag in LAGS if lag < len(turns)), 1)]
         lags += [_BYTES_PERIOD] * (len(turns) > 2 * _BYTES_PERIOD)
         sources = run.flow.effect(counter.definition).sources
         steps = (turns.item(-1 - lag) for lag in (0, *lags)) if lags else ()

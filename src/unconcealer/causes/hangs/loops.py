@@ -7,7 +7,7 @@ import numpy as np
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Actor, Event, Facts, Memory
 from unconcealer.causes.hangs.callbacks import empty_callbacks
-from unconcealer.causes.hangs.conditions import Condition
+from unconcealer.causes.hangs.conditions import LAGS, Condition
 from unconcealer.causes.hangs.counters import untested_countdown, wrapping_index
 from unconcealer.causes.hangs.holds import held_by_interrupted, kept_lock
 from unconcealer.causes.hangs.rings import closing_link
@@ -55,6 +55,9 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
     exits = [c for c in conditions if run.calls.at(c.step) is tail.loop and tail.is_exit(c.step)]
     conditions = [c for c in conditions if c in exits or not c.is_receding]
     moving = [c for c in conditions if not c.devices and c.course == "changing"]
+    is_private = not any(condition.variables for condition in conditions)
+    if moving and exits and is_private and _has_come_round(tail, scene, exits[0].step):
+        return endless(tail, exits, exits).with_body(tail.body)
     hopeless = [
         c for c in moving if c in exits and (c.too_narrow or c.has_overshot or c.negative_limit)
     ]
@@ -116,6 +119,33 @@ def _repeats_undisturbed(tail: Tail, scene: Scene) -> bool:
     places = np.unique(execution.rows.addresses[execution.rows_between(tail.since, execution.last)])
     is_memory = (code.is_memory(at) and not code.model.is_device(at) for at in places.tolist())
     return all(is_memory) and not tail.makes_progress
+
+
+def _has_come_round(tail: Tail, scene: Scene, test: int) -> bool:
+    """Whether it is in the very state of an earlier turn, and reads only its stack and constants.
+
+    That holds however much it calculates, as it does with floats where there is no FPU.
+    """
+    run, execution, table = tail.run, tail.run.execution, tail.run.execution.rows
+    sites = [execution.sites[site] for site in tail.sites_of(tail.steps)]
+    targets = {effect.target for site in sites for effect in site.effects}
+    if not run.code.model.has_null or any(run.code.model.reads_clock(s.instruction) for s in sites):
+        return False
+    between = execution.rows_between(tail.since, execution.last)
+    rows = np.arange(between.start, between.stop)
+    rows = rows[~table.is_store[rows] & tail.are_proper(table.steps[rows])]
+    others = np.unique(
+        table.addresses[rows[~execution.uses_stack[execution.site[table.steps[rows]]]]]
+    )
+    if not all(map(run.code.is_constant, others.tolist())):
+        return False
+    turns = tail.turns(execution.site_of[test])
+    lag = next((lag for lag in LAGS if lag < len(turns)), None)
+    if not lag or (len(rows) and tail.course(rows) == "changing"):
+        return False
+    now, then = (scene.registers_at(run, turns.item(at)) for at in (-1, -1 - lag))
+    named = {target for target in targets if isinstance(target, str)} - {"flags"}
+    return bool(now) and now == then and named <= now.keys()
 
 
 def _is_retrying(tail: Tail, graph: Graph, scene: Scene) -> bool:

@@ -88,5 +88,9 @@ class Scene:
         ):
             self.sampled_floats.add(place)
             self.samples = dict.fromkeys(self.samples)
+        return self.registers_at(run, step).get(place)
+
+    def registers_at(self, run: Run, step: int) -> Registers:
+        """Empty until the samples have been taken."""
         sample = self.samples.setdefault(run.execution.moment(step), None)
-        return sample.get(place) if sample and sample["pc"] == run.execution.pc(step) else None
+        return sample if sample and sample["pc"] == run.execution.pc(step) else {}

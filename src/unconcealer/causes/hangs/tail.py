@@ -46,6 +46,9 @@ class Tail:
     def is_proper(self, step: int) -> bool:
         return bool(self._is_proper[step])
 
+    def are_proper(self, steps: NDArray[np.integer]) -> NDArray[np.bool_]:
+        return self._is_proper[steps]
+
     def turns(self, site: int) -> NDArray[np.intp]:
         steps = self._execution.instances(site)
         return steps[(steps >= self.since) & (steps < self._execution.last)]
