@@ -53,11 +53,14 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
         return resting._replace(wants="turns" if _is_retrying(tail, graph, scene) else None)
     conditions = [Condition(tail, graph, scene, step) for step in tests]
     exits = [c for c in conditions if run.calls.at(c.step) is tail.loop and tail.is_exit(c.step)]
+    calculates = any(run.code.is_library(run.execution.pc(step)) for step in tail.tests)
+    if calculates and exits and not tail.sleeps and not scene.kernel:
+        if _has_come_round(tail, scene, exits[0].step) and not any(c.variables for c in exits):
+            return endless(tail, exits, exits).with_body(tail.body)
+        if scene.lacks_samples:
+            return resting  # it is judged again with them
     conditions = [c for c in conditions if c in exits or not c.is_receding]
     moving = [c for c in conditions if not c.devices and c.course == "changing"]
-    is_private = not any(condition.variables for condition in conditions)
-    if moving and exits and is_private and _has_come_round(tail, scene, exits[0].step):
-        return endless(tail, exits, exits).with_body(tail.body)
     hopeless = [
         c for c in moving if c in exits and (c.too_narrow or c.has_overshot or c.negative_limit)
     ]

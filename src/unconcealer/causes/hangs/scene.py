@@ -68,6 +68,10 @@ class Scene:
                     scene.object_names[wait.address] = name
         return scene
 
+    @property
+    def lacks_samples(self) -> bool:
+        return None in self.samples.values()
+
     async def take_samples(self, history: History) -> bool:
         """Those that a judgement has asked for. False if there are none."""
         wanted = sorted(at for at, sample in self.samples.items() if sample is None)
