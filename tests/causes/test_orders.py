@@ -57,6 +57,47 @@ def test_a_snapshot_of_a_crash_has_no_cause_and_says_why(debugger, program):
 
 
 @pytest.mark.full
+def test_a_failed_assertion_stays_a_crash(debugger, program):
+    debugger.write_console(text="?\n")
+    assert debugger.continue_execution(timeout=60)["reason"] == "assertion"
+    first = debugger.build_causal_chain()
+    assert debugger.continue_execution(timeout=0.2)["state"] == "crashed"
+    assert debugger.build_causal_chain() == first
+    debugger.save_snapshot(name="late")
+    debugger.load_snapshot(name="late")
+    assert "before the snapshot" in debugger.build_causal_chain(timeout=2)["summary"]
+
+
+@pytest.mark.full
+def test_start_up_code_is_not_accused_after_a_reset(debugger, program):
+    debugger.write_console(text="#\n")
+    assert debugger.continue_execution(timeout=60)["reason"] == "reset"
+    debugger.continue_execution(until="greet", timeout=60)
+    assert debugger.check_run()["findings"] == []
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("policy", ["unhandled", "none"])
+@pytest.mark.parametrize("value", ["02", "03"])
+def test_a_patch_that_resets_or_crashes_is_no_fix(debugger, build, platform, policy, value):
+    debugger.start(build("history/typed_name.c", platform), stop_on_fault=policy)
+    patches = [{"address": "go", "original": "00", "patched": value}]
+    found = debugger.validate_fix_hypothesis(
+        description="", patches=patches, start="main", test_iterations=1
+    )
+    assert (found["control"]["failures"], found["patched"]["failures"]) == (0, 1)
+
+
+@pytest.mark.full
+def test_output_that_input_led_to_is_no_regression(debugger, program):
+    debugger.write_console(text="a\n")
+    debugger.continue_execution(until="greet", timeout=60)
+    found = debugger.build_causal_chain(against=str(program.path), timeout=1)
+    assert found["root_cause"] is None
+    assert "without this session's input" in found["notes"][-1]
+
+
+@pytest.mark.full
 def test_a_hang_is_judged_again_after_a_write(debugger, program):
     debugger.write_console(text="!\n")
     assert any(debugger.continue_execution(timeout=0.5)["state"] == "stuck" for _ in range(60))

@@ -171,6 +171,14 @@ def test_a_jam_pauses_and_a_reset_recovers(c64):
     assert c64.shows("\nTHE QUICK BROWN FOX JUMPS")
 
 
+@pytest.mark.full
+def test_a_step_on_a_jam_leaves_the_history_whole(c64, debugger):
+    c64("memory.write", address="rows", data=[2])
+    assert debugger.continue_execution()["fault"]["fault_type"] == "jam"
+    debugger.step(instruction=True)
+    assert debugger.build_causal_chain()["state"] == "crashed"
+
+
 def test_another_video_standard_has_shorter_frames(c64):
     assert c64("machine.config.set", resources={"MachineVideoStandard": "NTSC"})["machine_reset"]
     c64.failure("machine.config.set", resources={"KernalName": "x"})

@@ -43,7 +43,12 @@ def is_initialising(run: Run, step: int) -> bool:
     if main and main.kind == "function" and run.code.model.has_null:
         calls = run.calls.of(main.address)
         if calls or main.address in run.execution.pcs or not run.execution.record.is_from_start:
-            return any(step < call.start for call in calls[:1]) and not construction(run, step)
+            boot = max((at for at in run.execution.restarts if at <= step), default=-1)
+            entry = next((call for call in calls if call.start >= boot), None)
+            is_in_main = any(call in calls for call in run.calls.at(step).ancestry())
+            return bool(entry and step < entry.start and not is_in_main) and not construction(
+                run, step
+            )
     if construction(run, step):
         return False
     # With no `main` to go by: a loop of the entry function's, or of a routine that it called.

@@ -65,6 +65,8 @@ class Intervention:
     replaces_everything: bool = False
     is_reset: bool = False
     """Whether it put the machine back at the program's start."""
+    is_users: bool = True
+    """False for what the debugger does on the program's behalf, and so does in every run."""
 
 
 class History(Protocol):

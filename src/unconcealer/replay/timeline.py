@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from unconcealer.core.errors import Unsupported
@@ -77,6 +78,13 @@ class Timeline:
                 return False
         return not self.is_complete and not self.entries
 
+    @property
+    def was_influenced(self) -> bool:
+        """Whether input, a write or a snapshot has made the run other than a plain one."""
+        changes = (e.action.intervention for e in self.entries if isinstance(e.action, Change))
+        own = takewhile(lambda change: not change.is_reset, reversed([*changes]))
+        return bool(self.queued_input) or any(change.is_users for change in own)
+
     def take_input(self, count: int) -> bytes:
         taken, self.queued_input = self.queued_input[:count], self.queued_input[count:]
         return bytes(taken)
@@ -99,7 +107,12 @@ class Timeline:
     async def step(self, traps: Traps) -> Halt:
         snapshot = await self._snapshot_if_due()
         halt = await self.target.step(traps)
-        self._add(SingleStep(traps, halt), Moment(self.now.era, halt.time), snapshot)
+        last = self.entries[-1].action if self.entries else None
+        is_jammed = (
+            halt.cause == "fault" and isinstance(last, Run | SingleStep) and last.halt == halt
+        )
+        if not is_jammed:  # no snapshot holds a jam, so a replay would move
+            self._add(SingleStep(traps, halt), Moment(self.now.era, halt.time), snapshot)
         return halt
 
     async def change(

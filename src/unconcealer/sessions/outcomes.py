@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from unconcealer.arch.flow import is_in_empty_loop
 from unconcealer.arch.model import InterruptLine
+from unconcealer.arch.stacks import stack_of
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.states import observe
 from unconcealer.core.errors import MemoryFault, Unsupported
 from unconcealer.core.results import State, Stop
+from unconcealer.runtimes.libc import ASSERTION_REPORTERS
 from unconcealer.sessions.copies import copy_of
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.plans import run_on
@@ -19,6 +21,7 @@ from unconcealer.sessions.session import Session
 RAN_THROUGH_RESET = "The machine was reset once before this, and ran on."
 
 _FIRST_SLICE, _LONGEST_SLICE = 0.02, 0.5  # seconds
+_DEEPEST = 8  # frames
 _FIRST_LOOK = 0.25  # seconds
 _RESETS_IN_A_LOOP, _FEWEST_RESETS = 6, 2  # pairs of them
 
@@ -41,14 +44,24 @@ class _Stretches:
         return stop
 
 
+async def has_crashed(driver: Driver) -> bool:
+    """Whether it rests in a fault's handler, or in the report of a failed assertion."""
+    context, target = driver.context, driver.timeline.target
+    if not is_in_empty_loop(context, await driver.pc()):
+        return False
+    fault = await context.architecture.read_fault(target, context.program)
+    if (fault and fault.in_handler) or await driver.is_within_crash():
+        return True
+    stack = await stack_of(context, target, _DEEPEST)
+    return any(context.locate(frame.site).function in ASSERTION_REPORTERS for frame in stack)
+
+
 async def state_of(driver: Driver) -> State | None:
     """Of a machine that is halted. None where its run cannot be recorded."""
-    context, target = driver.context, driver.timeline.target
-    fault = await context.architecture.read_fault(target, context.program)
-    if fault and fault.in_handler and is_in_empty_loop(context, await driver.pc()):
+    if await has_crashed(driver):
         return "crashed"
     with contextlib.suppress(Unsupported):
-        code = Code(context)
+        code = Code(driver.context)
         async with driver.timeline.history() as history:
             return (await observe(code, history, history.now)).verdict.state
     return None

@@ -17,6 +17,7 @@ from unconcealer.core.results import Location, Result, Stop
 from unconcealer.core.target import NO_TRAPS, Scratch, Traps
 from unconcealer.sessions.copies import copy_from, run_for, scratch_for
 from unconcealer.sessions.driver import Driver
+from unconcealer.sessions.outcomes import has_crashed
 from unconcealer.sessions.plans import run_on
 from unconcealer.sessions.session import Session
 
@@ -72,6 +73,8 @@ class Experiment:
         self._check = check
         self._deadline = asyncio.get_running_loop().time() + timeout
         self._length = _QUIET_STRETCH
+        self.lacks_input = False
+        """Whether the trials begin before something that the session was given."""
 
     async def run(
         self, start: str | None, patches: list[Patch], count: int
@@ -101,9 +104,12 @@ class Experiment:
 
     async def _starting_state(self, scratch: Scratch, start: str | None) -> bytes:
         session = self._session
-        has_crashed = session.driver.crash is not None
-        states = [] if has_crashed else [await session.target.save()]
-        if start is None and has_crashed and session.context.program.symbols.named("main"):
+        last, is_fresh = session.driver.present_stop, session.driver.is_fresh
+        has_ended = last and (last.reason in ("exit", "reset") or last.state == "crashed")
+        is_over = bool(session.driver.crash or (has_ended and not is_fresh))
+        self.lacks_input = is_over and session.timeline.was_influenced
+        states = [] if is_over else [await session.target.save()]
+        if start is None and is_over and session.context.program.symbols.named("main"):
             start = "main"
         if start is None:
             return [*states, session.initial_state][0]
@@ -229,6 +235,10 @@ class Experiment:
     async def _failure(self, copy: Driver, stop: Stop) -> str | None:
         if stop.is_crash:
             return f"it crashed: {stop.fault.fault_type if stop.fault else stop.reason}"
+        if stop.reason == "reset":
+            return "it was reset"
+        if await has_crashed(copy):
+            return "it crashed"
         if self._ends and stop.reason != "breakpoint":
             return "it did not reach `until`"
         if stop.exit_code:

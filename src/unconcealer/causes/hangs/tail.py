@@ -47,7 +47,7 @@ class Tail:
         return bool(self._is_proper[step])
 
     def are_proper(self, steps: NDArray[np.integer]) -> NDArray[np.bool_]:
-        return self._is_proper[steps]
+        return np.take(self._is_proper, steps)
 
     def turns(self, site: int) -> NDArray[np.intp]:
         steps = self._execution.instances(site)

@@ -120,7 +120,7 @@ class Execution:
             changes = reversed(self.record.interventions)
             yield from (change for change in changes if first <= change.before.era < last)
 
-    @property
+    @cached_property
     def restarts(self) -> list[int]:
         """The steps that follow a reset, or another write to `pc` from outside."""
         eras = {c.before.era + 1 for c in self.record.interventions if c.register == "pc"}

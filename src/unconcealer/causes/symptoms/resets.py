@@ -21,7 +21,10 @@ def request(run: Run) -> int | None:
             address, code.context.board
         ):
             return int(execution.rows.steps[row])
-    return None
+    # A store into a board's finisher is stopped before it is made.
+    attempts = filter(None, (execution.access(*use) for use in execution.uses(execution.last)))
+    board = code.context.board
+    return execution.last if any(access.address == board.finisher for access in attempts) else None
 
 
 def requested_reset(run: Run, graph: Graph, step: int) -> Symptom:

@@ -203,6 +203,10 @@ class Machine:
         for part, kept in zip(self._parts, saved, strict=True):
             part.restore(kept)
         self._find_system()
+        is_ahead = any(time > self.clock.seconds for time, _ in self.setup.stimulus[-1:])
+        if is_ahead and not self.clock.is_set(_STIMULUS):  # it was saved in a session with none
+            self.environment.stimulated_until = self.clock.seconds
+            self._stimulate()
 
     def _load(self, state: bytes) -> None:
         ctypes.memmove(ctypes.addressof(self.cpu.state), state, len(state))

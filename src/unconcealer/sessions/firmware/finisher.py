@@ -45,7 +45,7 @@ class FinisherSentinel:
         code = await timeline.target.read_memory(pc, 4)
         after = self._driver.context.architecture.decode(code, pc).end
         await timeline.change(
-            Intervention(timeline.now, "the board ignored a write", register="pc"),
+            Intervention(timeline.now, "the board ignored a write", register="pc", is_users=False),
             lambda target: target.write_register("pc", after),
         )
         return True

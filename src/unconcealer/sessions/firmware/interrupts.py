@@ -32,7 +32,7 @@ class InterruptSentinel:
         context, timeline = self._driver.context, self._driver.timeline
         is_trapped = breaks_at(self._traps or NO_TRAPS, halt.pc)
         is_stuck = halt.cause == "interrupted" and is_in_empty_loop(context, halt.pc)
-        if not (is_trapped or is_stuck):
+        if not (is_trapped or (is_stuck and not await self._driver.is_within_crash())):
             return None
         if not (name := await self._processor.active_interrupt(timeline.target, context.program)):
             return None

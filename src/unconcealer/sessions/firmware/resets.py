@@ -7,7 +7,7 @@ from unconcealer.replay.timeline import Timeline
 
 async def warm_reset(timeline: Timeline) -> None:
     await timeline.change(
-        Intervention(timeline.now, "the program reset the machine", register="pc"),
+        Intervention(timeline.now, "the program reset the machine", register="pc", is_users=False),
         lambda target: firmware(target).warm_reset(),
     )
 

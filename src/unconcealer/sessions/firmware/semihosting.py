@@ -81,7 +81,8 @@ class Semihosting:
 
     def _returning(self, address: int, data: bytes) -> Intervention:
         written = range(address, address + len(data))
-        return Intervention(self._driver.timeline.now, "a semihosting call returned it", written)
+        now = self._driver.timeline.now
+        return Intervention(now, "a semihosting call returned it", written, is_users=False)
 
 
 async def _store(address: int, data: bytes, target: Target) -> None:

@@ -15,6 +15,7 @@ from unconcealer.core.results import Diagnosis, Stop
 from unconcealer.sessions.chip.causes import with_dma
 from unconcealer.sessions.copies import copy_of
 from unconcealer.sessions.driver import Driver
+from unconcealer.sessions.faults import FaultPolicy
 from unconcealer.sessions.firmware.gaps import excuse, gap_diagnosis
 from unconcealer.sessions.outcomes import is_reset_loop, run_to_end, state_of
 from unconcealer.sessions.session import Session
@@ -73,8 +74,10 @@ class Inquiry:
         """Explains a crash, a hang or a loop of resets."""
         if stop.reason == "timeout":
             stop.set_state(stop.state or await state_of(driver))
-        if (stop.fault or stop.state == "crashed") and (loaded := await _loaded_crash(driver)):
-            return Answer(loaded, True)
+        if stop.state == "crashed" and driver.crash:
+            stop = driver.crash[1]
+        if stop.state == "crashed" or (stop.fault and await _came_with_snapshot(driver)):
+            return Answer(_unseen_crash(stop, self.session.stop_on_fault), True)
         if gap := await gap_diagnosis(self.session, driver, stop):
             if not stop.fault or not _proves_damage(await self._of_crash(driver, stop)):
                 return Answer(gap, True)
@@ -120,24 +123,27 @@ def remark(summary: str, *notes: str) -> Diagnosis:
     return Diagnosis(summary=summary, chain=[], root_cause=None, notes=list(notes))
 
 
-async def _loaded_crash(driver: Driver) -> Diagnosis | None:
-    """If the fault that is being handled came with a snapshot."""
-    context = driver.context
-    async with driver.timeline.history() as history:
-        start = start_of(history)
-        if not start.snapshot:
-            return None
-        now = await context.architecture.read_fault(driver.timeline.target, context.program)
-        loaded = next(e.end for e in driver.timeline.entries if e.end.era == start.moment.era)
-        machine = await machine_at(history, loaded)
-        then = await context.architecture.read_fault(machine, context.program)
-    if not (now and then and now.pc == then.pc):
-        return None
-    diagnosis = remark(
-        f"The processor had faulted in {context.locate(then.pc).label} before the snapshot "
-        "was saved, so what led there is not in this history.",
-        "Load an earlier snapshot, or reset, and run to the fault.",
+async def _came_with_snapshot(driver: Driver) -> bool:
+    """Of the fault that is being handled."""
+    context, timeline = driver.context, driver.timeline
+    async with timeline.history() as history:
+        if not (start := start_of(history)).snapshot:
+            return False
+        loaded = next(e.end for e in timeline.entries if e.end.era == start.moment.era)
+        machines = (timeline.target, await machine_at(history, loaded))
+        now, then = [await context.architecture.read_fault(m, context.program) for m in machines]
+    return bool(now and then and now.pc == then.pc)
+
+
+def _unseen_crash(stop: Stop, policy: FaultPolicy) -> Diagnosis:
+    reason, hint = (
+        "before the snapshot or the fork that this run began with",
+        "Run to it from earlier on.",
     )
+    if policy == "none":
+        reason, hint = "while faults were let pass", "Start it without stop_on_fault: none."
+    summary = f"The program is in {stop.location.label} after a crash that came {reason}."
+    diagnosis = remark(f"{summary} So there is no way back from it to a cause.", hint)
     diagnosis.state = "crashed"
     return diagnosis
 
@@ -151,6 +157,8 @@ def _proves_damage(diagnosis: Diagnosis) -> bool:
 def _no_failure(stop: Stop, timeout: float, *notes: str) -> Diagnosis:
     where = stop.location.label
     outcome = f"ended in {stop.reason}"
+    if stop.exit_code is not None:
+        outcome += f", with status {stop.exit_code}"
     if stop.reason == "timeout":
         outcome = f"was still running after {timeout:g} s"
     state = f" It is {stop.state}." if stop.state else ""

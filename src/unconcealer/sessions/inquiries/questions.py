@@ -10,6 +10,11 @@ from unconcealer.sessions.inquiries.baseline import add_baseline
 from unconcealer.sessions.inquiries.inquiry import Answer, Inquiry
 from unconcealer.sessions.outcomes import run_to_failure
 
+_UNEQUAL = (
+    "The older build ran without this session's input and writes, so its output was not compared, "
+    "and the runs may differ for that. On a chip, give the input as a stimulus."
+)
+
 
 class Question(NamedTuple):
     symptom: str | None = None
@@ -30,7 +35,15 @@ class Question(NamedTuple):
 
 async def answer(inquiry: Inquiry, question: Question) -> Answer:
     question.check()
-    old_output = await add_baseline(inquiry) if inquiry.against else None
+    if not inquiry.against:
+        return await _answer(inquiry, question, None)
+    is_plain, old_output = not inquiry.session.timeline.was_influenced, await add_baseline(inquiry)
+    found = await _answer(inquiry, question, old_output if is_plain else None)
+    found.diagnosis.notes += [_UNEQUAL] * (not is_plain)
+    return found
+
+
+async def _answer(inquiry: Inquiry, question: Question, old_output: str | None) -> Answer:
     if question.why:
         return await values.explain(inquiry, question.why, question.expect)
     if question.why_output:

@@ -10,6 +10,10 @@ from unconcealer.sessions.trials import Experiment, Failure, Patch, TrialResults
 from unconcealer.tools.session.looking import hex_bytes
 from unconcealer.tools.tool import Address, Seconds, tool
 
+_NO_INPUT = (
+    "The session's input and writes were not repeated: go back to after them, and ask there."
+)
+
 
 class PatchRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -52,7 +56,7 @@ async def validate_fix_hypothesis(
         description: What the patch is meant to mend.
         patches: The changes to memory.
         test_iterations: Trials, for each of the control and the patch.
-        start: Where the patches go in. Default: here, or main after a crash.
+        start: Where the patches go in. Default: here, or main after a crash or an exit.
         until: Where a trial ends well. Default: it runs for a while, and must not crash.
         check: An expression that must be true at the end.
         interrupt: Which to raise: timer (the default), IRQ5, PendSV, software, nmi.
@@ -75,6 +79,7 @@ async def validate_fix_hypothesis(
     verdict: Literal["fixed", "not_fixed", "not_reproduced"] = "not_reproduced"
     if control.failures:
         verdict = "not_fixed" if patched.failures else "fixed"
+    varied = (f"{each.variant.title()}: {each.varied}" for each in (control, patched))
     return Validation(
         verdict=verdict,
         description=description[:500],
@@ -83,9 +88,7 @@ async def validate_fix_hypothesis(
         first_failure=min(
             patched.failures or control.failures, key=lambda f: f.trial, default=None
         ),
-        varied=" ".join(
-            dict.fromkeys(f"{o.variant.title()}: {o.varied}" for o in (control, patched))
-        ),
+        varied=" ".join([*dict.fromkeys(varied), *[_NO_INPUT] * experiment.lacks_input]),
     )
 
 

@@ -75,4 +75,11 @@ async def seek(session: Session, time: Annotated[int, Field(ge=0)]) -> Stop:
         await session.cursor.seek(time)
         if crash := session.present_crash:
             return await session.driver.conclude(crash.model_copy(update={"notes": None}))
-        return await session.driver.conclude_here("step")
+        stop = await session.driver.conclude_here("step")
+        async with session.timeline.history() as history:
+            ends = (c.before.time for c in history.interventions() if c.replaces_everything)
+            if any(end > time for end in ends):
+                stop.add_notes(
+                    "This time also came before a reset or a snapshot. This is the newer."
+                )
+        return stop
