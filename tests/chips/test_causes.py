@@ -30,6 +30,15 @@ def test_an_overrun_in_a_handler(debugger, commands):
     assert cause["location"]["line"] == program.line("HANDLER")
 
 
+def test_a_stimulus_goes_on_after_a_snapshot_that_was_saved_without(build, debugger, commands):
+    debugger.start(build("chips/commands.c", "f1"))
+    debugger.continue_execution(until="main")
+    debugger.save_snapshot(name="plain")
+    commands()
+    debugger.load_snapshot(name="plain")
+    assert debugger.continue_execution()["reason"] == "fault"
+
+
 def test_a_transfer_that_is_too_long_is_blamed_on_the_drivers_caller(debugger, commands):
     program = commands("-DBY_DMA")
     assert debugger.continue_execution()["reason"] == "fault"

@@ -81,7 +81,11 @@ def _is_over_saved_register(run: Run, sliced: SlicedAccess) -> bool:
     register = effect.sources[0] if effect.sources else None
     if not isinstance(register, str) or register in run.code.arguments:
         return False
-    if run.objects_at(read.address, owner, load.step):
+    is_restored = register not in run.code.model.preserved_registers or any(
+        effect.target == register and effect.sources == (load.slot,)
+        for effect in execution.semantics(load.step).effects
+    )
+    if not is_restored or run.objects_at(read.address, owner, load.step):
         return False  # a compiler may push a register only to make room for a local
     made = run.flow.definition(save.step, register)
     pointer = run.pointers.of_access(sliced.use)

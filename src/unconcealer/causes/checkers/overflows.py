@@ -9,6 +9,13 @@ import numpy as np
 
 from unconcealer.arch.model import Effect, Place, result_of
 from unconcealer.arch.semantics import signed
+from unconcealer.causes.checkers.full_width import (
+    ARITHMETIC,
+    exact_result,
+    is_mixing,
+    line_sites,
+    overflowed,
+)
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding
@@ -17,11 +24,10 @@ from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import MemoryAccess
 from unconcealer.causes.run.widths import narrowing
 
-_ARITHMETIC = re.compile(r"(c\.)?(add|sub|rsb|neg|mul(?!h)|ml[as]|lsl|sll|[su]xta)")
 _PRODUCT = re.compile(r"mul(?!h)|ml[as]")
-_UNSIGNED = re.compile(r"(c\.)?(udiv|divu|remu|lsr|srl|umull|mulhu)")
 _LONGEST_TRAIL, _NEAR = 6, 12  # steps
 _TURNS_JUDGED, _LEAPS_JUDGED = 64, 2
+_MODULAR = 3  # lines that wrap, in code that means to, such as a cipher
 
 
 class _Cut(NamedTuple):
@@ -51,23 +57,43 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         is_input = node.edge != "address" or is_printed or _indexes_odd_array(run, node)
         if not node.controls and node.user in inputs and is_input:
             inputs.add(node)
+    found = [*_wraps(inspection, [node for node in inspection.nodes if node in inputs])]
+    lines = {run.lines.of_site(run.execution.site_of[each.event.step]) for each in found}
+    if failure.is_wrong or len(lines) < _MODULAR:
+        yield from _without_mixing(inspection, found)
+
+
+def _wraps(inspection: Inspection, inputs: list[Node]) -> Iterator[Finding]:
+    run, failure = inspection.run, inspection.failure
     # Oldest first, so that each value is known when the next needs it.
-    for node in sorted((n for n in inspection.nodes if n in inputs), key=lambda node: node.step):
+    for node in sorted(inputs, key=lambda node: node.step):
         run.flow.value(node.definition)
         if run.lines.of_site(run.execution.site_of[node.step]) is None:
             continue
-        event = _narrowed(run, node) or _overflowed(run, node)
-        if event and (event.name == "wrapped" or failure.is_wrong or is_printed):
+        event = _narrowed(run, node) or overflowed(run, node)
+        if event and (event.name == "wrapped" or failure.is_wrong or failure.reason == "output"):
             kind = "truncation" if event.name == "truncated" else "wrap_around"
             yield Finding(kind, event, node, node.step)
-    if failure.is_wrong:
-        nodes = [node for node in inspection.nodes if node in inputs]
-        by_site = {run.execution.site_of[node.step]: node for node in reversed(nodes)}
-        for site, node in by_site.items():
-            if run.lines.of_site(site) is not None and (
-                event := _other_product(run, node) or _earlier_wrap(inspection, node)
-            ):
-                yield Finding("wrap_around", event, node, event.step)
+    by_site = {run.execution.site_of[node.step]: node for node in reversed(inputs)}
+    for site, node in by_site.items() if failure.is_wrong else ():
+        if run.lines.of_site(site) is not None and (
+            event := _other_product(run, node) or _earlier_wrap(inspection, node)
+        ):
+            yield Finding("wrap_around", event, node, event.step)
+
+
+def _without_mixing(inspection: Inspection, found: list[Finding]) -> list[Finding]:
+    """A sum that keeps overflowing may still be why a value is not the one that is expected."""
+    run, site_of = inspection.run, inspection.run.execution.site_of
+    nodes = {site_of[f.node.step]: f.node for f in found if f.node and f.event.name == "overflowed"}
+    mixing = {
+        run.lines.of_site(site)
+        for site, node in nodes.items()
+        if not inspection.failure.is_wrong
+        or any(_PRODUCT.match(s.instruction.text) for s in line_sites(run, node))
+        if is_mixing(inspection, node)
+    }
+    return [each for each in found if run.lines.of_site(site_of[each.event.step]) not in mixing]
 
 
 def _indexes_odd_array(run: Run, index: Node) -> bool:
@@ -84,7 +110,7 @@ def _other_product(run: Run, node: Node) -> Event | None:
         return None
     steps = execution.instances(execution.site_of[node.step])[-_TURNS_JUDGED:].tolist()
     turns = (replace(node, definition=node.definition._replace(step=step)) for step in steps)
-    return next(filter(None, (_overflowed(run, turn) for turn in turns)), None)
+    return next(filter(None, (overflowed(run, turn) for turn in turns)), None)
 
 
 def _earlier_wrap(inspection: Inspection, store: Node) -> Event | None:
@@ -153,7 +179,7 @@ def _narrowed(run: Run, node: Node) -> Event | None:
     if not made:
         return None
     maker = run.flow.effect(made)
-    if not maker.sources or not _ARITHMETIC.match(run.execution.instruction(made.step).text):
+    if not maker.sources or not ARITHMETIC.match(run.execution.instruction(made.step).text):
         is_part = maker.operation in ("mask", "compute") or not maker.sources
         if is_part or _reads_several(run, made) or cut._replace(is_signed=None).holds(whole):
             return None
@@ -165,7 +191,7 @@ def _narrowed(run: Run, node: Node) -> Event | None:
     if any(map(run.code.is_ram, values)):  # a compiler may work an index out from a pointer
         return None
     as_signed = [signed(v, cut.bits if v < 1 << cut.bits else bits) for v in values]
-    exact = _exact(maker, as_signed, cut.bits if 0 < maker.constant < 1 << cut.bits else bits)
+    exact = exact_result(maker, as_signed, cut.bits if 0 < maker.constant < 1 << cut.bits else bits)
     is_negative = cut.is_signed is not False or maker.constant >= 1 << cut.bits - 1
     if _adds_negative(run, made) and cut.holds(whole - (1 << cut.bits)):
         return None
@@ -227,46 +253,3 @@ def _maker(run: Run, found: Definition | None) -> Definition | None:
             break
         found = run.saves.definition(found.step, source)
     return found
-
-
-def _overflowed(run: Run, node: Node) -> Event | None:
-    """A whole register's."""
-    effect, bits = run.flow.effect(node.definition), run.code.model.register_bits
-    text = run.execution.instruction(node.step).text
-    is_arithmetic = _ARITHMETIC.match(text) and ", asr" not in text  # its formula is unsigned
-    result = run.flow.value(node.definition)
-    if effect.target in ("flags", "sp") or not is_arithmetic or result is None:
-        return None
-    user = next(
-        (
-            n
-            for n in node.path()
-            if n is not node and run.flow.effect(n.definition).operation != "copy"
-        ),
-        None,
-    )
-    if user and effect.scale > 1 and _shifts_back(run, run.flow.effect(user.definition), effect):
-        return None
-    is_unsigned = bool(user and _UNSIGNED.match(run.execution.instruction(user.step).text))
-    values = [run.flow.read(node.step, source) or 0 for source in effect.sources]
-    kept = result if is_unsigned else signed(result, bits)
-    whole = _exact(effect, [signed(value, bits) for value in values], bits)
-    if (
-        not values
-        or whole in (None, kept)
-        or (is_unsigned and _exact(effect, values, bits) == kept)
-    ):
-        return None
-    return Event("overflowed", node.step, {"whole": whole or 0, "result": kept, "bits": bits})
-
-
-def _shifts_back(run: Run, later: Effect, shift: Effect) -> bool:
-    """A shift to the left and one to the right are how a compiler takes some bits of a value."""
-    is_inverse = len(later.sources) == len(shift.sources) == 1 == result_of(later, [shift.scale])
-    return is_inverse or narrowing(later, run.code.model.register_bits) is not None
-
-
-def _exact(effect: Effect, values: list[int], constant_bits: int) -> int | None:
-    if effect.operation == "add" and len(values) < 3:
-        effect = effect._replace(formula=None, constant=signed(effect.constant, constant_bits))
-    return result_of(effect, values)
