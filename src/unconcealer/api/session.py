@@ -64,7 +64,7 @@ class DebugSession(Methods):
     def crash(self) -> Stop | None:
         """The crash that the current session has met, unless it was since reset or taken back."""
         crash = self._workbench.get().driver.crash if any(self._workbench) else None
-        return crash[1] if crash else None
+        return crash.stop if crash else None
 
     async def explain(self) -> str:
         """The causal chain, as `unconcealer analyze` prints it."""

@@ -23,7 +23,6 @@ async def copy_of(session: Session) -> AsyncIterator[Driver]:
         await scratch.restore(state := await session.target.save())
         async with _guarded(session, session.timeline.continued_on(scratch, state)) as driver:
             driver.crash, driver.fault = session.driver.crash, session.driver.fault
-            driver.reporting_frames = session.driver.reporting_frames
             yield driver
             await session.cursor.keep(driver)
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.errors import DebuggerError, InvalidArgument
 from unconcealer.core.history import Moment
-from unconcealer.core.results import Stop
 from unconcealer.replay.timeline import Mark
+from unconcealer.sessions.crashes import Crash
 from unconcealer.sessions.driver import Driver
 
 
 class _Future(NamedTuple):
     end: Mark
-    crash: tuple[Moment, Stop] | None
+    crash: Crash | None
     fault: tuple[Moment, FaultState] | None
     changes: int
     """The timeline's count, when this was kept."""
@@ -39,7 +39,7 @@ class Cursor:
         await self.keep(self._driver)
         await self._timeline.rewind(moment, pc)
         crash = self._driver.crash
-        if crash and crash[0] >= self._timeline.now:
+        if crash and crash.moment >= self._timeline.now:
             self._driver.crash = self._driver.fault = None
         self._arrive()
 

@@ -5,7 +5,6 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Protocol
 
-from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import WrongState
@@ -14,9 +13,9 @@ from unconcealer.core.history import Moment
 from unconcealer.core.results import Stop, StopReason
 from unconcealer.core.target import NO_TRAPS, Halt, Traps, breaks_at
 from unconcealer.replay.timeline import Timeline
+from unconcealer.sessions.crashes import Crash
 
 _LONGEST_RUN = 3600.0  # seconds
-_DEEPEST = 16  # frames
 
 Plan = Callable[["Driver"], Awaitable[StopReason]]
 """Moves the machine with `step` and `run`, and says why it ended."""
@@ -63,10 +62,8 @@ class Driver:
         """The newest fault that stopped a run, and when it was."""
         self.last_halt: Halt | None = None
         self.last_stop: Stop | None = None
-        self.crash: tuple[Moment, Stop] | None = None
-        """The newest crash, and when it was. What its handler then runs into is no new one."""
-        self.reporting_frames: list[tuple[int, int | None]] = []
-        """Of a failed assertion: `pc` and `sp`, in its reporter and in that one's caller."""
+        self.crash: Crash | None = None
+        """The newest. What its handler then runs into is no new one."""
         self.is_fresh = True
         """Whether nothing has run since a start or a reset."""
         self._stopped_at: Moment | None = None
@@ -169,33 +166,19 @@ class Driver:
             await annotate(stop)
         self.last_stop, self._stopped_at = stop, self.timeline.now
         if stop.is_crash and not await self._is_aftermath(stop):
-            self.crash = (self.timeline.now, stop)
-            self.reporting_frames = await self._frames(2) if stop.reason == "assertion" else []
+            self.crash = await Crash.of(self.context, self.timeline.target, self.timeline.now, stop)
         return stop
 
     async def is_within_crash(self) -> bool:
-        """Whether the handler or the report of the newest crash is still under way."""
-        if not self.crash or self.crash[0] == self.timeline.now:
+        """Whether it has gone on from the newest crash, in that one's handler or report."""
+        if not self.crash or self.crash.moment == self.timeline.now:
             return False
-        context, target, first = self.context, self.timeline.target, self.crash[1]
-        if first.fault:
-            fault = await context.architecture.read_fault(target, context.program)
-            if not fault or not fault.in_handler:
-                return False
-            is_lost_too = fault.is_frame_lost and fault.kind == first.fault.fault_type
-            return is_lost_too or context.locate(fault.pc) == first.fault.location
-        reporter, *callers = await self._frames(_DEEPEST)
-        then = self.reporting_frames
-        return then[:1] != [reporter] and any(frame in callers for frame in then[1:])
-
-    async def _frames(self, depth: int) -> list[tuple[int, int | None]]:
-        stack = await stack_of(self.context, self.timeline.target, depth)
-        return [(frame.pc, frame.registers.get("sp")) for frame in stack]
+        return await self.crash.is_under_way(self.context, self.timeline.target)
 
     async def _is_aftermath(self, stop: Stop) -> bool:
         if not self.crash:
             return False
-        is_same_moment = self.crash[0] == self.timeline.now
+        is_same_moment = self.crash.moment == self.timeline.now
         return is_same_moment or stop.reason == "lockup" or await self.is_within_crash()
 
     async def conclude_here(self, reason: StopReason) -> Stop:

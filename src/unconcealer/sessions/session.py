@@ -240,7 +240,7 @@ class Session:
     def present_crash(self) -> Stop | None:
         """The crash that the machine is stopped at."""
         crash = self.driver.crash
-        return crash[1] if crash and crash[0] == self.timeline.now else None
+        return crash.stop if crash and crash.moment == self.timeline.now else None
 
     async def describe_fault(self) -> Fault:
         """Some faults, such as a store into code, leave no mark in the processor."""

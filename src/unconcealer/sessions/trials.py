@@ -26,6 +26,12 @@ Variant = Literal["control", "patched"]
 _WAIT_SECONDS = 5.0  # for the start, and for the end of the plain run
 _QUIET_STRETCH = 2_000_000  # in time: how long a run with no end and no crash is tried
 _SLACK = 300_000  # in time: what an interrupt may add to a stretch
+_NO_INPUT = (
+    "The session's input and writes were not repeated: go back to after them, and ask there."
+)
+_WHEN_STUCK = (
+    "The patches went in when it was stuck already. For a cause before that, give `start`."
+)
 
 
 class Patch(NamedTuple):
@@ -73,8 +79,8 @@ class Experiment:
         self._check = check
         self._deadline = asyncio.get_running_loop().time() + timeout
         self._length = _QUIET_STRETCH
-        self.lacks_input = False
-        """Whether the trials begin before something that the session was given."""
+        self.notes: list[str] = []
+        """On where the trials begin."""
 
     async def run(
         self, start: str | None, patches: list[Patch], count: int
@@ -107,7 +113,8 @@ class Experiment:
         last, is_fresh = session.driver.present_stop, session.driver.is_fresh
         has_ended = last and (last.reason in ("exit", "reset") or last.state == "crashed")
         is_over = bool(session.driver.crash or (has_ended and not is_fresh))
-        self.lacks_input = is_over and session.timeline.was_influenced
+        self.notes += [_NO_INPUT] * (is_over and session.timeline.was_influenced)
+        self.notes += [_WHEN_STUCK] * bool(last and last.state == "stuck" and start is None)
         states = [] if is_over else [await session.target.save()]
         if start is None and is_over and session.context.program.symbols.named("main"):
             start = "main"

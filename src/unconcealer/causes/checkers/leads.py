@@ -42,10 +42,8 @@ def overlong_call(
     run, end = inspection.run, buffer.address + buffer.size
     access, placement = run.execution.access(*use), run.lines.place(use.step)
     if (
-        not access
-        or not placement
+        not (access and placement and run.code.model.has_null)
         or access.address + access.size <= end
-        or not run.code.model.has_null
     ):
         return None
     for call in reversed([*islice(run.calls.at(placement.step).thread(), _DEEPEST_CALL)]):

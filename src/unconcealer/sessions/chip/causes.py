@@ -42,7 +42,7 @@ async def with_dma(
             excess
             and not wrong
             and driver.crash
-            and await _is_needed(session, driver, overrun, *driver.crash)
+            and await _is_needed(session, driver, overrun, driver.crash.moment, driver.crash.stop)
         ):
             return _blaming(_suspect(session, overrun), diagnosis, is_proven=True)
         diagnosis.notes.append(f"Also, {_event(session, overrun)}, at {_place(overrun.frame)}.")

@@ -75,7 +75,7 @@ class Inquiry:
         if stop.reason == "timeout":
             stop.set_state(stop.state or await state_of(driver))
         if stop.state == "crashed" and driver.crash:
-            stop = driver.crash[1]
+            stop = driver.crash.stop
         if stop.state == "crashed" or (stop.fault and await _came_with_snapshot(driver)):
             return Answer(_unseen_crash(stop, self.session.stop_on_fault), True)
         if gap := await gap_diagnosis(self.session, driver, stop):
@@ -99,7 +99,7 @@ class Inquiry:
 
     async def _of_crash(self, driver: Driver, stop: Stop) -> Diagnosis:
         """The past of a crash does not change, so one whole search serves every later question."""
-        session, moment = self.session, driver.crash[0] if driver.crash else driver.timeline.now
+        session, moment = self.session, driver.crash.moment if driver.crash else driver.timeline.now
         if diagnosis := session.own_diagnosis(stop, moment):
             return diagnosis
         if session.explained and session.explained[0] is stop and not self.baseline:
@@ -136,10 +136,7 @@ async def _came_with_snapshot(driver: Driver) -> bool:
 
 
 def _unseen_crash(stop: Stop, policy: FaultPolicy) -> Diagnosis:
-    reason, hint = (
-        "before the snapshot or the fork that this run began with",
-        "Run to it from earlier on.",
-    )
+    reason, hint = "before the snapshot or the fork", "Run to it from earlier on."
     if policy == "none":
         reason, hint = "while faults were let pass", "Start it without stop_on_fault: none."
     summary = f"The program is in {stop.location.label} after a crash that came {reason}."

@@ -57,8 +57,8 @@ async def _answer(inquiry: Inquiry, question: Question, old_output: str | None) 
 
 async def _explain_failure(inquiry: Inquiry, old_output: str | None) -> Answer:
     session, driver = inquiry.session, inquiry.session.driver
-    if driver.crash and driver.crash[0] <= session.timeline.now:
-        return await inquiry.of_stop(driver, driver.crash[1])
+    if driver.crash and driver.crash.moment <= session.timeline.now:
+        return await inquiry.of_stop(driver, driver.crash.stop)
     if (stop := driver.present_stop) and stop.state == "stuck" and not driver.timeline.queued_input:
         return await inquiry.of_stop(driver, stop)
     await progress.report("Running a copy on, to a failure")

@@ -41,7 +41,7 @@ class BoardSession(OutsideSession):
     async def open(self, stop_on_fault: FaultPolicy) -> None:
         await super().open(stop_on_fault)
         self.board.may_write = True
-        if self.driver.crash and self.lost_frame_note in (self.driver.crash[1].notes or ()):
+        if self.driver.crash and self.lost_frame_note in (self.driver.crash.stop.notes or ()):
             self.driver.crash = None  # it may be found, now that more may be done
 
     def guard(self, driver: Driver) -> None:

@@ -75,13 +75,17 @@ async def _crash(session: Session, driver: Driver) -> Defect | None:
     """Its cause if that is proven, else the crash itself."""
     if not driver.crash:
         return None
-    diagnosis, _ = await Inquiry(session, timeout=30).of_stop(driver, driver.crash[1])
+    diagnosis, _ = await Inquiry(session, timeout=30).of_stop(driver, driver.crash.stop)
     if diagnosis.gap:
         return None
     if not diagnosis.chain:
-        (moment, stop), event = driver.crash, diagnosis.summary.removesuffix(".")
+        crash, event = driver.crash, diagnosis.summary.removesuffix(".")
         link = Link(
-            event=event, time=moment.time, location=stop.location, backtrace=[], evidence={}
+            event=event,
+            time=crash.moment.time,
+            location=crash.stop.location,
+            backtrace=[],
+            evidence={},
         )
         diagnosis.chain.append(link)
     cause = diagnosis.root_cause

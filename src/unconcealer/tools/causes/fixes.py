@@ -10,10 +10,6 @@ from unconcealer.sessions.trials import Experiment, Failure, Patch, TrialResults
 from unconcealer.tools.session.looking import hex_bytes
 from unconcealer.tools.tool import Address, Seconds, tool
 
-_NO_INPUT = (
-    "The session's input and writes were not repeated: go back to after them, and ask there."
-)
-
 
 class PatchRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -88,7 +84,7 @@ async def validate_fix_hypothesis(
         first_failure=min(
             patched.failures or control.failures, key=lambda f: f.trial, default=None
         ),
-        varied=" ".join([*dict.fromkeys(varied), *[_NO_INPUT] * experiment.lacks_input]),
+        varied=" ".join([*dict.fromkeys(varied), *experiment.notes]),
     )
 
 
