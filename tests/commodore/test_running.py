@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from py65.devices.mpu6502 import MPU
 
+from support.client import number
 from unconcealer.core.settings import Settings
 from unconcealer.core.target import Trap
 from unconcealer.sessions.request import Request
@@ -177,6 +178,15 @@ def test_a_step_on_a_jam_leaves_the_history_whole(c64, debugger):
     assert debugger.continue_execution()["fault"]["fault_type"] == "jam"
     debugger.step(instruction=True)
     assert debugger.build_causal_chain()["state"] == "crashed"
+
+
+@pytest.mark.full
+def test_a_brk_that_was_run_through_is_still_explained(c64, debugger):
+    c64("memory.write", address="rows", data=[0])
+    c64("run_until", frames=20)
+    found = debugger.build_causal_chain()
+    assert found["state"] == "crashed"
+    assert number(found["chain"][0]["location"]["address"]) == c64.address("rows")
 
 
 def test_another_video_standard_has_shorter_frames(c64):

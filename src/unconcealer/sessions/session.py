@@ -207,6 +207,10 @@ class Session:
         """Where an interpreter has said what is wrong, so that there is nothing to trace."""
         return None
 
+    async def before_passed_crash(self) -> Moment | None:
+        """Just before a crash that some tools let the machine run through."""
+        return None
+
     async def member(self, path: str, frame: int = 0) -> range:
         """The bytes of a part of a variable, such as `jobs[2].run`."""
         raise Unsupported(f"The program's symbols do not say where {path} is.", "Give an address.")

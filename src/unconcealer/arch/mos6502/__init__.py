@@ -15,7 +15,6 @@ from unconcealer.core.program import Program
 from unconcealer.core.target import Halt, Machine, Registers, Trace, Trap, Traps, read_integer
 
 _ALIASES = {"fl": "p", "sr": "p", "flags": "p", "s": "sp"}
-_KERNAL_BRK_VECTOR = 0x0316
 _TEST_OF_BREAK_FLAG = b"\x29\x10"  # AND #$10
 # IRQ and BRK both read this vector. Only after a BRK is the B flag set.
 _BRK_TRAP = Trap("read", IRQ_VECTOR, 1, "(FL & $10) == $10")
@@ -77,7 +76,7 @@ class Mos6502(Architecture):
             return False
         if own_handler := program.loaded(await read_integer(machine, IRQ_VECTOR, 2), 32):
             return _TEST_OF_BREAK_FLAG in own_handler
-        return bool(program.loaded(await read_integer(machine, _KERNAL_BRK_VECTOR, 2), 1))
+        return bool(program.loaded(await read_integer(machine, KERNAL_BRK_VECTOR, 2), 1))
 
     async def interrupted_at(self, machine: Machine, before: Registers) -> Resumption | None:
         code = await machine.read_memory(before["pc"], 1)

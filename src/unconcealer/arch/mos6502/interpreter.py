@@ -10,6 +10,7 @@ from unconcealer.core.dataflow import Cell, Flow, Operation, Place, Step
 from unconcealer.core.target import Registers, Sample, Trace
 
 STACK, IRQ_VECTOR, NMI_VECTOR = 0x100, 0xFFFE, 0xFFFA
+KERNAL_BRK_VECTOR = 0x0316
 
 _STACK_CHANGE = {"PHA": -1, "PHP": -1, "JSR": -2, "PLA": 1, "PLP": 1, "RTS": 2, "RTI": 3}
 _ARITHMETIC: dict[str, Operation] = {"ADC": "add", "SBC": "subtract", "AND": "mask", "ORA": "mask"}

@@ -8,6 +8,9 @@ from pathlib import Path
 
 from unconcealer.analysis.commodore.cheat_search import CheatSearch
 from unconcealer.analysis.commodore.memory_usage import Usage
+from unconcealer.arch.mos6502.interpreter import KERNAL_BRK_VECTOR
+from unconcealer.causes.parts import start_of
+from unconcealer.causes.run.code import Code
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import DebuggerError, InvalidArgument, WrongState
 from unconcealer.core.history import Moment
@@ -17,7 +20,7 @@ from unconcealer.core.program import Program, SourceLine
 from unconcealer.core.rerun import Rerun
 from unconcealer.core.results import Diagnosis, Location, Stop, StopReason
 from unconcealer.core.settings import Settings
-from unconcealer.core.target import Traps
+from unconcealer.core.target import Trap, Traps, read_integer
 from unconcealer.debuginfo.commodore.labels import read_labels
 from unconcealer.debuginfo.commodore.programs import CommodoreDebugInfo, describe
 from unconcealer.debuginfo.sources import Sources
@@ -45,6 +48,7 @@ from unconcealer.sessions.rebuilds import check_whole
 from unconcealer.sessions.session import Session
 
 _HEADLESS = Launch()
+_BRK_ENTRY = 200  # cycles, at most, from a BRK to the KERNAL's handler
 
 
 class CommodoreSession(Session):
@@ -223,6 +227,17 @@ class CommodoreSession(Session):
                     self.live.pacer = None
 
         return wrapped
+
+    async def before_passed_crash(self) -> Moment | None:
+        """A BRK that the KERNAL took, after which the machine is back in its ROMs."""
+        code, handler = Code(self.context), await read_integer(self.target, KERNAL_BRK_VECTOR, 2)
+        is_in_rom = code.is_rom(handler) and code.is_rom(await self.driver.pc())
+        if not is_in_rom or self.context.program.entry is None or not self.timeline.has_run:
+            return None
+        async with self.timeline.history() as history:
+            since = start_of(history).moment
+            hit = await history.last_hit(frozenset({Trap("execute", handler)}), history.now, since)
+            return hit and max(since, history.start, history.moment_at(hit.time - _BRK_ENTRY))
 
     async def drive(self, plan: Plan, timeout: float) -> Stop:
         """As the `vice.` tools do. It takes over from a run that is under way."""

@@ -62,7 +62,10 @@ async def _explain_failure(inquiry: Inquiry, old_output: str | None) -> Answer:
     if (stop := driver.present_stop) and stop.state == "stuck" and not driver.timeline.queued_input:
         return await inquiry.of_stop(driver, stop)
     await progress.report("Running a copy on, to a failure")
+    earlier = await session.before_passed_crash()
     async with inquiry.going_on() as copy:
+        if earlier:
+            await copy.timeline.rewind(earlier)
         if old_output is None:
             stop = await run_to_failure(copy, inquiry.timeout, inquiry.until)
         else:
@@ -70,4 +73,4 @@ async def _explain_failure(inquiry: Inquiry, old_output: str | None) -> Answer:
         found = await inquiry.of_stop(copy, stop)
         if old_output is not None and not found.has_failed:
             found = await outputs.explain_difference(inquiry, copy, old_output)
-        return inquiry.noted(copy, found)
+        return found if earlier else inquiry.noted(copy, found)
