@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Iterator
 from unconcealer.arch.mos6502 import opcodes, stack
 from unconcealer.arch.mos6502.interpreter import (
     IRQ_VECTOR,
+    KERNAL_BRK_VECTOR,
     STACK,
     Interpreter,
     stack_pointer_after,
