@@ -68,6 +68,20 @@ def test_from_a_crash_to_its_fix_with_the_same_breakpoints(debugger, project):
     assert not any(map(advises_reload, stops))
 
 
+@pytest.mark.full
+def test_a_line_that_is_counted_in_the_edited_source_is_not_moved_again(debugger, project):
+    debugger.show_source(location="main")
+    project.edit({"/* VARIABLES */": "/* VARIABLES */\n\n"})
+    later = project.built.path.stat().st_mtime + 1
+    os.utime(project.source, (later, later))
+    line = project.built.line("COUNT")
+    debugger.set_breakpoint(location=f"{project.source.name}:{line}")
+    project.build()
+    os.utime(project.source, (later - 1, later - 1))
+    (point,) = debugger.reload()["breakpoints"]
+    assert point["location"]["line"] == line
+
+
 @on("m3", "c64")
 def test_a_half_written_file_is_refused_and_the_session_stays(debugger, project):
     debugger.set_breakpoint(location="doomed")

@@ -18,6 +18,8 @@ class StackFrame:
     is_calling: bool = False
     """Whether its `pc` is a return address."""
     was_interrupted: bool = False
+    is_switched_out: bool = False
+    """Whether it is of a task whose registers the core does not hold."""
     stacked_at: int | None = None
     """Where the core itself saved its registers, and the code that says how."""
     exception_return: int | None = None

@@ -25,16 +25,19 @@ _CATCH_UP = """GDB does not know of the move. Type:
   maintenance flush dcache
   maintenance flush register-cache
 """
+_UNLOADED = (
+    "What GDB had loaded is gone. `monitor reload` starts the program's file as it is now.\n"
+)
 
 
 class GdbRemote:
     def __init__(self, workbench: Workbench, shell: Callable[[str], Awaitable[str]]) -> None:
         self._workbench = workbench
         self._shell = shell
-        self._looking = RspServer(self._session.context)
+        self._looking = RspServer(self._session.context, unwinds_exceptions=True)
         self._points: dict[str, int] = {}
         """The number of each, by its `type,address,length`."""
-        self._is_past_access = False
+        self._is_past_access = self._has_loaded = False
 
     async def serve(self, listener: socket.socket) -> None:
         """Until the first client has left."""
@@ -96,6 +99,9 @@ class GdbRemote:
             reply = await self._looking.reply(packet)
             for address, data in view.memory_writes:
                 await session.timeline.write_memory(address, data)
+                program = session.context.program
+                is_code = program.is_read_only(address)
+                self._has_loaded |= is_code and program.loaded(address, len(data)) != data
             for name, number in view.register_writes.items():
                 await session.timeline.write_register(name, number)
         return reply
@@ -108,6 +114,9 @@ class GdbRemote:
             self._print(f"{error}\n")
         if self._session.driver.last_stop is not before:
             self._print(_CATCH_UP)
+            if self._has_loaded and self._session.driver.is_fresh:
+                self._print(_UNLOADED)
+                self._has_loaded = False
         return "OK"
 
     async def _change_point(self, is_added: bool, key: str) -> str:

@@ -66,6 +66,8 @@ class Breakpoint:
     on_hit: Callable[[], Awaitable[None]] | None = None
     place: str | None = None
     """As the user named it."""
+    edited_source: list[str] | None = None
+    """The text in which the user counted its line, if that was newer than the build."""
     line: Location | None = None
     """For one that watches an interpreter come to this line."""
     field: BitField | None = None

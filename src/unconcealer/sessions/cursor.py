@@ -38,9 +38,14 @@ class Cursor:
     async def rewind(self, moment: Moment, pc: int | None = None) -> None:
         await self.keep(self._driver)
         await self._timeline.rewind(moment, pc)
-        crash = self._driver.crash
-        if crash and crash.moment >= self._timeline.now:
-            self._driver.crash = self._driver.fault = None
+        driver, now = self._driver, self._timeline.now
+        if (crash := driver.crash) and crash.moment >= now:
+            # A fault takes no time, so this may be just before it or just after.
+            is_after = crash.moment == now and (
+                not crash.stop.fault
+                or await crash.is_under_way(driver.context, self._timeline.target)
+            )
+            driver.crash, driver.fault = (crash, driver.fault) if is_after else (None, None)
         self._arrive()
 
     async def seek(self, time: int) -> None:

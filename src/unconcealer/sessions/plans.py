@@ -8,9 +8,11 @@ from unconcealer.core.dataflow import Instruction
 from unconcealer.core.errors import MemoryFault
 from unconcealer.core.results import StopReason
 from unconcealer.core.target import Trap
+from unconcealer.runtimes.rtos import kernel_of
 from unconcealer.sessions.driver import Driver, Plan
 
 _LONG_JUMPS = ("longjmp", "_longjmp")
+_SLACK = 64  # bytes that a callee may take off the stack, and less than lie between two tasks'
 
 
 def run_on(until: Collection[int] = ()) -> Plan:
@@ -66,9 +68,17 @@ async def run_to(driver: Driver, addresses: Collection[int], lowest_sp: int = 0)
     while True:
         await driver.run(traps)
         registers = await driver.timeline.target.read_registers()
-        has_arrived = registers["pc"] in addresses and registers["sp"] >= lowest_sp
+        has_arrived = registers["pc"] in addresses and _is_in_frame(
+            driver, registers["sp"], lowest_sp
+        )
         if has_arrived and driver.timeline.now != began:
             return
+
+
+def _is_in_frame(driver: Driver, sp: int, lowest: int) -> bool:
+    """Not in a deeper call of the same code, nor in another task's."""
+    is_elsewhere = lowest and sp > lowest + _SLACK and kernel_of(driver.context)
+    return sp >= lowest and not is_elsewhere
 
 
 async def _instruction_here(driver: Driver) -> Instruction | None:
@@ -106,7 +116,8 @@ async def _finish_call(driver: Driver, call: Instruction, sp: int) -> None:
             await driver.run(traps)
         registers = await target.read_registers()
         pc = registers["pc"]
-        has_ended = bool(jump or pc == call.end) and registers["sp"] >= sp
+        has_returned = pc == call.end and _is_in_frame(driver, registers["sp"], sp)
+        has_ended = has_returned or (jump is not None and registers["sp"] >= sp)
 
 
 async def _step_line(driver: Driver, over_calls: bool) -> None:

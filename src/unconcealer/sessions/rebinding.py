@@ -37,7 +37,9 @@ def pin(session: Session, point: Breakpoint, place: str) -> None:
     """Notes how the user named it, and keeps its source from before the next edit."""
     point.place = place.strip()
     if line := _line_of(session.context, point):
-        session.sources.as_built(line.file)
+        is_known = session.sources.as_built(line.file) is not None
+        is_edited = is_known and session.sources.is_edited(line.file)
+        point.edited_source = session.sources.lines(line.file) if is_edited else None
 
 
 class SavedBreakpoints:
@@ -117,7 +119,9 @@ def _line_of(context: ProgramContext, point: Breakpoint) -> SourceLine | None:
 
 
 def _by_line(session: Session, point: Breakpoint, line: SourceLine) -> Anchor:
-    before = session.sources.as_built(line.file)
+    before = point.edited_source or session.sources.as_built(line.file)
+    if point.edited_source and (named := FILE_AND_LINE.fullmatch(point.place or "")):
+        line = line._replace(line=int(named[2]))
     function = session.context.locate_stop(point.first.address).function
 
     async def follow(new: Session) -> Moved:
@@ -164,7 +168,7 @@ def _by_address(context: ProgramContext, point: Breakpoint) -> Anchor:
     symbols = context.program.symbols
     named = symbols.named(re.split(r"[+-]", place.lstrip("* "))[0].strip())
     symbol = named or symbols.at(span.start)
-    if not symbol:
+    if not symbol or point.owner:
         find = _bare(context, span)
     elif first.kind == "execute" and first.size == 1:
         find = _in_code(context, symbol, span.start)

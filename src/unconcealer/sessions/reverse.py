@@ -11,6 +11,7 @@ from unconcealer.core.history import History, Moment, Touch
 from unconcealer.core.program import Scope, SourceLine
 from unconcealer.core.results import Stop
 from unconcealer.core.target import NO_TRAPS, Trap, breaks_at, read_integer
+from unconcealer.runtimes.rtos import kernel_of
 from unconcealer.sessions.breakpoints import Breakpoint
 from unconcealer.sessions.session import Session
 
@@ -46,6 +47,8 @@ async def lines_back(session: Session, history: History, count: int) -> Destinat
     starts = (_line_starts(session, f.site, own) for f, own in zip(stack, callers, strict=True))
     lines = dict(chain(*reversed([*starts])))
     line, sp = lines.get(stack[0].pc), stack[0].registers["sp"]
+    tops = [frame.cfa or 0 for frame in stack] if kernel_of(session.context) else [0]
+    top = max(tops) if all(tops) else None
     traps = frozenset(Trap("execute", address) for address in lines)
     async with (
         aclosing(history.touches(traps, history.now)) as hits,
@@ -53,6 +56,13 @@ async def lines_back(session: Session, history: History, count: int) -> Destinat
     ):
         async for hit in hits:
             then = await (await examined.visit(hit.moment, hit.pc)).read_registers()
+            # At its first instruction, a recursive call still has its caller's `sp`.
+            function = session.context.program.symbols.at(hit.pc)
+            is_entry = function and function.kind == "function" and function.address == hit.pc
+            if is_entry and stack[0].cfa and then["sp"] == sp < stack[0].cfa:
+                continue
+            if top and then["sp"] > top:
+                continue  # another task runs the same code
             if then["sp"] >= sp and (lines[hit.pc] != line or hit.pc == stack[0].pc):
                 line, sp, count = lines[hit.pc], then["sp"], count - 1
                 if not count:

@@ -18,6 +18,7 @@ from unconcealer.arch.cortex_m.exceptions import (
     active_exception,
     is_exception_return,
 )
+from unconcealer.arch.cortex_m.tasks import doubles, is_lazily_stacked
 from unconcealer.arch.unwinding import Unwinder
 from unconcealer.core.architecture import Architecture, FaultState, Resumption, StackFrame
 from unconcealer.core.dataflow import Instruction, Step
@@ -159,6 +160,8 @@ async def _interrupted_frame(machine: Machine, handler: Registers) -> StackFrame
     stacked = dict(zip(STACKED, words[-8:], strict=True))
     stacked |= zip(CALLEE_SAVED, words[2:-8], strict=False)
     registers = {**handler, **stacked, "sp": start + size + (4 if stacked["xpsr"] & PADDED else 0)}
+    if code.has_floats:
+        registers |= await _stacked_floats(machine, start + code.callee_size)
     return StackFrame(
         registers,
         was_interrupted=True,
@@ -166,6 +169,13 @@ async def _interrupted_frame(machine: Machine, handler: Registers) -> StackFrame
         exception_return=code.value,
         is_in_system_call=active_exception(handler) == _SVCALL,
     )
+
+
+async def _stacked_floats(machine: Machine, frame: int) -> Registers:
+    with contextlib.suppress(MemoryFault, Unsupported):
+        if not await is_lazily_stacked(machine, frame):
+            return await doubles(machine, frame + BASIC_FRAME)
+    return {}
 
 
 async def _frame_address(machine: Machine, code: ExceptionReturn, sp: int) -> int | None:

@@ -12,7 +12,6 @@ from unconcealer.arch.cortex_m import (
     nvic,
     raising,
     reports,
-    scs,
     tasks,
 )
 from unconcealer.arch.cortex_m.exceptions import (
@@ -91,7 +90,7 @@ class CortexMSystem(Processor):
             return None
         words = struct.unpack(f"<{size // 4}I", await machine.read_memory(start, size))
         registers = dict(zip((*STACKED, *_FLOATS), words, strict=False))
-        if size == EXTENDED_FRAME and await _is_lazily_stacked(machine, start):
+        if size == EXTENDED_FRAME and await tasks.is_lazily_stacked(machine, start):
             registers |= await machine.read_named_registers(list(_FLOATS))
             notes.append(
                 "The FPU's slots are reserved but unwritten, so its live values are shown."
@@ -163,11 +162,6 @@ class CortexMSystem(Processor):
         self, context: ProgramContext, machine: Machine, sp: int, handler: int | None = None
     ) -> Registers | None:
         return await tasks.saved_context(context, machine, sp)
-
-
-async def _is_lazily_stacked(machine: Machine, frame: int) -> bool:
-    control, address = struct.unpack("<2I", await machine.read_memory(scs.FPCCR, 8))
-    return bool(control & 1 and address == frame + BASIC_FRAME)
 
 
 async def _vectors(machine: Machine) -> list[int]:

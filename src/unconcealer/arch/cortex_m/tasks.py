@@ -4,7 +4,9 @@ import contextlib
 import struct
 from collections.abc import Sequence
 
+from unconcealer.arch.cortex_m import scs
 from unconcealer.arch.cortex_m.exceptions import (
+    BASIC_FRAME,
     CALLEE_SAVED,
     PADDED,
     STACKED,
@@ -40,7 +42,9 @@ async def saved_context(
             code = saved.get("return", _PLAIN_RETURN)
             frame = sp + 4 * len(layout) + _UPPER_FLOATS * ExceptionReturn(code).has_floats
             if stacked := await stacked_frame(context, machine, frame, code):
-                return {**{name: saved[name] for name in CALLEE_SAVED}, **stacked}
+                has_floats = ExceptionReturn(code).has_floats
+                upper = await doubles(machine, frame - _UPPER_FLOATS, first=8) if has_floats else {}
+                return {**{name: saved[name] for name in CALLEE_SAVED}, **stacked, **upper}
     return None
 
 
@@ -55,7 +59,20 @@ async def stacked_frame(
     if status & (THUMB | 0x1FF) != THUMB or not context.program.is_code(pc):
         return None
     top = frame + ExceptionReturn(code).frame_size + (4 if status & PADDED else 0)
-    return stacked | {"pc": pc, "sp": top}
+    lower = await doubles(machine, frame + BASIC_FRAME) if ExceptionReturn(code).has_floats else {}
+    return {**stacked, **lower, "pc": pc, "sp": top}
+
+
+async def is_lazily_stacked(machine: Machine, frame: int) -> bool:
+    """Whether the floats' place in it is only reserved, so that the core still holds them."""
+    control, address = struct.unpack("<2I", await machine.read_memory(scs.FPCCR, 8))
+    return bool(control & 1 and address == frame + BASIC_FRAME)
+
+
+async def doubles(machine: Machine, address: int, first: int = 0) -> Registers:
+    """Half of the FPU's registers."""
+    values = struct.unpack("<8Q", await machine.read_memory(address, 64))
+    return {f"d{number}": value for number, value in enumerate(values, first)}
 
 
 async def _words(machine: Machine, address: int, names: tuple[str, ...]) -> dict[str, int]:

@@ -28,21 +28,26 @@ class View:
 
     machine: Machine | None = None
     registers: Registers = field(default_factory=dict)
+    holds_floats: bool = True
+    """Whether the machine's floats are the frame's, where `registers` lacks them."""
     memory_writes: list[tuple[int, bytes]] = field(default_factory=list)
     register_writes: dict[str, int] = field(default_factory=dict)
     failure: DebuggerError | None = None
 
 
 class RspServer:
-    def __init__(self, context: ProgramContext) -> None:
+    def __init__(self, context: ProgramContext, unwinds_exceptions: bool = False) -> None:
+        """GDB follows a frame on the process stack only if it is told which register that is."""
         self.view = View()
         word = context.architecture.word_size
         if context.architecture.name == "cortex-m":
+            stacks = "org.gnu.gdb.arm.m-system" if unwinds_exceptions else "unconcealer.stacks"
             architecture, core = "arm", [*context.architecture.core_registers]
             features = {
                 "org.gnu.gdb.arm.m-profile": dict.fromkeys(core, 4),
                 "org.gnu.gdb.arm.vfp": {f"d{n}": 8 for n in range(16)} | {"fpscr": 4},
-                "unconcealer.system": dict.fromkeys(_ARM_SYSTEM, 4),
+                stacks: dict.fromkeys(_ARM_SYSTEM[:2], 4),
+                "unconcealer.system": dict.fromkeys(_ARM_SYSTEM[2:], 4),
             }
         elif context.architecture.name == "xtensa":  # only for the names of its registers
             architecture, core = "xtensa", [*(f"a{n}" for n in range(16)), "sp", "pc"]
@@ -112,7 +117,9 @@ class RspServer:
         machine = self.view.machine
         if name in _ARM_SYSTEM + _RISCV_SYSTEM:
             return (await machine.read_system_registers()).get(name) if machine else None
-        if not isinstance(machine, FirmwareMachine):
+        if name in self.view.registers:
+            return self.view.registers[name]
+        if not isinstance(machine, FirmwareMachine) or not self.view.holds_floats:
             return None
         return (await machine.read_named_registers([name])).get(name)
 

@@ -169,7 +169,7 @@ class Viewer:
         """In the language of the code at `site`, or else of the frame's own."""
         async with self._turn:
             gdb = await self._started()
-            view = self._server.view = View(machine, frame.registers)
+            view = self._server.view = View(machine, frame.registers, not frame.is_switched_out)
             try:
                 await gdb.command("maintenance flush register-cache")
                 if self._context.program.symbols.has_cplusplus:

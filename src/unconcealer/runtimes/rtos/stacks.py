@@ -87,7 +87,7 @@ async def stack_from(
     if not saved:
         return []
     first, *callers = await stack_of(context, _SwitchedOut(machine, saved), depth)
-    return [replace(first, was_interrupted=True), *callers]
+    return [replace(first, was_interrupted=True, is_switched_out=True), *callers]
 
 
 class _SwitchedOut(RegisterOverlay):

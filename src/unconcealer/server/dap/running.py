@@ -24,6 +24,7 @@ class Running:
         self._breakpoints = breakpoints
         self._threads = threads
         self._motion: asyncio.Task[None] | None = None
+        self._is_searching = False
         self.on_crash: Callable[[], None] = lambda: None
 
     async def on_continue(self, arguments: Json) -> Json:
@@ -48,11 +49,16 @@ class Running:
         self.move("reverse_continue")
 
     async def on_pause(self, arguments: Json) -> None:
-        await self._debuggee.session.driver.halt()
+        if self._motion and not self._motion.done() and self._is_searching:
+            await self.halt()
+            self.move("halt")
+        else:
+            await self._debuggee.session.driver.halt()
 
     def move(self, tool: str, reason: str | None = None, **arguments: Any) -> None:
         self._require_stopped()
         self._start(lambda: self._debuggee.call(tool, **arguments), reason)
+        self._is_searching = tool in ("step_back", "reverse_continue")
 
     async def halt(self) -> None:
         """With no event."""
@@ -106,7 +112,7 @@ class Running:
             except DebuggerError:  # the machine itself is lost
                 self._debuggee.channel.announce("terminated")
 
-        self._motion = asyncio.create_task(guarded())
+        self._motion, self._is_searching = asyncio.create_task(guarded()), False
 
     async def _relay_console(self) -> None:
         while isinstance(session := self._debuggee.session, FirmwareSession):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from unconcealer.core.errors import InvalidArgument, MemoryFault, Unsupported
 from unconcealer.core.language import MOST_PARTS, Part
+from unconcealer.engines.gdb.viewer import assigns
 from unconcealer.server.dap.channel import Json, present
 from unconcealer.server.dap.debuggee import Debuggee, FrameAt, reference
 from unconcealer.sessions.firmware.session import FirmwareSession
@@ -82,8 +83,9 @@ class Variables:
         }
 
     async def evaluate(self, expression: str, frame: FrameAt, may_assign: bool) -> Json:
-        if may_assign and not frame.task:
-            value = await self._debuggee.call("evaluate", expression=expression, frame=frame.level)
+        if may_assign and (not frame.task or assigns(expression)):
+            level = _own_level(frame)
+            value = await self._debuggee.call("evaluate", expression=expression, frame=level)
             if "=" in expression or "++" in expression or "--" in expression:
                 return present(result=value.value, type=value.type, variablesReference=0)
         shown = self._shown(await self._part(expression, frame), frame)
