@@ -13,6 +13,7 @@ def test_no_value_has_a_cause(debugger, build, platform, level):
     debugger.start(build("history/intermediates.c", platform, level))
     debugger.continue_execution(until="report")
     assert debugger.check_run()["findings"] == []
+    assert "holds -100" in debugger.build_causal_chain(why="level")["summary"]
     for name in VARIABLES:
         for question in ({}, {"expect": "77"}):
             cause = debugger.build_causal_chain(why=name, **question)["root_cause"]

@@ -38,7 +38,8 @@ class Failure:
     register: str | None = None
     """That holds the variable, if memory does not."""
     value: int | None = None
-    as_float: float | None = None
+    number: str | None = None
+    """What the value stands for, where its bits do not show that: a float, or a negative."""
     mismatch: tuple[str, str] | None = None
     """What it holds, and what it should, as its type has them written."""
     is_expected: Callable[[int], bool] | None = None

@@ -30,8 +30,8 @@ def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> S
         "value": Value(value, size),
     }
     event = Event("value" if size <= 8 else "large value", last, facts)
-    if failure.as_float is not None:
-        facts["value"] = f"{failure.as_float:.{7 if size == 4 else 16}g}"
+    if failure.number:
+        facts["value"] = failure.number
     if failure.mismatch:
         facts["actual"], facts["expected"] = failure.mismatch
         event = Event("unexpected value", last, facts)
@@ -50,7 +50,7 @@ def wrong_value(run: Run, graph: Graph, variable: Extent, failure: Failure) -> S
         seeds += skipping_tests(run, graph, trail.nodes[0], span)
     probe = Probe(run.execution.record.last.address, variable.address, variable.size)
     symptom = Symptom(event, kind, trails=[trail], seeds=seeds, probe=probe)
-    if not math.isfinite(failure.as_float or 0):
+    if not math.isfinite(float(failure.number or 0)):
         symptom.findings += filter(None, [first_infinity(run, graph, trail.nodes[0])])
     return symptom
 

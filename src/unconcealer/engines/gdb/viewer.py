@@ -220,7 +220,11 @@ class Viewer:
 
 
 async def _whole(gdb: Gdb, expression: str, depth: int, is_rust: bool) -> Part:
-    made = await gdb.ask(f"-var-create - * {quote(expression)}")
+    try:
+        made = await gdb.ask(f"-var-create - * {quote(expression)}")
+    except InvalidArgument:
+        await _type_of(gdb, expression)  # which says why
+        raise
     try:
         return await _part(gdb, made, expression, depth, expression if is_rust else None)
     finally:

@@ -118,8 +118,8 @@ async def _diagnose(
     else:
         value = await read_integer(machine, variable.address, size)
     encoding = await encoding_of(inquiry.session, machine, variable._replace(size=size))
-    if encoding.kind == "float":
-        failure = replace(failure, as_float=float(encoding.shown(value)))
+    if encoding.kind == "float" or (encoding.kind == "signed" and "-" in encoding.shown(value)):
+        failure = replace(failure, number=encoding.shown(value))
     if expected is not None:
         if encoding.holds(value, expected):
             summary = f"`{variable.name}` is {expect}, as expected."
