@@ -51,7 +51,7 @@ ABIS = {
 def float_result_registers(elf: bytes, size: int) -> list[str]:
     """By the flags in its header. Empty if such a float comes back as an integer does."""
     (flags,) = struct.unpack_from("<I", elf, 48 if elf[4] == 2 else 36)
-    if architecture_of(elf) == "cortex-m":
+    if (name := architecture_of(elf)) and ABIS[name].is_thumb:
         return ["s0", "s1"][: size // 4] if flags & _ARM_HARD_FLOAT else []
     return ["fa0"] if size <= 2 * (flags & _RISCV_FLOAT_ABI) else []
 
