@@ -18,7 +18,7 @@ def started(debugger, build):
 
 
 @pytest.mark.parametrize("optimise", quick_among(["-Og", "-O2"], "-O2"))
-@pytest.mark.parametrize("platform", quick_among(["m4", "m3", "rv32"], "m4"))
+@pytest.mark.parametrize("platform", quick_among(["f4", "m4", "m3", "rv32"], "f4"))
 @pytest.mark.parametrize("case", quick_among(["DIVISION", "ROOT", "WIDE_DIVISION"], "DIVISION"))
 def test_the_first_infinity_is_named(debugger, started, platform, optimise, case):
     built = started(platform, optimise, case)
@@ -27,7 +27,7 @@ def test_the_first_infinity_is_named(debugger, started, platform, optimise, case
     assert (cause["kind"], cause["location"]["line"]) == ("not_finite", built.line(case))
 
 
-@pytest.mark.parametrize("platform", quick_among(["m4", "m7", "f4", "m3"], "m4"))
+@pytest.mark.parametrize("platform", quick_among(["m4", "m7", "f4", "m3"], "f4"))
 def test_a_sound_float_has_no_cause_and_is_shown_as_a_number(debugger, started, platform):
     started(platform, "-Og", "SOUND")
     found = debugger.build_causal_chain(why="level", until="report")
@@ -35,8 +35,14 @@ def test_a_sound_float_has_no_cause_and_is_shown_as_a_number(debugger, started, 
     assert "holds 3.4722" in found["summary"]
 
 
-@full
-@pytest.mark.parametrize("platform", ["m4", "f4", "m3", "m0", "rv32"])
+@pytest.mark.parametrize(("platform", "is_warned"), [("m4", True), ("f4", False), ("m3", False)])
+def test_a_session_says_when_its_snapshots_lose_the_fpu(debugger, build, platform, is_warned):
+    notes = debugger.start(build("counter.c", platform))["notes"]
+    assert any("FPU" in note for note in notes) == is_warned
+
+
+@full  # not with QEMU's FPU, of which a snapshot in the loop would lose the flags
+@pytest.mark.parametrize("platform", ["f4", "m3", "m0", "rv32"])
 @pytest.mark.parametrize("case", ["NO_CONVERGENCE", "ABSORBED"])
 def test_a_loop_whose_floats_have_stopped_changing_is_stuck(debugger, started, platform, case):
     built = started(platform, "-O2", case)

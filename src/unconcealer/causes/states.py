@@ -11,6 +11,7 @@ from unconcealer.causes.recording import Recording
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.execution import Execution
+from unconcealer.core.errors import Unsupported
 from unconcealer.core.history import History, Moment
 from unconcealer.core.target import Machine
 
@@ -44,6 +45,7 @@ async def _observe(code: Code, history: History, moment: Moment, tail: int) -> O
     recording = await Recording.up_to(code, history, moment, machine)
     await recording.add_end(since)
     run = Run(code, Execution(code.model, recording.record()))
+    _check_arrival(run)
     verdict = judge(run, Graph(run), scene)
     while await scene.take_samples(history):
         verdict = judge(run, Graph(run), scene)
@@ -57,6 +59,23 @@ async def _observe(code: Code, history: History, moment: Moment, tail: int) -> O
     symptom = verdict.symptom
     place = symptom and code.function_at(run.execution.pc(symptom.event.step))
     return Observation(moment, scene, verdict, (symptom and symptom.kind, place))
+
+
+def _check_arrival(run: Run) -> None:
+    """The record must lead to where the machine is, if only by a handler's entry."""
+    execution = run.execution
+    is_leap = execution.last and execution.is_entry(execution.last - 1)
+    pc = execution.record.last.address
+    if (
+        is_leap
+        and run.code.model.stacking
+        and run.code.function_at(pc)
+        and not run.code.is_entry_point(pc)
+    ):
+        raise Unsupported(
+            "The run could not be reproduced: its repetition ended elsewhere.",
+            "With an FPU, QEMU's snapshots are not exact: give `chip`.",
+        )
 
 
 async def near_onset(code: Code, history: History, hang: Observation) -> Observation:
