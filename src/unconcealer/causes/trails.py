@@ -1,5 +1,6 @@
 """Follows the one value that is wrong back through copies and memory, to where it was made."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -43,12 +44,7 @@ def is_initialising(run: Run, step: int) -> bool:
     if main and main.kind == "function" and run.code.model.has_null:
         calls = run.calls.of(main.address)
         if calls or main.address in run.execution.pcs or not run.execution.record.is_from_start:
-            boot = max((at for at in run.execution.restarts if at <= step), default=-1)
-            entry = next((call for call in calls if call.start >= boot), None)
-            is_in_main = any(call in calls for call in run.calls.at(step).ancestry())
-            return bool(entry and step < entry.start and not is_in_main) and not construction(
-                run, step
-            )
+            return _precedes_main(run, step, calls) and not construction(run, step)
     if construction(run, step):
         return False
     # With no `main` to go by: a loop of the entry function's, or of a routine that it called.
@@ -63,6 +59,15 @@ def is_initialising(run: Run, step: int) -> bool:
     is_outer = sum(activation.kind == "call" for activation in run.calls.at(step).ancestry()) <= 2
     first, last = run.sweep(store)
     return is_outer and first != last and (run.code.model.has_null or not access.value)
+
+
+def _precedes_main(run: Run, step: int, mains: Sequence[Activation]) -> bool:
+    """Since the machine's last start."""
+    boot = max((at for at in run.execution.restarts if at <= step), default=-1)
+    first = next((call for call in mains if call.start >= boot), None)
+    if not first or step >= first.start:
+        return False
+    return not any(call in mains for call in run.calls.at(step).ancestry())
 
 
 def construction(run: Run, step: int) -> Activation | None:

@@ -190,7 +190,7 @@ _SENTENCES = {
     "unterminated": "{function} took the length of {object}, but no zero ends it",
     "task returned": "{function} returned, which a task must not: it has to loop, or delete itself",
     "refused": "{routine} returned {value} to this call, because of its test at {place}",
-    "no memory": "{function} found no room for {bytes} bytes, and its result is not looked at",
+    "no memory": "{callee} found no room for {bytes} bytes, and its result is not looked at",
     "not for handlers": "this calls {user} in a handler, where the kernel does not allow that",
     "overwritten total": "this overwrites {victim} with values that {verb} to the right one",
     "moved over stack": "the heap has grown into the stack, and this call moved a block over that",

@@ -13,15 +13,14 @@ _HEAP = {
 
 
 def allocators(program: Program) -> dict[str, Contract]:
-    """None if some calls of them would not be seen, as after link-time optimisation."""
+    """Empty if some calls of them would not be seen, as after link-time optimisation."""
     if not (table := program.symbols.named("memp_pools")):
         return {}
-    contracts = _HEAP | {"memp_free": Contract(releases=1)}
-    if sizes := _block_sizes(program, range(table.address, table.address + table.size)):
-        contracts["memp_malloc"] = Contract(sizes_by_pool=sizes)
+    sizes = _block_sizes(program, range(table.address, table.address + table.size))
     outer = ("mem_malloc", "mem_free", "memp_malloc", "memp_free")
-    is_whole = sizes and all(_has_one_body(program, name) for name in outer)
-    return contracts if is_whole else {}
+    if not sizes or not all(_has_one_body(program, name) for name in outer):
+        return {}
+    return _HEAP | {"memp_malloc": Contract(sizes_by_pool=sizes), "memp_free": Contract(releases=1)}
 
 
 def _block_sizes(program: Program, table: range) -> tuple[int, ...]:

@@ -57,8 +57,7 @@ def overflowed(run: Run, node: Node) -> Event | None:
 def is_mixing(inspection: Inspection, node: Node) -> bool:
     """Whether it overflows turn after turn on its own results, as in a hash or a generator."""
     run, site = inspection.run, inspection.run.execution.site_of[node.step]
-    steps = run.execution.instances(site)[:_TURNS_JUDGED].tolist()
-    turns = [replace(node, definition=node.definition._replace(step=step)) for step in steps]
+    turns = turns_of(run, node, slice(_TURNS_JUDGED))
     if sum(bool(overflowed(run, turn)) for turn in turns) < _FEWEST_OVERFLOWS:
         return False
     last = Node(turns[-1].definition)
@@ -70,6 +69,12 @@ def exact_result(effect: Effect, values: list[int], constant_bits: int) -> int |
     if effect.operation == "add" and len(values) < 3:
         effect = effect._replace(formula=None, constant=signed(effect.constant, constant_bits))
     return result_of(effect, values)
+
+
+def turns_of(run: Run, node: Node, which: slice) -> list[Node]:
+    """Some executions of its instruction, each with the same users."""
+    steps = run.execution.instances(run.execution.site_of[node.step])[which].tolist()
+    return [replace(node, definition=node.definition._replace(step=step)) for step in steps]
 
 
 def line_sites(run: Run, node: Node) -> list[Semantics]:

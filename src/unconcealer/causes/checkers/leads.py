@@ -41,20 +41,20 @@ def overlong_call(
     """A call into another file that was given the buffer, and next to it too great a length."""
     run, end = inspection.run, buffer.address + buffer.size
     access, placement = run.execution.access(*use), run.lines.place(use.step)
-    if (
-        not (access and placement and run.code.model.has_null)
-        or access.address + access.size <= end
-    ):
+    if not (placement and isinstance(placement.line, SourceLine) and run.code.model.has_null):
         return None
+    if not access or access.address + access.size <= end:
+        return None
+    unit = max(buffer.element_size, 1)
     for call in reversed([*islice(run.calls.at(placement.step).thread(), _DEEPEST_CALL)]):
         line = run.lines.of_site(run.execution.site_of[call.start]) if call.kind != "root" else None
-        if not isinstance(line, SourceLine) or not isinstance(placement.line, SourceLine):
+        if not isinstance(line, SourceLine) or line.file == placement.line.file:
             continue
         given = [run.flow.read(call.start + 1, register) for register in run.code.arguments]
         for position, (start, length) in enumerate(pairwise(given), 1):
-            if line.file == placement.line.file or not (start and length and buffer.covers(start)):
+            if not (start and length and buffer.covers(start)):
                 continue
-            room, unit = end - start, max(buffer.element_size, 1)
+            room = end - start
             is_told_room = any(
                 n and room - unit <= n * scale <= room for n in given for scale in (1, unit)
             )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from unconcealer.causes.checkers.full_width import (
     is_mixing,
     line_sites,
     overflowed,
+    turns_of,
 )
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
@@ -105,11 +105,9 @@ def _indexes_odd_array(run: Run, index: Node) -> bool:
 
 def _other_product(run: Run, node: Node) -> Event | None:
     """A product that overflowed may have lost a comparison, and so have no part in the value."""
-    execution = run.execution
-    if not _PRODUCT.match(execution.instruction(node.step).text):
+    if not _PRODUCT.match(run.execution.instruction(node.step).text):
         return None
-    steps = execution.instances(execution.site_of[node.step])[-_TURNS_JUDGED:].tolist()
-    turns = (replace(node, definition=node.definition._replace(step=step)) for step in steps)
+    turns = turns_of(run, node, slice(-_TURNS_JUDGED, None))
     return next(filter(None, (overflowed(run, turn) for turn in turns)), None)
 
 

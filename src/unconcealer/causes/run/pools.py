@@ -55,10 +55,10 @@ class _Search:
             if result and not (is_short and self._is_fresh(call, result)):
                 return {}
             blocks += [(call, result)] if result else []
-        keepers = [*filter(None, (self._keeper(call, block) for call, block in blocks))]
+        keepers = Counter(filter(None, (self._keeper(call, block) for call, block in blocks)))
         if not keepers:
             return {}
-        (releaser, position), _ = Counter(keepers).most_common(1)[0]
+        (releaser, position), _ = keepers.most_common(1)[0]
         if releaser == function or any(map(self._code.is_library, (function, releaser))):
             return {}
         contract = self._contract(blocks, releaser, position)

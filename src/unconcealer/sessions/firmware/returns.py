@@ -25,8 +25,10 @@ async def returned_by(session: Session, pc: int) -> str | None:
             values = [*(await session.registers([*names])).values()]
     except Unsupported:
         return None
+    if not values:
+        return None
     bits = sum(value << 8 * word * n for n, value in enumerate(values)) % (1 << 8 * result.size)
-    if not values or result.kind == "pointer":
-        return context.hex(bits) if values else None
+    if result.kind == "pointer":
+        return context.hex(bits)
     name = result.enumerators.get(bits) or result.enumerators.get(signed(bits, 8 * result.size))
     return name or Encoding(result.kind, 8 * result.size).shown(bits)

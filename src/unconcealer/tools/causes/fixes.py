@@ -52,7 +52,7 @@ async def validate_fix_hypothesis(
         description: What the patch is meant to mend.
         patches: The changes to memory.
         test_iterations: Trials, for each of the control and the patch.
-        start: Where the patches go in. Default: here, or main after a crash or an exit.
+        start: Where the patches go in. Default: here, or main after a crash, exit or reset.
         until: Where a trial ends well. Default: it runs for a while, and must not crash.
         check: An expression that must be true at the end.
         interrupt: Which to raise: timer (the default), IRQ5, PendSV, software, nmi.
