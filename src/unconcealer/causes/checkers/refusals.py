@@ -15,7 +15,6 @@ from unconcealer.causes.symptoms.symptom import Symptom
 from unconcealer.causes.trails import Trail
 
 _DEEPEST = 6  # functions that pass a status on
-_LOOKAHEAD = 200  # steps
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
@@ -30,14 +29,13 @@ def check(inspection: Inspection) -> Iterator[Finding]:
 
 def ignored_shortage(inspection: Inspection) -> Iterator[Finding]:
     """A kernel had no memory for a task or the like, and the program never looked at its answer."""
-    run, result = inspection.run, inspection.run.code.arguments[0]
+    run = inspection.run
     for allocation, size in run.heap.failures if run.code.kernel else ():
         own = run.lines.place(allocation.start)
         call = run.calls.started_at(own.step) if own else None
         if not (call and call is not allocation and call.has_returned):
             continue
-        later = range(call.end + 1, call.end + _LOOKAHEAD)
-        if is_kernels(run, allocation.start) and not run.execution.reads_first(later, result):
+        if is_kernels(run, allocation.start) and run.drops_result(call):
             facts: Facts = {"callee": Actor(call.start + 1), "bytes": size}
             event = Event("no memory", call.start, facts)
             yield Finding("out_of_memory", event, None, call.start, is_certain=True)

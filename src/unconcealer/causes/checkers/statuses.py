@@ -117,9 +117,7 @@ def _ignored_error(run: Run, call: Activation) -> str | None:
     if run.lines.of_site(run.execution.site_of[call.start]) is None:
         return None
     result = code.program.debug.result_of(run.calls.entry_point(call) or 0)
-    if not result or not is_status(result):
-        return None
-    if run.execution.reads_first(range(call.end + 1, call.end + _LOOKAHEAD), register):
+    if not result or not is_status(result) or not run.drops_result(call):
         return None
     value = run.flow.read(call.end + 1, register)
     name = (value and result.name_of(value)) or ""

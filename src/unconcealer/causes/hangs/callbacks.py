@@ -89,9 +89,8 @@ class Callbacks:
         ]
 
     @cached_property
-    def _functions(self) -> set[int]:
-        starts = {s.address for s in self._code.program.symbols if s.kind == "function"}
-        return starts - {line.handler for line in self._scene.lines}
+    def _functions(self) -> frozenset[int]:
+        return self._code.function_starts - {line.handler for line in self._scene.lines}
 
 
 def empty_callbacks(run: Run) -> Iterator[str]:

@@ -1,16 +1,15 @@
 """Whether a test that has always gone one way could yet go the other."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from unconcealer.arch.model import Effect, Place, result_of
+from unconcealer.arch.model import Effect
 from unconcealer.causes.dependences import Graph, Node
+from unconcealer.causes.hangs.narrow_tests import NarrowTest
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Course, Tail
 from unconcealer.causes.run.dataflow import Definition
@@ -18,7 +17,7 @@ from unconcealer.causes.run.escapes import is_private
 from unconcealer.causes.run.execution import MemoryAccess, Use
 from unconcealer.causes.run.widths import Width, narrowing
 
-_SLICE_SIZE, _TURNS_SLICED, _DEEPEST = 500, 3, 10
+_SLICE_SIZE, _TURNS_SLICED = 500, 3
 _NEAR_SLICE_SIZE, _MOST_WAYS = 30, 6
 _MOST_CELLS, _SPANS = 256, 5
 LAGS = (55440, 5040, 840, 60, 12)  # turns: each has many divisors
@@ -32,9 +31,6 @@ _UNSIGNED = re.compile(r"b(hi|hs|lo|ls|ltu|geu|gtu|leu)\b")
 FAR = 1 << 20  # from zero, for a difference of two times
 _DIFFERENCE = re.compile(r"(c\.)?(c?b(eq|ne|n?z|ltu?|geu?|gtu?|leu?)|cmp|sub|add)")
 
-_Term = int | Callable[[int], int | None]
-"""A constant, or a function of the one narrow value that varies."""
-
 
 @dataclass(eq=False)
 class Condition:
@@ -42,7 +38,6 @@ class Condition:
     graph: Graph
     scene: Scene
     step: int
-    _narrow: dict[int, tuple[Definition, Width]] = field(default_factory=dict)
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -109,7 +104,7 @@ class Condition:
         """Each byte of those, in any turn."""
         table, cells = self.tail.run.execution.rows, set[int]()
         for use, access in self.variables.items():
-            starts = np.unique(table.addresses[self.rows(use)])[:_MOST_CELLS].tolist()
+            starts = np.unique(table.addresses[self.tail.rows(use)])[:_MOST_CELLS].tolist()
             for start in (access.address, *starts):
                 cells.update(range(start, start + access.size))
         return cells
@@ -188,12 +183,14 @@ class Condition:
     @cached_property
     def course(self) -> Course:
         """Of all that it depends on, devices aside."""
+        if self._has_settled:
+            return "constant"
         tail, table = self.tail, self.tail.run.execution.rows
         site_of = tail.run.execution.site_of
         masks = {site for site, node in self._nearest.items() if self._has_gone_round(node)}
         nodes = self._slice(tail.settled_sites | masks) if masks else self.nodes
         sites = {site_of[node.step] for node in nodes}
-        courses = {tail.course(self.rows(use)) for use in self.loads if site_of[use.step] in sites}
+        courses = {tail.course(tail.rows(use)) for use in self.loads if site_of[use.step] in sites}
         stores = tail.stores[np.isin(table.addresses[tail.stores], list(self.cells))]
         courses |= {tail.course(stores)} if len(stores) else set()
         if "changing" in courses or len(self.nodes) == _SLICE_SIZE:
@@ -202,25 +199,19 @@ class Condition:
             return "changing"
         return "recurring" if self.counters or masks or "recurring" in courses else "constant"
 
+    @property
+    def _has_settled(self) -> bool:
+        """In a short run, all that changes may be the set-up, which then lies in the tail too."""
+        tail = self.tail
+        late = [use for use in self.loads if use.step > tail.middle]
+        if tail.since or not late or any(node.step > tail.middle for node in self.counters):
+            return False
+        return all(tail.course(tail.rows(use)) == "constant" for use in late)
+
     @cached_property
     def too_narrow(self) -> tuple[Definition, Width] | None:
         """The one value that varies, if none that it can hold would change the outcome."""
-        run = self.tail.run
-        branch, test = run.execution.instruction(self.step), run.flow.assignment(self.step, "pc")
-        if not test or branch.kind != "branch":
-            return None
-        terms = [
-            self._term(self.step, source, _DEEPEST) for source in run.flow.effect(test).sources
-        ]
-        if None in terms or len(self._narrow) != 1:
-            return None
-        ((source, width),) = self._narrow.values()
-        is_taken = run.execution.successor(self.step) != branch.end
-        for value in width.values(run.code.model.register_bits):
-            given = _values(terms, value)
-            if given is None or run.code.model.is_taken(branch, *given) != is_taken:
-                return None
-        return source, width
+        return NarrowTest(self.tail, self.scene, self.devices).culprit(self.step)
 
     @cached_property
     def has_overshot(self) -> bool:
@@ -322,11 +313,6 @@ class Condition:
         a, b, *_ = (*values, effect.constant, None)
         return None if a is None or b is None else run.code.signed(a - b)
 
-    def rows(self, use: Use) -> NDArray[np.int32]:
-        """Of a load, in every turn."""
-        execution = self.tail.run.execution
-        return execution.rows_of_operand(self.tail.turns(execution.site_of[use.step]), use.slot)
-
     def _recurs(self, counter: Node) -> bool:
         run = self.tail.run
         turns = self.tail.turns(run.execution.site_of[counter.step])
@@ -339,57 +325,8 @@ class Condition:
         values = [[self.scene.read(run, step, source) for source in sources] for step in steps]
         return bool(values) and None not in values[0] and values[0] in values[1:]
 
-    def _term(self, step: int, place: Place, depth: int) -> _Term | None:
-        """None if anything but a narrow value varies."""
-        run = self.tail.run
-        if isinstance(place, int):
-            return self._loaded(Use(step, place))
-        found = run.saves.definition(step, place)
-        if not found or found.step < self.tail.since:
-            return self.scene.read(run, step, place)
-        is_old = found.step < self.tail.middle  # it was set up for this wait, or changes slowly
-        if not depth or is_old or run.execution.semantics(found.step).condition:
-            return None
-        effect, mask = run.flow.effect(found), (1 << run.code.model.register_bits) - 1
-        known = dict(self._narrow)
-        terms = [self._term(found.step, source, depth - 1) for source in effect.sources]
-        if None in terms:
-            if not (width := narrowing(effect, run.code.model.register_bits)):
-                return None
-            self._narrow = known
-            return self._varying(run.execution.site_of[found.step], found, width)
-
-        def term(value: int) -> int | None:
-            given = _values(terms, value)
-            result = None if given is None else result_of(effect, given)
-            return None if result is None else result & mask
-
-        return term(0) if all(isinstance(part, int) for part in terms) else term
-
-    def _loaded(self, use: Use) -> _Term | None:
-        run = self.tail.run
-        if not (access := run.execution.access(*use)) or access in self.devices:
-            return None
-        if self.tail.course(self.rows(use)) == "constant":
-            return access.value
-        source = Definition(use.step, 0)
-        return (
-            self._varying(-access.address, source, Width(8 * access.size))
-            if access.size <= 2
-            else None
-        )
-
-    def _varying(self, key: int, source: Definition, width: Width) -> _Term:
-        self._narrow[key] = (source, width)
-        return int
-
 
 def _keeps_halfword(effect: Effect, register_bits: int) -> bool:
     """By itself, or as the first of two shifts."""
     width = narrowing(effect, register_bits)
     return width.bits == 16 if width else effect.scale == 1 << register_bits - 16
-
-
-def _values(terms: list[_Term | None], value: int) -> list[int] | None:
-    values = [term(value) if callable(term) else term for term in terms]
-    return None if None in values else [value or 0 for value in values]

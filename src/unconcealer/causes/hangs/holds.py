@@ -91,12 +91,12 @@ def repeated_request(conditions: Sequence[Condition], gates: Sequence[Condition]
 def _holds(condition: Condition) -> Iterator[_Hold]:
     tail = condition.tail
     execution, table = tail.run.execution, tail.run.execution.rows
-    courses = (tail.course(condition.rows(use)) for use in condition.variables)
+    courses = (tail.course(tail.rows(use)) for use in condition.variables)
     if {"constant", "recurring"} <= {*courses} and not condition.counters:
         return  # it is a limit, which another variable goes to and fro about
     for use, (_, size, _) in condition.variables.items():
         tests = execution.instances(execution.site_of[use.step])
-        for address in np.unique(table.addresses[condition.rows(use)])[:_MOST_SLOTS].tolist():
+        for address in np.unique(table.addresses[tail.rows(use)])[:_MOST_SLOTS].tolist():
             recent = tail.stores[table.addresses[tail.stores] == address]
             if len(np.unique(table.values[recent])) > 1:
                 continue  # what still changes is not held

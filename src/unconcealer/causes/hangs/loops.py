@@ -65,7 +65,7 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
         c for c in moving if c in exits and (c.too_narrow or c.has_overshot or c.negative_limit)
     ]
     if len(hopeless) < len(moving):
-        waits = all(_is_fed_by_handler(tail, c) or _has_settled(tail, c) for c in moving)
+        waits = all(_is_fed_by_handler(tail, c) for c in moving)
         return IDLE if waits and not tail.makes_progress else resting
     if verdict := None if exits else untested_countdown(tail) or _wrapping_fill(tail, graph):
         return verdict
@@ -169,14 +169,6 @@ def _is_fed_by_handler(tail: Tail, condition: Condition) -> bool:
     return any(node.load and not tail.is_proper(node.step) for node in condition.nodes)
 
 
-def _has_settled(tail: Tail, condition: Condition) -> bool:
-    """In a short run, all that changes may be the set-up, which then lies in the tail too."""
-    late = [use for use in condition.loads if use.step > tail.middle]
-    if tail.since or not late or any(node.step > tail.middle for node in condition.counters):
-        return False
-    return all(tail.course(condition.rows(use)) == "constant" for use in late)
-
-
 def _handler_may_turn(tail: Tail, graph: Graph, scene: Scene, exit: Condition) -> bool:
     """Whether it is on its way to a limit at which it resets or reverses a count."""
     steps = (step for step in tail.handlers_tests if tail.other_way(step).writes(exit.cells))
@@ -212,7 +204,7 @@ def _wrapping_scan(exits: list[Condition]) -> Verdict | None:
             exit.tail.run.execution.rows.addresses,
             exit.tail.stores_to(exit.cells),
         )
-        counts = (len(np.unique(addresses[exit.rows(use)])) for use in exit.loads)
+        counts = (len(np.unique(addresses[exit.tail.rows(use)])) for use in exit.loads)
         if exit.counters and not exit.devices and not is_changed and 1 << 8 in counts:
             cause = Event("too narrow", exit.counters[0].step, {"bits": 8})
             wait, test = Event("loop", exit.step), Event("cycle", exit.step)
@@ -276,7 +268,7 @@ def _bypass(tail: Tail, exit: Condition) -> Event | None:
 def _futile_update(tail: Tail, exit: Condition) -> Event | None:
     """Another line of the loop that sets what it tests, and always to what that was."""
     run, line = tail.run, tail.line(tail.run.execution.pc(exit.step))
-    if any(tail.course(exit.rows(use)) != "constant" for use in exit.loads):
+    if any(tail.course(tail.rows(use)) != "constant" for use in exit.loads):
         return None
     own = (n for n in exit.nodes if not n.controls and run.calls.at(n.step) is tail.loop)
     for node in sorted(own, key=lambda n: not n.load and _is_move(run, n)):

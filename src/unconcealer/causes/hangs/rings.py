@@ -13,7 +13,7 @@ def closing_link(tail: Tail, exit: Condition) -> Event | None:
     """Where each load gives the next one's address: the newest store among those links."""
     execution, table = tail.run.execution, tail.run.execution.rows
     for use in exit.variables:
-        rows = exit.rows(use)
+        rows = tail.rows(use)
         offsets = table.addresses[rows][1:] - table.values[rows][:-1]
         is_chain = len(offsets) and (offsets == offsets[0]).all() and offsets[0] < _LARGEST_NODE
         if is_chain and exit.addresses_itself(use):

@@ -110,9 +110,8 @@ def _missing_tick(tail: Tail, scene: Scene, count: range) -> Verdict | None:
     run = tail.run
     if not (task := next((task for task in scene.tasks if task.ticks_left), None)):
         return None
-    ways = {
-        at: reach(run.code, at, tail.run.fixed) for at in {line.handler for line in scene.lines}
-    }
+    handlers = {line.handler for line in scene.lines}
+    ways = {at: reach(run.code, at, run.fixed, enters_cases=True) for at in handlers}
     counters = [line for line in scene.lines if ways[line.handler].writes(count)]
     timers = [line for line in scene.lines if line.is_timer and line.is_enabled]
     is_hidden = any(ways[t.handler].goes_blindly or ways[t.handler].is_cut_short for t in timers)

@@ -292,7 +292,7 @@ class Suppliers:
         for gate in (gate for gate in gates if gate.course == "changing"):
             test = Event("overshot gate", gate.step, wait.facts)
             for use, access in gate.variables.items():
-                is_fixed = self.tail.course(gate.rows(use)) == "constant"
+                is_fixed = self.tail.course(self.tail.rows(use)) == "constant"
                 for store in self.graph.producers(*use)[:is_fixed]:
                     facts: Facts = {"gate": Memory(*access[:2]), "user": Actor(gate.step)}
                     return "missed_value", Event("deadline passed", store.step, facts), test

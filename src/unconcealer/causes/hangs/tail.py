@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
-from unconcealer.causes.run.execution import ENTRY
+from unconcealer.causes.run.execution import ENTRY, Use
 from unconcealer.causes.run.reach import Reach, reach
 from unconcealer.core.program import SourceLine
 from unconcealer.runtimes.rtos.kernel import Kernel
@@ -49,6 +49,11 @@ class Tail:
     def turns(self, site: int) -> NDArray[np.intp]:
         steps = self._execution.instances(site)
         return steps[(steps >= self.since) & (steps < self._execution.last)]
+
+    def rows(self, load: Use) -> NDArray[np.int32]:
+        """Of every turn."""
+        turns = self.turns(self._execution.site_of[load.step])
+        return self._execution.rows_of_operand(turns, load.slot)
 
     def distinct_turns(self, test: int) -> list[int]:
         """It, and earlier turns of it: for each instruction, the one after that last ran."""

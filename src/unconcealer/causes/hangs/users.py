@@ -44,8 +44,7 @@ class Users:
     def serving_lines(self, task: Task) -> list[InterruptLine]:
         """Those whose handlers serve what it waits on. Empty if other code could too."""
         lines, roots = self._scene.lines, self._roots(self._services(task))
-        held = {self._start_of(f.site) for stack in self._scene.task_stacks.values() for f in stack}
-        if not roots or roots & held:
+        if not roots or roots & self._on_stacks:
             return []
         ways = {at: self._reach(at) for at in {line.handler for line in lines}}
         serving = [line for line in lines if roots & ways[line.handler].instructions.keys()]
@@ -117,17 +116,14 @@ class Users:
     def _tasks_reaching(self, sites: set[int]) -> set[int] | None:
         """None if a handler or a callback may get there too."""
         stacks = self._scene.task_stacks
-        held = {self._start_of(frame.site) for stack in stacks.values() for frame in stack}
-        if not self._roots(sites) <= held or not all(stacks.values()):
+        if not self._roots(sites) <= self._on_stacks or not all(stacks.values()):
             return None
         return {
             handle for handle, stack in stacks.items() if sites and self._may_get_to(sites, stack)
         }
 
     def _may_get_to(self, sites: set[int], stack: list[StackFrame]) -> bool:
-        code = self._code
-        libraries = {s.address for s in code.program.symbols if s.kind == "function"}
-        libraries -= self._functions.keys()
+        libraries = self._code.function_starts - self._functions.keys()
         starts = (frame.pc for frame in stack if self._start_of(frame.site) in self._functions)
         ways = (self._reach(start, libraries) for start in starts)
         return any(way.is_cut_short or sites & way.instructions.keys() for way in ways)
@@ -171,6 +167,11 @@ class Users:
         return function.address if function else 0
 
     @cached_property
+    def _on_stacks(self) -> set[int]:
+        """The functions that some task is in."""
+        return {self._start_of(f.site) for stack in self._scene.task_stacks.values() for f in stack}
+
+    @cached_property
     def _callers(self) -> defaultdict[int, set[int]]:
         callers = defaultdict[int, set[int]](set)
         for start, function in self._functions.items():
@@ -183,8 +184,7 @@ class Users:
     def _functions(self) -> dict[int, Reach]:
         """A variable that holds a handle counts as a constant."""
         code, handles = self._code, self._scene.handles
-        starts = {s.address for s in code.program.symbols if s.kind == "function"}
-        own = sorted(start for start in starts if not code.is_library(start))
+        starts, own = code.function_starts, code.own_functions
 
         def read(address: int, size: int) -> int | None:
             return handles.get(address) or code.constant_at(address, size)

@@ -20,6 +20,8 @@ from unconcealer.causes.run.sweeps import sweep
 from unconcealer.core.program import Extent
 from unconcealer.core.symbols import Symbol
 
+_LOOKAHEAD = 200  # steps
+
 
 class Run:
     def __init__(
@@ -75,6 +77,11 @@ class Run:
         for site in self.execution.sites[1:]:
             found[self.code.function_at(site.instruction.address)].append(site)
         return found
+
+    def drops_result(self, call: Activation) -> bool:
+        """Whether the caller never reads what a call returned."""
+        later = range(call.end + 1, call.end + _LOOKAHEAD)
+        return not self.execution.reads_first(later, self.code.arguments[0])
 
     def sweep(self, use: Use) -> tuple[Use, Use]:
         return sweep(self.code, self.execution, use)

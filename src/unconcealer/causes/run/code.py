@@ -87,7 +87,7 @@ class Code:
         """Whether the program, as built, has an instruction there."""
         if self.is_rom(address):
             return True
-        if self.model.has_null and self._has_functions:
+        if self.model.has_null and self.function_starts:
             return self.function_at(address) is not None
         if not self.program.loaded(address, 1) or self.program.is_loader(address):
             return False
@@ -203,8 +203,13 @@ class Code:
         return region.start > 0 or self.program.loaded(value, 1) is not None
 
     @cached_property
-    def _has_functions(self) -> bool:
-        return any(symbol.kind == "function" for symbol in self.program.symbols)
+    def function_starts(self) -> frozenset[int]:
+        return frozenset(s.address for s in self.program.symbols if s.kind == "function")
+
+    @cached_property
+    def own_functions(self) -> list[int]:
+        """Where the programmer's start, lowest first."""
+        return sorted(start for start in self.function_starts if not self.is_library(start))
 
     @cached_property
     def _main_file(self) -> str | None:

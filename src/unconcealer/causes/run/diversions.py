@@ -87,6 +87,5 @@ class Diversions:
     def _functions(self) -> list[Reach]:
         """The programmer's own."""
         code, fixed = self._run.code, self._run.fixed
-        starts = (s.address for s in code.program.symbols if s.kind == "function")
-        own = islice((start for start in starts if not code.is_library(start)), _MOST_FUNCTIONS)
+        own = code.own_functions[:_MOST_FUNCTIONS]
         return [reach(code, start, fixed, follows_calls=False, enters_cases=True) for start in own]

@@ -16,7 +16,7 @@ def unreferenced(code: Code, functions: set[int], fixed: Constants) -> set[int]:
         for start, forms in words.items()
         if not any(form in segment.data for form in forms for segment in program.segments)
     }
-    starts = {symbol.address for symbol in program.symbols if symbol.kind == "function"}
+    starts = code.function_starts
     for start in starts:
         if not left:
             break
