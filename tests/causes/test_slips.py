@@ -24,3 +24,24 @@ def test_the_line_with_the_slip_is_named_with_its_reason(debugger, build, name):
     best = diagnosis["suspects"][: 2 if slip == "unterminated" else 1]
     found = {suspect["location"]["line"]: suspect for suspect in best}[built.line(slip)]
     assert REASONS[slip] in f"in {found['location']['function']}: {found['event']}"
+
+
+UNRESTORED = {"slot": "is_taken` changed", "nesting": "left `depth` changed"}
+WAYS_OUT = [f"{slip} {board}" for slip in UNRESTORED for board in ("m3 -Og", "m3 -O0", "rv32 -Og")]
+
+
+@pytest.mark.parametrize("name", quick_among(WAYS_OUT, "slot m3 -Og"))
+def test_the_way_out_that_does_not_put_a_variable_back_is_named(debugger, build, name):
+    slip, platform, level = name.split()
+    debugger.start(built := build("history/unrestored.c", platform, level, (f"-DSCENARIO={slip}",)))
+    cause = debugger.build_causal_chain(timeout=60)["root_cause"]
+    assert (cause["location"]["line"], cause["confidence"]) == (built.line(slip), "likely")
+    assert UNRESTORED[slip] in cause["event"]
+
+
+@pytest.mark.full
+def test_a_count_that_most_calls_leave_higher_is_meant_to_be(debugger, build):
+    debugger.start(build("history/unrestored.c", "m3", "-Og", ("-DSCENARIO=backlog",)))
+    suspects = debugger.build_causal_chain(timeout=60)["suspects"]
+    assert suspects
+    assert not [suspect for suspect in suspects if "put it back" in suspect["event"]]

@@ -160,8 +160,8 @@ class Finder:
             return  # trials would speak for the lines round an edit as much as for the edit
         if probe and found.violation and found.violation.kind in _RACES:
             return
-        if found.violation and found.violation.kind == "ignored_error":
-            return  # a change that keeps the error from arising would always help
+        if found.violation and found.violation.is_omission:
+            return
         if found.is_explained and run.execution.gaps:  # each trial would take as long as the run
             return
         length = record.end.time - record.stretches[0].start.time if record.stretches else 0

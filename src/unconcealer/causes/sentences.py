@@ -212,6 +212,9 @@ SENTENCES = {
     "heap full": "{callee} found no room for {bytes} bytes",
     "heap full, size unknown": "{callee} found no room",
     "never freed": "at least {count} blocks from this line, of {bytes} bytes, were never freed",
+    "left changed": "{function} went this way and left {variable} changed; "
+    "{count} other calls put it back",
+    "changed for now": "{function} changed {variable} here",
     "left unfreed": "{function} went this way without freeing a block; at least {count} are lost",
     "not for handlers": "this calls {user} in a handler, where the kernel does not allow that",
     "overwritten total": "this overwrites {victim} with values that {verb} to the right one",

@@ -20,6 +20,7 @@ from unconcealer.causes.checkers import (
     pitfalls,
     races,
     refusals,
+    restorations,
     returns,
     stacks,
     stale_tests,
@@ -58,6 +59,7 @@ CHECKERS: tuple[Checker, ...] = (
     leaks.check,
     refusals.check,
     statuses.check,
+    restorations.check,
     origins.check,
     omissions.check,
 )

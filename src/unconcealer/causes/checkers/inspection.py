@@ -20,6 +20,7 @@ from unconcealer.causes.symptoms.symptom import Failure, Symptom
 
 _ACCESSES_JUDGED = 160
 _STRAYS_JUDGED = 40
+_VARIABLES_JUDGED = 12
 _TURNS_JUDGED = 3  # of one instruction
 
 
@@ -59,6 +60,12 @@ class Inspection:
     def accesses(self) -> list[SlicedAccess]:
         """The nearest."""
         return list(islice(self.accesses_of(self.nodes), _ACCESSES_JUDGED))
+
+    @cached_property
+    def variable_loads(self) -> list[SlicedAccess]:
+        """The nearest that the programmer's lines make of anything but a local."""
+        loads = (s for s in self.accesses if not s.is_store and _is_variable(self.run, s))
+        return list(islice(loads, _VARIABLES_JUDGED))
 
     @cached_property
     def heap_accesses(self) -> list[HeapAccess]:
@@ -138,6 +145,13 @@ class Inspection:
 
 
 Checker = Callable[[Inspection], Iterable[Finding]]
+
+
+def _is_variable(run: Run, sliced: SlicedAccess) -> bool:
+    base = run.execution.operand(sliced.use).base
+    is_in_frame = any(run.code.is_frame_register(run.execution.pc(sliced.step), b) for b in base)
+    is_own = run.lines.of_site(run.execution.site_of[sliced.step]) is not None
+    return is_own and not is_in_frame and run.code.is_ram(sliced.access.address)
 
 
 def _overlap(stored: MemoryAccess, loaded: MemoryAccess) -> MemoryAccess:

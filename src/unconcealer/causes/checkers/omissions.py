@@ -10,7 +10,6 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.trails import is_initialising
 
-_LOADS_JUDGED = 12
 _NEIGHBOURHOOD = 24  # bytes
 _LONGEST_COUNT, _LONGEST_COPY = 256, 20_000
 _COPIES_JUDGED = 500  # of each routine
@@ -22,8 +21,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     if not kind:
         return
     yield from _short_copies(inspection, kind)
-    loads = (s for s in inspection.accesses if not s.is_store and _is_variable(run, s))
-    for sliced in islice(loads, _LOADS_JUDGED):
+    for sliced in inspection.variable_loads:
         facts: Facts = {"variable": Memory(*sliced.access[:2]), "user": Actor(sliced.step)}
         if (step := _consumer_of_counter(run, sliced)) is not None:
             yield Finding("missing_update", Event("never reset", step, facts), sliced.node)
@@ -88,13 +86,6 @@ def _is_copier(run: Run, function: int) -> bool:
     if len(sites) < 2 or (sites != sites[0]).any() or run.code.is_library(function):
         return False
     return any(run.flow.read(call.start + 1, r) == len(sites) for r in run.code.arguments[:4])
-
-
-def _is_variable(run: Run, sliced: SlicedAccess) -> bool:
-    base = run.execution.operand(sliced.use).base
-    is_in_frame = any(run.code.is_frame_register(run.execution.pc(sliced.step), b) for b in base)
-    is_own = run.lines.of_site(run.execution.site_of[sliced.step]) is not None
-    return is_own and not is_in_frame and run.code.is_ram(sliced.access.address)
 
 
 def _consumer_of_counter(run: Run, sliced: SlicedAccess) -> int | None:

@@ -37,6 +37,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         first.start,
         is_certain=True,
         has_equal_rival=True,
+        is_omission=True,
         support=events[1:],
         rivals=events[1:],
     )
