@@ -137,9 +137,8 @@ class Gatherer:
         for node in nodes:
             if self._is_start_up(node.step) or not (placement := run.lines.place(node.step)):
                 continue
-            is_content = role == "value" or self._kind.startswith("out_of_bounds")
-            if is_content and self._is_in_allocator(placement.step):
-                continue  # where a block lies makes no difference to what it holds
+            if self._only_places_block(placement.step, role):
+                continue
             if not (candidate := self.candidates.get(line := placement.line)):
                 is_branch = run.flow.effect(node.definition).operation == "compare"
                 reason = Event("decided" if is_branch else "contributed", node.step, {"role": role})
@@ -169,9 +168,13 @@ class Gatherer:
         call.note("inlined call: direct", not node.controls)
         self.nearness[line] = max(self.nearness.get(line, 0), nearness / 2)
 
-    def _is_in_allocator(self, step: int) -> bool:
-        call = self._run.heap.operation_at(step)
-        return call is not None and self._run.heap.is_by_known(call.start)
+    def _only_places_block(self, step: int, role: str) -> bool:
+        """Of a line in an allocator. Where a block lies makes no difference to what it holds."""
+        heap = self._run.heap
+        if not (call := heap.operation_at(step)) or not heap.is_by_known(call.start):
+            return False
+        is_served = self._kind == "assertion" and not heap.failures and not heap.unfinished
+        return is_served or role == "value" or self._kind.startswith("out_of_bounds")
 
     def _is_start_up(self, step: int) -> bool:
         """Of the code that calls `main`, which every preset variable depends on."""
@@ -234,7 +237,9 @@ class Gatherer:
         ]
         for age, (step, line) in enumerate(sorted(usages, key=lambda pair: -pair[0])):
             value = functions.get(self._run.function_at(step), 0)
-            if (age < _NEW_LINES or value) and not self._is_start_up(step):
+            if not (age < _NEW_LINES or value) or self._is_start_up(step):
+                continue
+            if not self._only_places_block(step, self.situation):
                 event = Event("nearby" if value else "earlier line", step)
                 if age < _NEW_LINES and self.first_sign - step < _JUST_BEFORE:
                     event = event._replace(name="new line")

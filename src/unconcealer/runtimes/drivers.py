@@ -22,6 +22,7 @@ _FILES = re.compile(
     r"|/os/(?:rt|nil|oslib)/(?:src|include)/ch\w*\.[ch]$|/os/common/ports/"  # ChibiOS
     r"|/libopencm3/(?:lib|include)/|/include/libopencm3/"
     r"|/\.cargo/(?:registry|git)/|/(?:registry/src|git/checkouts)/[^/]+-[0-9a-f]{16}/"  # crates
+    r"|(?:^|/)(?:\.pio/libdeps|src/ArduinoJson)/"
     r"|/\.?[Aa]rduino15/packages/|/\.platformio/packages/|/cores/arduino/"
     r"|(?:^|/)asm/(?:inline|lib)\.rs$"  # the part of `cortex-m` that comes prebuilt
 )

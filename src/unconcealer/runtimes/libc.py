@@ -71,7 +71,8 @@ _BULK_ROUTINE = re.compile(
 _TOOLCHAIN_FILE = re.compile(
     r"(?:^|/)(?:newlib|libgloss|picolibc|libgcc|libstdc\+\+(?:-v3)?|compiler-rt|musl|rustc|include/c\+\+"
     r"|library/(?:core|alloc)/src|compiler_builtins-[\d.]+|library/compiler-builtins"
-    r"|[\w.]+-(?:none-eabi|unknown-elf)/include)/"
+    r"|[\w.]+-(?:none-eabi|unknown-elf)/include"
+    r"|lib/(?:gcc/[\w-]+|clang)/[\d.]+/include|build/gcc/include)/"
 )
 
 

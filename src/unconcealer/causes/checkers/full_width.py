@@ -105,7 +105,10 @@ def _makes_address(run: Run, node: Node) -> bool:
         effect = run.flow.effect(each.definition)
         return effect.operation in ("add", "copy") and isinstance(effect.target, str)
 
-    return any(each.edge == "address" for each in takewhile(is_sum, node.path()))
+    return any(
+        each.edge == "address" or run.code.is_pointer(run.flow.value(each.definition) or 0)
+        for each in takewhile(is_sum, node.path())
+    )
 
 
 def _is_half(run: Run, node: Node) -> bool:

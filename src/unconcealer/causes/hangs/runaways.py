@@ -1,12 +1,14 @@
-"""Stores that have run out of RAM and go on, on a board that lets them through with no fault."""
+"""Accesses that have run out of memory and go on, where a board lets them through."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Value
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import Use
 
 _FEWEST_ADDRESSES = 512
@@ -14,29 +16,40 @@ _SLOWING = 4  # how much faster it may have gone before the tail
 
 
 def runaway(tail: Tail) -> Verdict | None:
+    execution = tail.run.execution
+    rows = execution.rows_between(tail.since, execution.last)
+    loads = np.flatnonzero(~execution.rows.is_store[rows]) + int(rows.start)
+    return _among(tail, tail.stores) or _among(tail, loads)
+
+
+def _among(tail: Tail, rows: NDArray[np.intp]) -> Verdict | None:
     run, table = tail.run, tail.run.execution.rows
-    is_stray = np.ones(len(tail.stores), np.bool_)
     for region in run.code.context.board.memory:
-        is_stray &= table.addresses[tail.stores] - np.uint64(region.start) >= region.size
-    rows = tail.stores[is_stray]
+        rows = rows[table.addresses[rows] - np.uint64(region.start) >= region.size]
     if len(np.unique(table.addresses[rows])) < _FEWEST_ADDRESSES:
         return None
     sites = run.execution.site[table.steps[rows]]
     own = rows[sites == np.bincount(sites).argmax()]
-    store = run.execution.use_of(own.item(-1))
-    if not store or not _has_come_from_ram(tail, store):
+    use = run.execution.use_of(own.item(-1))
+    if not use or not _has_come_from_ram(tail, use):
         return None
     facts: Facts = {"address": Value(table.addresses.item(own.item(-1)))}
-    cause = Event("runaway", store.step, facts)
-    kind = "stack_overflow" if _is_push(run, store) else "out_of_bounds_write"
-    return stuck(cause, kind, cause, [Node(run.flow.stored_by(store))])
+    if run.execution.operand(use).is_store:
+        cause = Event("runaway", use.step, facts)
+        kind = "stack_overflow" if _is_push(run, use) else "out_of_bounds_write"
+        return stuck(cause, kind, cause, [Node(run.flow.stored_by(use))])
+    read = Event("runaway read", use.step, facts)
+    exits = [Event("unmet limit", test) for test in tail.tests if tail.is_exit(test)]
+    cause, *rivals = (*exits[:1], read)
+    seeds = [Node(Definition(use.step, 0))]
+    return stuck(read, "out_of_bounds_read", cause, seeds, rivals=rivals)
 
 
-def _has_come_from_ram(tail: Tail, store: Use) -> bool:
+def _has_come_from_ram(tail: Tail, use: Use) -> bool:
     """Whether it goes one way only, and at a pace that has brought it here from RAM."""
     run, execution = tail.run, tail.run.execution
-    turns = tail.turns(execution.site_of[store.step])
-    addresses = execution.addresses_of(turns, store.slot)
+    turns = tail.turns(execution.site_of[use.step])
+    addresses = execution.addresses_of(turns, use.slot)
     strides, here = np.diff(addresses), addresses.item(-1)
     if len(turns) < _FEWEST_ADDRESSES or not ((strides > 0).all() or (strides < 0).all()):
         return False

@@ -11,9 +11,9 @@ from unconcealer.causes.symptoms.comparisons import compared_texts
 from unconcealer.causes.symptoms.jumps import trails_of_target
 from unconcealer.causes.symptoms.settings import RecordedConfiguration, chooser_of
 from unconcealer.causes.symptoms.symptom import Failure, Symptom
+from unconcealer.causes.symptoms.throws import raising_line, throw
 from unconcealer.causes.trails import Trail, follow
 from unconcealer.core.program import SourceLine
-from unconcealer.runtimes import rust
 from unconcealer.runtimes.libc import FILE_ARGUMENT
 
 _WRAPPERS = 6
@@ -36,10 +36,12 @@ def failed_assertion(run: Run, graph: Graph, failure: Failure) -> Symptom:
     name = "overflow report" if failure.is_overflow_report else "assertion"
     hook, kernel = run.function_at(execution.last), run.code.kernel
     name = "shortage report" if hook and kernel and hook.name == kernel.shortage_hook else name
-    symptom = tested(run, graph, Event(name, _own_step(run, step)), step, "assertion")
+    if thrown := throw(run):
+        step = thrown.step
+    symptom = tested(run, graph, thrown or Event(name, _own_step(run, step)), step, "assertion")
     if (jump := run.flow.assignment(step, "pc")) and _is_through_table(run, step):
         symptom.trails, symptom.seeds = trails_of_target(run, graph, Node(jump)), []
-    symptom.findings += (*_returned_task(run), *_panic(run, step))
+    symptom.findings += (*_task_exit(run), *raising_line(run, symptom.event))
     loads = (node for trail in symptom.trails for node in trail.nodes)
     if any(map(run.code.model.is_priority_register, _addresses_read(run, list(loads)))):
         symptom.kind = "priority_misconfiguration"
@@ -60,22 +62,18 @@ def _own_step(run: Run, call: int) -> int:
     return call
 
 
-def _panic(run: Run, call: int) -> Iterator[Finding]:
-    """Rust's checks are not the programmer's assertions: the line that failed one is a suspect."""
-    reporter = run.function_at(run.execution.last)
-    if reporter and rust.is_panic(reporter.name):
-        event, last = Event("panicked", call), run.execution.last
-        yield Finding("assertion", event, broken_at=last, has_equal_rival=True)
-
-
-def _returned_task(run: Run) -> Iterator[Finding]:
+def _task_exit(run: Run) -> Iterator[Finding]:
     name = run.code.kernel and run.code.kernel.task_exit
     if name and (symbol := run.code.program.symbols.named(name)):
         for step in run.execution.steps_where(run.execution.pcs == symbol.address)[:1].tolist():
-            tails = (call.start for call in run.calls.at(step - 1).thread() if call.kind == "tail")
-            last = min(tails, default=step - 1)
-            event = Event("task returned", last, depth=len(run.lines.inlining(last)))
-            yield Finding("assertion", event, broken_at=step - 1, is_certain=True)
+            yield returned_task(run, step - 1, "assertion")
+
+
+def returned_task(run: Run, step: int, kind: str) -> Finding:
+    tails = (call.start for call in run.calls.at(step).thread() if call.kind == "tail")
+    last = min(tails, default=step)
+    event = Event("task returned", last, depth=len(run.lines.inlining(last)))
+    return Finding(kind, event, broken_at=step, is_certain=True)
 
 
 def _chosen_priority(run: Run, graph: Graph, trails: list[Trail]) -> Iterator[Finding]:

@@ -98,6 +98,9 @@ class Gdb:
         message = values["msg"].rstrip(".")[:500] + "."
         if message.startswith("Cannot access memory"):
             raise MemoryFault(message, "Check the pointer.")
+        if message.startswith(("Cannot call functions", "Could not find operator")):
+            hint = "Functions and C++ operators are never called. Name a variable or a member."
+            raise InvalidArgument(message, hint)
         raise InvalidArgument(message, "list_locals shows the names of a frame.")
 
     def close(self) -> None:

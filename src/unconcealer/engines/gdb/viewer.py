@@ -14,6 +14,7 @@ from unconcealer.core.errors import InvalidArgument, MemoryFault, Unsupported, u
 from unconcealer.core.language import MOST_PARTS, Form, Part, Value, Variable
 from unconcealer.core.target import Machine
 from unconcealer.engines.gdb.client import Gdb, GdbDied, find_gdb
+from unconcealer.engines.gdb.containers import with_members
 from unconcealer.engines.gdb.rsp_server import KNOWN_TO_GDB, RspServer, View
 from unconcealer.engines.process import ProcessGroup
 from unconcealer.formats.elf_writer import loadable_image, without_address_zero
@@ -98,7 +99,7 @@ class Viewer:
         """Looks its names up. The machine is not there yet, so values may be missing or wrong."""
         try:
             async with self._looking(machine, at) as gdb:
-                await _type_of(gdb, self._expanded(expression))
+                await _type_of(gdb, await self._expanded(gdb, expression))
         except (InvalidArgument, MemoryFault) as error:
             if not _BAD_VALUE.search(error.message):
                 raise
@@ -107,8 +108,8 @@ class Viewer:
         self, expression: str, machine: Machine, place: Place, form: Form | None = None
     ) -> tuple[Value, View]:
         """The value, and what the expression would write."""
-        expression = self._expanded(expression)
         async with self._looking_at(machine, place) as gdb:
+            expression = await self._expanded(gdb, expression)
             kind = await _type_of(gdb, expression)
             if form:
                 text = await gdb.command(f"output/{form} ({expression})")
@@ -141,7 +142,8 @@ class Viewer:
 
     async def parts(self, expression: str, machine: Machine, place: Place, depth: int) -> Part:
         async with self._looking_at(machine, place) as gdb:
-            return await _whole(gdb, self._expanded(expression), depth, self._is_rust(place.site))
+            expression = await self._expanded(gdb, expression)
+            return await _whole(gdb, expression, depth, self._is_rust(place.site))
 
     async def arguments(self, machine: Machine, places: list[Place]) -> list[dict[str, str]]:
         found: list[dict[str, str]] = []
@@ -184,11 +186,18 @@ class Viewer:
             except (InvalidArgument, MemoryFault) as error:
                 raise view.failure or error from None
 
-    def _expanded(self, expression: str) -> str:
-        """In C these are macros, which GDB prints but cannot read."""
+    async def _expanded(self, gdb: Gdb, expression: str) -> str:
+        """Without what GDB cannot read: C's macros, though it prints them, and C++'s calls."""
+
+        async def type_of(part: str) -> str | None:
+            with contextlib.suppress(InvalidArgument, MemoryFault):
+                return await _type_of(gdb, part)
+            return None
+
         is_c = not self._context.program.symbols.has_cplusplus
         macros = {"NULL": "0"} | ({"true": "1", "false": "0"} if is_c else {})
-        return _MACRO.sub(lambda match: macros.get(match["name"], match[0]), expression)
+        plain = _MACRO.sub(lambda match: macros.get(match["name"], match[0]), expression)
+        return plain if is_c else await with_members(plain, type_of)
 
     def _is_rust(self, site: int) -> bool:
         is_mangled = self._context.program.symbols.has_cplusplus

@@ -15,7 +15,7 @@ from unconcealer.core.program import source_path
 from unconcealer.core.results import Location, Stop
 from unconcealer.core.symbols import Symbol
 from unconcealer.core.target import Halt, Trap, Traps, read_string
-from unconcealer.runtimes import drivers, libc, rust
+from unconcealer.runtimes import cplusplus, drivers, libc, rust
 from unconcealer.runtimes.rtos import KERNELS, fatal_error, kernel_of
 from unconcealer.runtimes.rtos.kernel import Kernel
 from unconcealer.sessions.driver import Driver
@@ -126,6 +126,10 @@ class EndingSentinel:
         ):
             note = f"The program panicked: {said}"
         places, kernel = _callers(context, stack), kernel_of(context)
+        if name == cplusplus.TERMINATE and (thrown := await cplusplus.uncaught(context, target)):
+            note += f" Nothing caught {thrown}."
+        elif raised := cplusplus.raised_among(place.function or "" for place in places):
+            note += f" The C++ library raised {raised}."
         location = _own_caller(
             places, kernel if error or (kernel and name == kernel.shortage_hook) else None
         )

@@ -81,6 +81,7 @@ async def locate(session: Session, machine: Machine, expression: str) -> tuple[E
         if register := _REGISTER.search(error.message):
             name = context.architecture.register_name(register[1])
             return Extent(expression, 0, size or 1, "scalar"), name
+        await (await session.expression(expression, pc)).value(machine)  # it may have no value
         hint = "Name a variable, a member or an element, where it is in use."
         raise InvalidArgument(f"`{expression}` is nowhere in the machine.", hint) from None
     return Extent(expression, address or 0, size or 1, "scalar"), None

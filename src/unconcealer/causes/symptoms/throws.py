@@ -1,0 +1,43 @@
+"""Failures that a language's runtime reports: C++'s exceptions and checks, and Rust's panics."""
+
+from collections.abc import Iterator
+
+from unconcealer.causes.findings import Event, Finding
+from unconcealer.causes.run import Run
+from unconcealer.runtimes import cplusplus, rust
+
+
+def throw(run: Run) -> Event | None:
+    """One that no handler has finished with. All since is the runtime's search for a handler."""
+    last, thrown = run.execution.last, _last_call(run, cplusplus.THROW)
+    reporter = run.function_at(last)
+    is_terminated = reporter is not None and reporter.name == cplusplus.TERMINATE
+    is_uncaught = is_terminated and thrown > _last_call(run, cplusplus.END_OF_CATCH)
+    under_way = run.calls.at(thrown + 1 if is_uncaught else last).thread()
+    for call in reversed([call for call in under_way if call.kind != "root"]):
+        places = (run.calls.entry_point(call) or 0, run.execution.pc(call.start))  # if inlined
+        names = (run.code.context.locate(at).function or "" for at in places)
+        if raised := cplusplus.raised_among(names):
+            return Event("library check", call.start, {"exception": raised})
+    return Event("uncaught", thrown) if is_uncaught else None
+
+
+def raising_line(run: Run, report: Event) -> Iterator[Finding]:
+    """Unlike an assertion of the programmer's, the line that raised it is a suspect itself."""
+    last = run.execution.last
+    if (reporter := run.function_at(last)) and rust.is_panic(reporter.name):
+        event = report._replace(name="panicked")
+    elif report.name in ("library check", "uncaught"):
+        event = report._replace(name="threw" if report.name == "uncaught" else "unchecked use")
+    else:
+        return
+    is_unguarded = cplusplus.is_of_missing_value(str(report.facts.get("exception")))
+    yield Finding(
+        "assertion", event, broken_at=last, has_equal_rival=True, is_omission=is_unguarded
+    )
+
+
+def _last_call(run: Run, function: str) -> int:
+    symbol = run.code.program.symbols.named(function)
+    calls = run.calls.of(symbol.address) if symbol else []
+    return calls[-1].start if calls else -1
