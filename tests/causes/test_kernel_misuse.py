@@ -35,3 +35,30 @@ def test_a_race_under_it_is_not_put_on_its_critical_sections(debugger, build):
     question = {"why": "count", "expect": "6000", "until": "finished"}
     cause = debugger.build_causal_chain(**question, timeout=300)["root_cause"]
     assert (cause["kind"], cause["location"]["line"]) == ("lost_update", built.line("race"))
+
+
+def traps(build, scenario):
+    flags = (f"-DSCENARIO={scenario}", f"-DHAS_KERNEL={scenario in ('OTHER_HANDLER', 'RETURNS'):d}")
+    return build("firmware/traps.c", "rv32", "-Og", flags)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("scenario", "reason"),
+    [
+        ("SAME_CALL", "without moving its return address past the `ecall`"),
+        ("OTHER_HANDLER", "the kernel needs its own"),
+        ("RETURNS", "work returned, which a task must not"),
+    ],
+)
+def test_what_comes_back_to_the_wrong_place_on_risc_v(debugger, build, scenario, reason):
+    debugger.start(built := traps(build, scenario))
+    cause = debugger.build_causal_chain(timeout=10)["root_cause"]
+    assert reason in cause["event"]
+    assert cause["location"]["line"] == built.line(scenario)
+
+
+@pytest.mark.full
+def test_a_loop_of_system_calls_is_not_stuck(debugger, build):
+    debugger.start(traps(build, "STEPPED_OVER"))
+    assert debugger.continue_execution(timeout=0.3)["state"] != "stuck"

@@ -8,6 +8,7 @@ CAUSES = {
     "CRITICAL": ("interrupt_masked", "left"),
     "SUSPENDED": ("starvation", "left"),
     "MASKED": ("interrupt_masked", "left"),
+    "WATCHED": ("interrupt_masked", "left"),
     "NO_TICK": ("timer_stopped", "NO_TICK"),
     "TICK_OFF": ("timer_stopped", "TICK_OFF"),
     "NEGATIVE": ("wrap_around", "NEGATIVE"),

@@ -253,3 +253,9 @@ def test_a_trace_has_a_track_for_each_task_and_for_interrupts(debugger, build, t
     for one, other in (pair for track in tracks.values() for pair in pairwise(track)):
         end = one["ts"] + one["dur"]
         assert other["ts"] >= end or other["ts"] + other["dur"] <= end, (one, other)
+
+
+@pytest.mark.full
+def test_a_global_is_no_part_of_the_block_that_gp_points_into(debugger, build):
+    debugger.start(build("firmware/large_block.c", "rv32"))
+    assert debugger.check_run(until="finished", timeout=60)["findings"] == []

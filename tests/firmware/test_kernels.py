@@ -118,12 +118,19 @@ def test_a_recursive_mutex_is_put_on_the_take_that_was_not_undone(debugger, star
 
 
 @full
-def test_check_finds_a_blocking_call_in_a_handler(debugger, start):
-    built = start("Zephyr", "IN_HANDLER")
+def test_check_finds_a_blocking_call_in_a_handler(debugger, start, kernel):
+    built = start(kernel, "IN_HANDLER")
     findings = debugger.check_run(until=f"threads.c:{built.line('ready')}", timeout=300)["findings"]
-    assert ("blocking_in_handler", built.line("in handler")) in [
-        (finding["kind"], place(finding)[1]) for finding in findings
-    ]
+    lines = {place(finding)[1] for finding in findings if finding["kind"] == "blocking_in_handler"}
+    assert lines == {built.line("in handler" if kernel == "Zephyr" else "with a time limit")}
+
+
+@full
+def test_a_standstill_names_the_suspended_tasks_too(debugger, start):
+    built = start("ThreadX", "PARKED")
+    debugger.continue_execution(until=f"threads.c:{built.line('ready')}")
+    (note,) = debugger.continue_execution(timeout=0.1)["notes"]
+    assert note.endswith("display for the semaphore `never`; sensor to be resumed.")
 
 
 @pytest.mark.parametrize("scenario", ["STALE_BLOCK", pytest.param("HEALTHY", marks=full)])

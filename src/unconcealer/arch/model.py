@@ -154,6 +154,10 @@ class ProcessorModel(Protocol):
     """Those that may hold a frame's address."""
     dwarf_names: tuple[str, ...] = ()
     """The registers, by their numbers in DWARF."""
+    vector_register: str | None = None
+    """The one that holds the address of a handler for all traps."""
+    repeating_call: str | None = None
+    """A system call that runs again unless its handler steps past it."""
     modifies_operands: bool = False
     """Whether programs keep variables in their own instructions."""
     pushes_return_address: bool = False

@@ -65,8 +65,11 @@ class Wording:
             case Extent():
                 return f"`{fact.name}`"
             case Block():
-                allocator = self._run.calls.entry_point(fact.allocation) or 0
-                return f"a block from {self._context.name_of(allocator) or 'an allocator'}"
+                is_recorded = fact.allocation.start >= 0
+                allocator = self._run.calls.entry_point(fact.allocation) if is_recorded else None
+                return (
+                    f"a block from {(allocator and self._context.name_of(allocator)) or 'the heap'}"
+                )
         return str(fact)
 
     def _name(self, memory: Memory, step: int) -> str:

@@ -2,10 +2,11 @@
 #define enlist vListInsertEnd
 #include "kernel.h"
 
-enum { CRITICAL, SUSPENDED, MASKED, NO_TICK, TICK_OFF, NEGATIVE, NEVER_ENABLED, HOLDER, NO_ROOM, ASSERTED };
+enum { CRITICAL, SUSPENDED, MASKED, WATCHED, NO_TICK, TICK_OFF, NEGATIVE, NEVER_ENABLED, HOLDER, NO_ROOM, ASSERTED };
 enum { LONG_WORK = 20, QUIET_WORK, NO_DEADLINE }; /* these have no bug */
 
 #define BUG(name) (SCENARIO == name && !FIXED)
+#define IS_MASKING (SCENARIO == MASKED || SCENARIO == WATCHED)
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 
 typedef struct { void *head, *write_to; task *holder; long depth; list senders, receivers; long count; } queue;
@@ -45,6 +46,15 @@ NOINLINE void xPortSysTickHandler(void)
         if (t->xStateListItem.pxContainer == &xDelayedTaskList1 && t->xStateListItem.xItemValue == xTickCount)
             prvReady(t);
     YIELD();
+}
+
+NOINLINE uint32_t xTaskGetTickCount(void)
+{
+    uint32_t mask, count;
+    __asm__ volatile("mrs %0, primask; cpsid i" : "=r"(mask));
+    count = xTickCount;
+    __asm__ volatile("msr primask, %0" ::"r"(mask));
+    return count;
 }
 
 NOINLINE void vTaskDelay(uint32_t count)
@@ -113,11 +123,11 @@ NOINLINE void enable(unsigned number) { REGISTER(0xE000E100 + number / 32 * 4) =
 
 NOINLINE int store(int value)
 {
-    SCENARIO == CRITICAL ? vPortEnterCritical() : SCENARIO == MASKED ? interrupts_off() : vTaskSuspendAll();
+    SCENARIO == CRITICAL ? vPortEnterCritical() : IS_MASKING ? interrupts_off() : vTaskSuspendAll();
     if (value == 7 && !FIXED)
         return -1; /* left */
     level += value;
-    SCENARIO == CRITICAL ? vPortExitCritical() : SCENARIO == MASKED ? interrupts_on() : xTaskResumeAll();
+    SCENARIO == CRITICAL ? vPortExitCritical() : IS_MASKING ? interrupts_on() : xTaskResumeAll();
     return 0;
 }
 
@@ -125,8 +135,10 @@ void worker(void)
 {
     for (int turn = 0;; turn++) {
         uint32_t began = xTickCount;
-        if (SCENARIO <= MASKED && turn < 8)
+        if (SCENARIO <= WATCHED && turn < 8)
             store(turn);
+        while (SCENARIO == WATCHED && turn < 8 && xTaskGetTickCount() == began)
+            ;
         if (SCENARIO == ASSERTED && turn == 2000) /* so late that it lies in neither end of the run */
             store(7);
         if (BUG(TICK_OFF) && turn == 5)

@@ -1,7 +1,7 @@
 /* Two threads, on the imitation of a kernel that KERNEL names. `scenario` says what they do. */
 #include KERNEL
 
-enum { HEALTHY, CROSSED, GREEDY, DEEP, FREED, STALE_BLOCK, PANIC, FORGOTTEN, RETAKEN, IN_HANDLER };
+enum { HEALTHY, CROSSED, GREEDY, DEEP, FREED, STALE_BLOCK, PANIC, FORGOTTEN, RETAKEN, IN_HANDLER, PARKED };
 
 struct job { int number; void (*done)(void); };
 
@@ -66,8 +66,13 @@ NOINLINE void update(int is_refused)
 
 void on_tick(void)
 {
+#ifdef try_take
+    try_take(&never, 0);
+    try_take(&never, 5); /* with a time limit */
+#else
     lock(&bus.lock); /* in handler */
     unlock(&bus.lock);
+#endif
 }
 
 void sensor(void)
@@ -89,6 +94,10 @@ void sensor(void)
         work += nest(3);
     if (scenario == PANIC)
         panic(); /* panic */
+#ifdef suspend
+    if (scenario == PARKED)
+        suspend();
+#endif
     run_job();
     sample();
     wait(&never);

@@ -1,7 +1,7 @@
 /* A co-operative scheduler with the symbols by which a debugger knows ThreadX. */
 #include "common.h"
 
-enum { READY = 0, ON_SEMAPHORE = 6, ON_MUTEX = 13 };
+enum { READY = 0, SUSPENDED = 3, ON_SEMAPHORE = 6, ON_MUTEX = 13 };
 
 typedef struct thread {
     long tx_thread_id, *tx_thread_stack_ptr, *tx_thread_stack_start, tx_thread_stack_size;
@@ -65,6 +65,7 @@ KEPT void _tx_mutex_get(mutex *wanted)
 }
 
 KEPT void _tx_mutex_put(mutex *given) { given->tx_mutex_owner = NULL; }
+KEPT int _txe_semaphore_get(semaphore *wanted, long ticks) { return ticks ? 4 : 13; }
 KEPT int _tx_byte_allocate(void *from, void **block, long size) { *block = cut(); return 0; }
 KEPT int _tx_byte_release(void *block) { spare_block = block; return 0; }
 KEPT int _tx_block_allocate(pool *from, void **block) { *block = cut(); return 0; }
@@ -99,3 +100,5 @@ static void start(void)
 #define take_block() ({ void *made; _tx_block_allocate(&_tx_pool, &made); made; })
 #define give_block _tx_block_release
 #define panic()
+#define try_take _txe_semaphore_get
+#define suspend() _tx_thread_system_suspend(SUSPENDED, NULL)

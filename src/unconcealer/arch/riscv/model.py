@@ -37,6 +37,7 @@ _PROBLEMS: dict[str, Problem] = {
 
 
 class RiscVModel(ProcessorModel):
+    vector_register, repeating_call = "mtvec", "ecall"
     mask_registers: tuple[str, ...] = ("mstatus",)
     enable_registers: tuple[str, ...] = ("mie",)
     fixed_registers: tuple[str, ...] = ("gp", "tp")

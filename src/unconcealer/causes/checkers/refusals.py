@@ -44,17 +44,21 @@ def ignored_shortage(inspection: Inspection) -> Iterator[Finding]:
 def blocking_in_handler(inspection: Inspection) -> Iterator[Finding]:
     """With its assertions off, a kernel puts the interrupted task to sleep, and fails later."""
     run, kernel = inspection.run, inspection.run.code.kernel
-    for function in map(run.code.program.symbols.named, kernel.blocking_calls if kernel else ()):
-        calls = run.calls.of(function.address) if function else []
-        for call in calls:
+    limits = {**dict.fromkeys(kernel.blocking_calls), **kernel.timed_calls} if kernel else {}
+    for name, limit in limits.items():
+        function = run.code.program.symbols.named(name)
+        for call in run.calls.of(function.address) if function else []:
             if not (handler := call.handler):
+                continue
+            if limit is not None and not run.flow.read(call.start + 1, run.code.arguments[limit]):
                 continue
             if not run.code.model.stacking and run.execution.has_gap(-1, call.start):
                 break  # a handler may have switched to a task whose calls the record lacks
             own = run.lines.place(call.start + 1)
             if own and own.step > handler.start:  # not a system call's
                 node = next((n for n in inspection.nodes if call.start <= n.step <= call.end), None)
-                event = Event("not for handlers", own.step, {"user": Actor(call.start + 1)})
+                mistake = "not for handlers" if limit is None else "handler may wait"
+                event = Event(mistake, own.step, {"user": Actor(call.start + 1)})
                 is_hang = inspection.failure.reason == "hang"
                 yield Finding("blocking_in_handler", event, node, own.step, needs_node=not is_hang)
                 break

@@ -11,7 +11,7 @@ from unconcealer.causes.hangs.runaways import runaway
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.scheduler import refused_start, stopped_clock
 from unconcealer.causes.hangs.sleeps import judge_sleep
-from unconcealer.causes.hangs.storms import storm
+from unconcealer.causes.hangs.storms import repeated_trap, storm
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.tasks import blocked_timers, deadlock, forgotten_mutex
 from unconcealer.causes.hangs.users import Users
@@ -24,6 +24,7 @@ def judge(run: Run, graph: Graph, scene: Scene) -> Verdict:
     tail, users = Tail(run, scene.since), Users(run, scene)
     if stuck := (
         storm(tail, graph, scene)
+        or repeated_trap(tail, scene)
         or deadlock(run, scene, users)
         or stale_wait(run, graph, scene)
         or runaway(tail)

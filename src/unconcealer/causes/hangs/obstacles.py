@@ -1,11 +1,12 @@
 """The step that put something in an interrupt's way. Each list of events is best first."""
 
-from collections.abc import Sequence
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from unconcealer.arch.model import InterruptLine, Write
+from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Actor, Event
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.sections import Section
@@ -15,13 +16,19 @@ from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.core.target import Trap
 
 _ENABLE_ARRAY = 0x40  # bytes
-_MASK_WRITES, _CALLS_JUDGED = 256, 16
+_MASK_WRITES, _CALLS_JUDGED, _COPIES = 256, 16, 12
 _LONGEST_SEARCH = 200_000  # steps
 
 
-def masking(run: Run, line: InterruptLine, wait: Event, before: int | None = None) -> list[Event]:
-    """Of nested critical sections, the one that began first is the one that has not ended."""
-    first = max((s for s in _first_maskings(run) if before is None or s < before), default=None)
+def masking(run: Run, line: InterruptLine, wait: Event, tail: Tail | None = None) -> list[Event]:
+    """Of nested critical sections, the one that began first is the one that has not ended.
+
+    With a `tail`, it began before that, whose own sections may be too many to look through.
+    """
+    found = _first_maskings(run, run.execution.last)
+    if tail:
+        found = [step for step in found if step < tail.since] or _first_maskings(run, tail.onset)
+    first = max(found, default=None)
     if first is None:
         run.execution.record.missing.append((Trap("execute", line.handler), wait.step))
         enabling = _control_writes(run, [line])
@@ -29,12 +36,12 @@ def masking(run: Run, line: InterruptLine, wait: Event, before: int | None = Non
     return Section.masked(run).unended(first, wait)
 
 
-def _first_maskings(run: Run) -> list[int]:
-    """One for each register that masks at the end."""
-    model, setup, found = run.code.model, RecordedConfiguration(run), list[int]()
+def _first_maskings(run: Run, step: int) -> list[int]:
+    """One for each register that masks at a step."""
+    model, found = run.code.model, list[int]()
     for register in model.mask_registers:
         first = None
-        for write in islice(setup.writes_before(register, run.execution.last), _MASK_WRITES):
+        for write in _lasting_writes(run, register, step):
             masks = model.masks_interrupts(write)
             handler = run.calls.at(write.step).handler
             if masks is None or (handler and handler.has_returned and not model.stacking):
@@ -44,6 +51,19 @@ def _first_maskings(run: Run) -> list[int]:
             first = write.step
         found += [] if first is None else [first]
     return found
+
+
+def _lasting_writes(run: Run, register: str, step: int) -> Iterator[Write]:
+    """Newest first. None between the saving of a mask and its restoring."""
+    setup, graph = RecordedConfiguration(run), Graph(run)
+    for _ in range(_MASK_WRITES):
+        if not (write := next(setup.writes_before(register, step), None)):
+            return
+        made = [Node(found) for found in filter(None, [run.flow.assignment(write.step, register)])]
+        copies = graph.slice(made, _COPIES, follows=lambda node: node.edge == "copy")[1:]
+        saves = (n.step for n in copies if run.flow.effect(n.definition).sources == (register,))
+        if (step := next(saves, write.step)) == write.step:
+            yield write
 
 
 def outranking(tail: Tail, scene: Scene, line: InterruptLine, wait: Event) -> list[Event]:

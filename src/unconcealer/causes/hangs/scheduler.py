@@ -29,7 +29,7 @@ def stopped_clock(tail: Tail, scene: Scene) -> Verdict | None:
     if lock:
         verdict = _kept_lock(tail, scene, kernel, lock, count)
     else:
-        verdict = _masked_tick(tail, scene) or _missing_tick(tail, scene, count)
+        verdict = _masked_tick(tail, scene, count) or _missing_tick(tail, scene, count)
     last_tick = last_write(run, count) if verdict else None
     return verdict if last_tick is not None and is_long_ago(run, last_tick) else None
 
@@ -95,13 +95,18 @@ def _kept_lock(
     )
 
 
-def _masked_tick(tail: Tail, scene: Scene) -> Verdict | None:
-    """A task asks to wait, and goes on, since the switch is masked too."""
+def _masked_tick(tail: Tail, scene: Scene, count: range) -> Verdict | None:
+    """A task asks to wait, and goes on, since the switch is masked too; or it watches the clock."""
     tick = next((t for t in scene.lines if t.is_timer and t.is_masked and t.is_pending), None)
-    if not tick or tail.handlers or not (waiting := _waiting_call(tail, scene)):
+    if not tick or tail.handlers:
         return None
-    wait = Event("switch masked", waiting, {"interrupt": tick.name})
-    cause, *rivals = obstacles.masking(tail.run, tick, wait, before=tail.since)
+    if waiting := _waiting_call(tail, scene):
+        wait = Event("switch masked", waiting, {"interrupt": tick.name})
+    elif waiting := _look_at_clock(tail, count):
+        wait = Event("clock masked", waiting, {"interrupt": tick.name})
+    else:
+        return None
+    cause, *rivals = obstacles.masking(tail.run, tick, wait, tail)
     return stuck(wait, "interrupt_masked", cause, rivals=rivals)
 
 

@@ -77,12 +77,12 @@ class Section(NamedTuple):
         return self._boundaries(own.instructions) > 1
 
     def _boundaries(self, body: Mapping[int, Semantics]) -> int:
-        """In some code, and in all that it calls."""
-        code, sites = self.run.code, dict(body)
-        for target in {site.instruction.target for site in body.values()}:
+        """In some code, and in all that it calls. One function may serve as both."""
+        code, sites = self.run.code, [*body.values()]
+        for target in (site.instruction.target for site in body.values()):
             if target and (callee := code.function_at(target)) and callee.address == target:
-                sites |= reach(code, target, {}).instructions
-        return sum(map(self.is_boundary, sites.values()))
+                sites += reach(code, target, {}).instructions.values()
+        return sum(map(self.is_boundary, sites))
 
 
 def taking_of(run: Run, lock: Lock) -> int | None:

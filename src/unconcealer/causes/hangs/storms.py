@@ -13,6 +13,7 @@ from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.execution import ENTRY
+from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.core.chip import Request
 
 _FEWEST_ENTRIES = 6
@@ -30,10 +31,10 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     if scene.sleeps_on_exit and not _ignores_request(tail, scene, address):
         return None  # the record does not show the time between handlers
     steps = range(handler.start + 1, handler.end + 1)
-    own = [s for s in steps if run.lines.of_site(run.execution.site_of[s]) is not None] or steps
+    own = _own_steps(run, handler)
     facts: Facts = {"handler": Actor(own[0]), "entries": count}
     wait = Event("storm", handler.end, facts)
-    endings = [Event("not acknowledged", step, facts) for step in (_last_work(run, [*own]), own[0])]
+    endings = [Event("not acknowledged", step, facts) for step in (_last_work(run, own), own[0])]
     events = _gates(tail, graph, scene, facts) + _attempts(run, handler, facts) + endings
     requests = scene.peripherals.requests
     for line in (line for line in scene.lines if line.handler == address):
@@ -44,6 +45,33 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
             events = enabling + events if is_unmeant else events + enabling
     cause, *rivals = events
     return stuck(wait, "interrupt_storm", cause, rivals=rivals)
+
+
+def repeated_trap(tail: Tail, scene: Scene) -> Verdict | None:
+    """A handler returns to the system call that entered it, where it had to step past that."""
+    run, execution = tail.run, tail.run.execution
+    entries = [call for call in tail.handlers if call.start >= tail.middle and call.has_returned]
+    if len(entries) < _FEWEST_ENTRIES:
+        return None
+    own = tail.steps[tail.steps < entries[-1].start]
+    calls = {execution.sites[site].instruction for site in tail.sites_of(own)}
+    if len(calls) != 1 or (call := calls.pop()).text != run.code.model.repeating_call:
+        return None
+    handler = entries[-1]
+    facts: Facts = {"handler": Actor(handler.start + 1), "instruction": call.text}
+    wait = Event("traps again", own.item(-1), facts)
+    ending = Event("not stepped over", _last_work(run, _own_steps(run, handler)), facts)
+    register = run.code.model.vector_register
+    writes = RecordedConfiguration(run).writes(register)[-1:] if register and scene.tasks else []
+    choices = [Event("not the kernel's handler", write.step, facts) for write in writes]
+    cause, *rivals = (*choices, ending)
+    return stuck(wait, "interrupt_storm", cause, rivals=rivals)
+
+
+def _own_steps(run: Run, handler: Activation) -> list[int]:
+    """Those on the programmer's lines, if there are any."""
+    steps = range(handler.start + 1, handler.end + 1)
+    return [s for s in steps if run.lines.of_site(run.execution.site_of[s]) is not None] or [*steps]
 
 
 def _ignores_request(tail: Tail, scene: Scene, handler: int | None) -> bool:

@@ -78,6 +78,12 @@ class Tail:
         """The last step of each of those."""
         return [self.turns(site).item(-1) for site in self.sites_of(self.steps)]
 
+    @property
+    def onset(self) -> int:
+        """The step since which no other instructions have run."""
+        others = ~np.isin(self._execution.site, self._execution.site[self.middle :])
+        return int(np.flatnonzero(others).max(initial=-1)) + 1
+
     @cached_property
     def all_addresses(self) -> set[int]:
         return self._addresses_of(np.arange(self.since, self._execution.last))

@@ -151,16 +151,16 @@ class Users:
 
     def _roots(self, sites: set[int]) -> set[int]:
         """The functions that lead there and are not called: tasks', handlers and callbacks."""
-        main = self._code.program.symbols.named("main")
-        is_over = main and not any(task.name == "main" for task in self._scene.tasks)
+        kernel = self._scene.kernel
+        names = ("main", *(kernel.set_up_hooks if kernel else ()))
+        set_up = {s.address for s in map(self._code.program.symbols.named, names) if s}
         reached = [*{self._start_of(site) for site in sites}]
         for function in reached:
-            if not (main and function == main.address):
+            if function not in set_up:
                 reached += self._callers[function] - {*reached}
         roots = {function for function in reached if not self._callers[function]}
-        if main and main.address in reached:
-            return roots - {main.address} if is_over else roots | {main.address}
-        return roots
+        is_over = not any(task.name == "main" for task in self._scene.tasks)
+        return roots - set_up if is_over else roots | set_up.intersection(reached)
 
     def _start_of(self, address: int) -> int:
         function = self._code.function_at(address)

@@ -1,7 +1,7 @@
 """Calls that were inlined, and so have no activation."""
 
-from collections.abc import Iterator
-from itertools import compress
+from collections.abc import Container, Iterator
+from itertools import compress, dropwhile
 from typing import NamedTuple
 
 from unconcealer.arch.model import Semantics
@@ -17,13 +17,29 @@ class InlinedCall(NamedTuple):
 
 def inlined_calls(run: Run, step: int) -> Iterator[InlinedCall]:
     """Those that a step is in, innermost first."""
-    code, execution, caller = run.code, run.execution, run.calls.at(step)
-    sites = reach(code, run.calls.entry_point(caller) or 0, {}, follows_calls=False).instructions
+    code, execution, caller = run.code, run.execution, run.function_at(step)
+    sites = reach(code, caller.address if caller else 0, {}, follows_calls=False).instructions
     scopes = code.own_scopes(execution.pc(step))
     for depth in reversed(range(1, len(scopes))):
         is_inside = (code.own_scopes(at)[1:][-depth:] == scopes[-depth:] for at in sites)
         body = dict(compress(sites.items(), is_inside))
-        newest_first = run.calls.own_steps(caller, min(caller.end, execution.last), step - 1)
-        newest = next(newest_first)
-        inside = (own for own in newest_first if execution.pc(own) in body)
-        yield InlinedCall(body, None if execution.pc(newest) in body else next(inside, step))
+        yield InlinedCall(body, _end(run, step, body))
+
+
+def _end(run: Run, step: int, body: Container[int]) -> int | None:
+    """The caller's code may be mixed in with it, so it is over only when that goes on for good.
+
+    In a loop, that is before the step's instruction runs again.
+    """
+    execution, caller = run.execution, run.calls.at(step)
+
+    def is_inside(own: int) -> bool:
+        return execution.pc(own) in body
+
+    turns, last = execution.instances(execution.site_of[step]), min(caller.end, execution.last)
+    for again in turns[(turns > step) & (turns <= last)][:1].tolist():
+        earlier = dropwhile(is_inside, run.calls.own_steps(caller, again, step))
+        if next(earlier, None):
+            return next(filter(is_inside, earlier), step)
+    newest_first = run.calls.own_steps(caller, last, step - 1)
+    return None if is_inside(next(newest_first)) else next(filter(is_inside, newest_first), step)

@@ -177,7 +177,8 @@ class Provenance:
                 found = self._before_copying(found, step, place)
             if not found or self._is_in_pieces(found):
                 value = flow.read(step, place)
-                older = self._heap.live_block_at(value, -1) if value and not found else None
+                is_old = value and not found and not is_fixed  # `gp` may lie in any block
+                older = self._heap.live_block_at(value or 0, -1) if is_old else None
                 if older and value:
                     start = Pointer(older.address, older, varies=value != older.address)
                     return start.plus(ENTRY, value - older.address)  # it may be to any member

@@ -33,8 +33,22 @@ def fault(run: Run, graph: Graph, state: FaultState) -> Symptom:
         symptom = jumps.wild_run(run, graph, state, problem)
     else:
         symptom = _of_instruction(run, graph, state, problem)
+    symptom.findings += _return_to_nowhere(run, symptom)
     symptom.seeds += jumps.odd_transfers(run, graph)
     return symptom
+
+
+def _return_to_nowhere(run: Run, symptom: Symptom) -> Iterator[Finding]:
+    """Some ports give a task's function no return address, in place of a function that reports."""
+    jump, trail = symptom.jump, next(iter(symptom.trails), None)
+    if not (run.code.kernel and jump and trail and symptom.kind == "null_pointer"):
+        return
+    calls, origin = [*run.calls.at(jump.step).thread()], trail.nodes[-1].step
+    is_outermost = all(call.kind in ("root", "tail") for call in calls)
+    if run.execution.instruction(jump.step).kind != "return" or not is_outermost:
+        return
+    if origin < calls[-1].start and run.code.is_in_kernel(run.execution.pc(origin)):
+        yield assertions.returned_task(run, jump.step, "null_pointer")
 
 
 def _of_instruction(run: Run, graph: Graph, state: FaultState, problem: Problem) -> Symptom:

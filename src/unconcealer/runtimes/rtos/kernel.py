@@ -131,6 +131,8 @@ class Kernel(Protocol):
     assertion_reporters: ClassVar[tuple[str, ...]] = ()
     blocking_calls: ClassVar[tuple[str, ...]] = ()
     """Those that only a task may make, whatever their arguments."""
+    timed_calls: ClassVar[dict[str, int]] = {}
+    """Those that a handler may make only if the argument at that position says not to wait."""
     shortage_hook: ClassVar[str | None] = None
     """The program's function that is called when the heap has no room."""
     task_exit: ClassVar[str | None] = None
@@ -139,6 +141,8 @@ class Kernel(Protocol):
     """The functions at which `fatal_error` is asked."""
     starter: ClassVar[str | None] = None
     """It starts the scheduler, and returns only if there is no memory for that."""
+    set_up_hooks: ClassVar[tuple[str, ...]] = ()
+    """The program's functions that it calls once, before any task runs."""
     resumers: ClassVar[tuple[str, ...]] = ()
     """All the functions that end a task's suspension."""
     tick_count: range | None = None

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from typing import ClassVar
 
 from unconcealer.arch import processor_of
 from unconcealer.core.context import ProgramContext
@@ -49,6 +50,11 @@ _SLEEPING, _FOREVER = 4, 0xFFFFFFFF
 _TICKS_LEFT = "tx_thread_timer.tx_timer_internal_remaining_ticks"
 _OBJECT = "tx_thread_suspend_control_block"
 _ESSENTIALS = {"tx_thread_id", "tx_thread_stack_ptr", "tx_thread_state", _OBJECT}
+_TIMED_CALLS = (  # by the position of their time limit
+    "semaphore_get mutex_get",
+    "queue_send queue_front_send queue_receive block_allocate",
+    "byte_allocate",
+)
 _OWN_NAME = re.compile(r"__?txe?_")
 _OWN_FILE = re.compile(
     r"(?:^|[/\\])(?:txe?_(?:block|byte|event_flags|initialize|mutex|queue|semaphore|thread|timer?)"
@@ -60,7 +66,14 @@ class ThreadX(Kernel):
     name = "ThreadX"
     stack_fill = 0xEF
     urgency = -1
+    blocking_calls = ("_tx_thread_sleep",)
     fatal_handlers = ("_tx_thread_stack_error_handler",)
+    timed_calls: ClassVar = {
+        f"_txe_{name}": position
+        for position, names in enumerate(_TIMED_CALLS, 1)
+        for name in names.split()
+    }
+    set_up_hooks = ("tx_application_define",)
     resumers = ("_tx_thread_resume", "_txe_thread_resume")
 
     def __init__(self, context: ProgramContext, current: int) -> None:
@@ -130,6 +143,10 @@ class ThreadX(Kernel):
         with contextlib.suppress(MemoryFault, Unsupported):
             task = await self._task(machine, await self._thread(machine, arguments[0]))
         return FatalError.overflow(task and task.name, task)
+
+    def runs_timers(self, task: Task) -> bool:
+        thread = self._context.program.symbols.named("_tx_timer_thread")
+        return thread is not None and task.handle == thread.address
 
     def gives_mutex(self, function: str) -> bool:
         return function in ("_tx_mutex_put", "_txe_mutex_put")

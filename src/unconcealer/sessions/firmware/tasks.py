@@ -41,11 +41,14 @@ class TaskNotes:
         """It may be the program's end, or a wait for input, so it is no more than a note."""
         context, target = self._driver.context, self._driver.timeline.target
         live = [t for t in tasks if t.state != "deleted" and not self._kernel.is_idler(t)]
-        if not live or not all(t.waiting_on and t.waiting_on.is_endless for t in live):
+        waiting = [task for task in live if task.state != "suspended"]
+        if not waiting or not all(t.waiting_on and t.waiting_on.is_endless for t in waiting):
             return []
-        waits = await endless_waits(context, target, live[:_TASKS_NAMED])
-        each = "; ".join(f"{blocked.task} for {blocked.awaited}" for blocked in waits)
-        return [f"Every task waits with no time limit: {each}."]
+        waits = await endless_waits(context, target, waiting[:_TASKS_NAMED])
+        each = [f"{blocked.task} for {blocked.awaited}" for blocked in waits]
+        suspended = [t for t in live if t not in waiting and not self._kernel.runs_timers(t)]
+        each += (f"{task.name} to be resumed" for task in suspended[:_TASKS_NAMED])
+        return [f"Every task waits with no time limit: {'; '.join(each)}."]
 
     async def _overflows(self, tasks: list[Task]) -> list[str]:
         target, word_size = (
