@@ -126,6 +126,13 @@ def test_check_finds_a_blocking_call_in_a_handler(debugger, start, kernel):
 
 
 @full
+def test_check_finds_a_message_that_is_too_long_for_its_local(debugger, start):
+    built = start("ThreadX", "LONG_MESSAGE")
+    (finding,) = debugger.check_run(until=f"threads.c:{built.line('has message')}")["findings"]
+    assert (finding["kind"], place(finding)[1]) == ("out_of_bounds_write", built.line("received"))
+
+
+@full
 def test_a_standstill_names_the_suspended_tasks_too(debugger, start):
     built = start("ThreadX", "PARKED")
     debugger.continue_execution(until=f"threads.c:{built.line('ready')}")

@@ -1,7 +1,7 @@
 /* Two threads, on the imitation of a kernel that KERNEL names. `scenario` says what they do. */
 #include KERNEL
 
-enum { HEALTHY, CROSSED, GREEDY, DEEP, FREED, STALE_BLOCK, PANIC, FORGOTTEN, RETAKEN, IN_HANDLER, PARKED };
+enum { HEALTHY, CROSSED, GREEDY, DEEP, FREED, STALE_BLOCK, PANIC, FORGOTTEN, RETAKEN, IN_HANDLER, PARKED, LONG_MESSAGE };
 
 struct job { int number; void (*done)(void); };
 
@@ -97,6 +97,12 @@ void sensor(void)
 #ifdef suspend
     if (scenario == PARKED)
         suspend();
+    if (scenario == LONG_MESSAGE) {
+        struct { long kind, value; } message;
+        receive(&message.kind, 3); /* received */
+        work += message.value;
+        is_ready = 1; /* has message */
+    }
 #endif
     run_job();
     sample();

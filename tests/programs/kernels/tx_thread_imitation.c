@@ -66,6 +66,7 @@ KEPT void _tx_mutex_get(mutex *wanted)
 
 KEPT void _tx_mutex_put(mutex *given) { given->tx_mutex_owner = NULL; }
 KEPT int _txe_semaphore_get(semaphore *wanted, long ticks) { return ticks ? 4 : 13; }
+KEPT void _tx_queue_receive(volatile long *to, int words) { while (words--) *to++ = words; }
 KEPT int _tx_byte_allocate(void *from, void **block, long size) { *block = cut(); return 0; }
 KEPT int _tx_byte_release(void *block) { spare_block = block; return 0; }
 KEPT int _tx_block_allocate(pool *from, void **block) { *block = cut(); return 0; }
@@ -100,5 +101,6 @@ static void start(void)
 #define take_block() ({ void *made; _tx_block_allocate(&_tx_pool, &made); made; })
 #define give_block _tx_block_release
 #define panic()
+#define receive _tx_queue_receive
 #define try_take _txe_semaphore_get
 #define suspend() _tx_thread_system_suspend(SUSPENDED, NULL)

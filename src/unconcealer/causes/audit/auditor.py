@@ -120,8 +120,9 @@ def _is_sure(run: Run, finding: Finding) -> bool:
         pointer = next((run.pointers.of_access(use) for use in run.execution.uses(step)), None)
         if pointer and pointer.frame and run.code.is_library(run.execution.pc(pointer.taken)):
             return False
-        if is_kernels(run, step) and not (pointer and pointer.block):
-            return False  # it lays out the memory that it is given from both ends
+        is_message = pointer and pointer.frame and event.facts["side"] == "past the end"
+        if is_kernels(run, step) and not (is_message or (pointer and pointer.block)):
+            return False  # it lays out the static memory that it is given from both ends
         if pointer and pointer.frame and not _is_in_scope(run, event, pointer.taken, step):
             return False
         is_before = event.name == "over-read" and event.facts["side"] == "before the start"
