@@ -179,3 +179,13 @@ def test_data_breakpoints_know_bit_fields_and_frames(editor, build):
     editor.setFunctionBreakpoints(breakpoints=[{"name": "finished"}])
     assert editor.move("continue")[1]["name"] == "finished"
     assert "was deleted" in editor.output
+
+
+@pytest.mark.full
+def test_the_globals_of_an_assembly_program_are_its_labelled_numbers(editor, build):
+    editor.initialize(adapterID="unconcealer")
+    editor.launch(program=str(build("symptoms/scroll_and_score.s", "c64").path))
+    editor.setFunctionBreakpoints(breakpoints=[{"name": "add_points"}])
+    listed = editor.under(editor.scope(editor.move("configurationDone")[1], "Globals"))
+    assert {*listed} == {"word(distance)", "word(score)", "byte(frames)"}
+    assert listed["word(score)"]["value"] == "0"

@@ -7,12 +7,15 @@ from unconcealer.core.architecture import StackFrame
 from unconcealer.core.errors import InvalidArgument, Unsupported
 from unconcealer.core.language import Form, Part, Value, Variable
 from unconcealer.core.target import Machine
+from unconcealer.debuginfo.commodore.programs import CommodoreDebugInfo
 from unconcealer.formats.commodore import basic
 from unconcealer.formats.commodore.conditions import Condition, Reader, parse_condition
 from unconcealer.sessions.commodore.c_variables import CVariables, Unknown
 
 if TYPE_CHECKING:
     from unconcealer.sessions.commodore.session import CommodoreSession
+
+_READERS = {1: "byte", 2: "word", 4: "long"}
 
 
 class Languages:
@@ -54,6 +57,19 @@ class Languages:
                 value = Value(f"<{error.message}>", variable.type.title())
             listed.append(Variable(name, value.type or "", value.text))
         return listed
+
+    def global_names(self) -> list[str]:
+        """In assembly, the labels of data that are as wide as a number, each read as one."""
+        program = self._session.context.program
+        if isinstance(program.debug, CommodoreDebugInfo) and program.debug.variables:
+            return [*program.debug.variables]
+        labels = {s.address: s for s in [*program.symbols][::-1] if s.kind == "label"}
+        return [
+            f"{_READERS[label.size]}({label.name})"
+            for label in labels.values()
+            if label.size in _READERS and (span := program.debug.line_at(label.address))
+            if span.is_data or not program.loaded(label.address, 1)
+        ]
 
     async def parts(self, path: str, level: int, depth: int) -> Part | None:
         seen = await self._frame(level)

@@ -22,7 +22,7 @@ from unconcealer.core.results import Diagnosis, Location, Stop, StopReason
 from unconcealer.core.settings import Settings
 from unconcealer.core.target import Trap, Traps, read_integer
 from unconcealer.debuginfo.commodore.labels import read_labels
-from unconcealer.debuginfo.commodore.programs import CommodoreDebugInfo, describe
+from unconcealer.debuginfo.commodore.programs import describe
 from unconcealer.debuginfo.sources import Sources
 from unconcealer.engines.vice import booting, raising
 from unconcealer.engines.vice.emulator import Launch, Vice
@@ -124,8 +124,7 @@ class CommodoreSession(Session):
         return await Languages(self).variables(frame)
 
     def global_names(self) -> list[str]:
-        debug = self.context.program.debug
-        return [*debug.variables] if isinstance(debug, CommodoreDebugInfo) else []
+        return Languages(self).global_names()
 
     async def parts(self, text: str, frame: int, depth: int, task: str | None = None) -> Part:
         found = await Languages(self).parts(text.strip(), frame, depth)
