@@ -8,7 +8,7 @@ import asyncio
 import heapq
 import math
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 
 from unconcealer.causes.candidates import Candidate
 from unconcealer.causes.ranking import is_settled, rank
@@ -73,15 +73,4 @@ class Undoing:
         inspection = self._found.inspection
         if candidate.placement.line in inspection.checking_lines:
             return []  # to silence a check would always help
-        trials = Variants(inspection.run, candidate).likeliest_patches()
-        return [trial for trial in trials if not self._skips_the_failure(trial)][:_TRIALS_OF_A_LINE]
-
-    def _skips_the_failure(self, trial: Trial) -> bool:
-        """To leave a loop that calls the failing code would always help, too."""
-        patched = {address for address, _ in trial.variant.patches}
-        return trial.change in ("negation", "reversal") and bool(patched & self._outer_loops)
-
-    @cached_property
-    def _outer_loops(self) -> set[int]:
-        inspection = self._found.inspection
-        return inspection.run.control.loops_around(inspection.symptom.event.step)
+        return Variants(inspection, candidate).likeliest_patches()[:_TRIALS_OF_A_LINE]

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from unconcealer.arch.alternatives import Change
 from unconcealer.arch.model import Semantics
 from unconcealer.causes.candidates import Candidate
-from unconcealer.causes.run import Run
+from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.core.rerun import MOST_EDITS, Edit, Patches, Timing, Variant
 
@@ -70,8 +70,9 @@ class _Value(NamedTuple):
 
 
 class Variants:
-    def __init__(self, run: Run, candidate: Candidate) -> None:
-        self._run = run
+    def __init__(self, inspection: Inspection, candidate: Candidate) -> None:
+        self._run = run = inspection.run
+        self._evasions = inspection.evasions
         self._candidate = candidate
         first = run.execution.site_of[candidate.placement.step]
         own = run.lines.usage_at(candidate.placement).sites
@@ -94,6 +95,8 @@ class Variants:
             for order, (code, change) in enumerate(run.code.model.alternatives(instruction)):
                 if change == "reversal" and run.control.is_one_way(site):
                     continue  # as good as its negation
+                if (instruction.address, change) in self._evasions:
+                    continue
                 single.append(Trial(candidate, Variant(((instruction.address, code),)), change))
                 if span and span.column and span.source == candidate.placement.line:
                     is_test = instruction.kind == "branch" and change in ("boundary", "negation")

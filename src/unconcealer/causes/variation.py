@@ -49,7 +49,7 @@ class Variation:
     def __init__(self, found: Search, cores: Sequence[BareCore]) -> None:
         self._found = found
         self._cores = cores
-        self._variants = cache(partial(Variants, found.inspection.run))
+        self._variants = cache(partial(Variants, found.inspection))
         self._untried = cache(self._trials)
         """Each goes on where the last round left it."""
         self._results: dict[Trial, Result] = {}

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from unconcealer.arch.alternatives import Change
 from unconcealer.causes.checkers.screening import stray_accesses
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Finding
@@ -95,6 +96,16 @@ class Inspection:
             steps += filter(None, [self.run.control.parent(max(steps[1:]))])
         places = map(self.run.lines.place, steps if self.failure.reason == "assertion" else ())
         return {place.line for place in places if place}
+
+    @cached_property
+    def evasions(self) -> set[tuple[int, Change]]:
+        """By address, changes that only keep a run from the failing code, and would always help."""
+        run, step = self.run, self.symptom.event.step
+        ways_out: tuple[Change, ...] = ("negation", "reversal")
+        found = {(pc, change) for pc in run.control.loops_around(step) for change in ways_out}
+        own = run.lines.place(self.symptom.jump.step if self.symptom.jump else step)
+        callers = run.calls.at(own.step).thread() if own else ()
+        return found | {(run.execution.pc(c.start), "removal") for c in callers if c.kind == "call"}
 
     @cached_property
     def _by_step(self) -> dict[int, Node]:
