@@ -27,6 +27,7 @@ Problem = Literal[
     "coprocessor",
     "system_call",
     "instruction",
+    "privilege",
     "no_handler",
 ]
 """What a fault says of the instruction that took it. `state`: it was entered in the wrong one."""
@@ -131,6 +132,10 @@ class InterruptLine(NamedTuple):
     """Where interrupts share an array of enable registers."""
     number: int = 0
     """Of a Cortex-M's exception."""
+    blockers: tuple[range | str, ...] = ()
+    """Those of its controls that keep it off, where that is known."""
+    claim: range = range(0)
+    """A register that keeps its only source out from when it is read until it is written."""
 
 
 class ProcessorModel(Protocol):
@@ -219,6 +224,10 @@ class ProcessorModel(Protocol):
 
     def reads_clock(self, instruction: Instruction) -> bool:
         """One of the core's own, which is not mapped as a device is."""
+        return False
+
+    def reads_requests(self, instruction: Instruction) -> bool:
+        """Whether it asks the core which interrupts are pending, as one polls a device."""
         return False
 
     def pitfall(self, instruction: Instruction) -> tuple[str, str] | None:

@@ -160,7 +160,7 @@ class Finder:
             return  # trials would speak for the lines round an edit as much as for the edit
         if probe and found.violation and found.violation.kind in _RACES:
             return
-        if found.violation and found.violation.is_omission:
+        if found.violation and found.violation.defies_trials:
             return
         if found.is_explained and run.execution.gaps:  # each trial would take as long as the run
             return

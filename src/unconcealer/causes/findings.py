@@ -70,7 +70,7 @@ class Finding:
     """Whether it was found anywhere in the run, so that only a node ties it to the failure."""
     has_equal_rival: bool = False
     """Whether the record cannot tell which of two steps is the wrong one."""
-    is_omission: bool = False
-    """Whether a rare path lacks something. Any change that keeps a run off that path would help."""
+    defies_trials: bool = False
+    """Whether any change that keeps a run off its path would help, as where a path lacks a step."""
     times: int = 1
     """How often it happened, if that was counted."""

@@ -264,6 +264,16 @@ SENTENCES = {
     "jump into data": "{function} jumps to {target}, which is no code",
     "setting": "as it is set here, {setting} {consequence}",
     "written setting": "{function} wrote {setting}, which {consequence}",
+    "uncopied": "{function} read {variable}, which has never been given its initial value",
+    "starts uncopied": "`main` is called here, but nothing has copied {variable}'s initial value",
+    "plain return": "{function} is a handler, but returns as a function does: "
+    "interrupts stay masked, and the interrupted code is not resumed",
+    "skips code": "{function} moves the return address on, so that {bytes} bytes of the "
+    "interrupted code never run",
+    "returns into itself": "{function} returns to just after a call of its own, for ever",
+    "link overwritten": "this call overwrites the return address, which {function} has not saved",
+    "never completed": "{function} claims {interrupt} here, and nothing ever completes that",
+    "privileged": "{function} ran `{instruction}`, which needs a more privileged mode",
     "never set": "{setting} was never set, and {consequence}",
     "unset field": "{function} used {field}, which was never set",
     "missing store": "by this line, nothing has set " + _UNSET,

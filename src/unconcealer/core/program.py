@@ -204,6 +204,8 @@ class Program:
     """Vectors, code and constants."""
     writable: list[range] = field(default_factory=list)
     """Variables, and whatever else the linker has set RAM aside for."""
+    copied: list[Segment] = field(default_factory=list)
+    """What start-up code has to copy, at the addresses that it is meant for."""
     symbols: SymbolTable = field(default_factory=SymbolTable)
     debug: DebugInfo = field(default_factory=DebugInfo)
     notes: list[str] = field(default_factory=list)
@@ -218,6 +220,12 @@ class Program:
             if address in segment.span:
                 offset = address - segment.address
                 return segment.data[offset : offset + length]
+        return None
+
+    def initial_value(self, address: int, size: int) -> int | None:
+        """Of a variable that start-up code has to copy."""
+        for start, data in (segment for segment in self.copied if address in segment.span):
+            return int.from_bytes(data[address - start :][:size], "little")
         return None
 
     def instructions_matching(self, pattern: re.Pattern[bytes]) -> list[range]:

@@ -22,8 +22,9 @@ from unconcealer.core.dataflow import Instruction
 from unconcealer.core.record import Site
 from unconcealer.core.target import Machine
 
-_SYSTEM = 0x73
+_SYSTEM, _MRET, _MACHINE_MODE = 0x73, 0x30200073, 3
 _COUNTERS = (0xB, 0xC)  # the first digit of their numbers
+_PENDING = (0x344, 0x144)  # mip and sip
 _MIE, _FS = 1 << 3, 3 << 13
 _PROBLEMS: dict[str, Problem] = {
     "instruction_misaligned": "fetch",
@@ -33,6 +34,8 @@ _PROBLEMS: dict[str, Problem] = {
     "breakpoint": "instruction",
     "load_misaligned": "alignment",
     "store_misaligned": "alignment",
+    "load_page_fault": "protection",
+    "store_page_fault": "protection",
 }
 
 
@@ -79,6 +82,10 @@ class RiscVModel(ProcessorModel):
         word = int.from_bytes(instruction.code, "little")
         return word & 0x7F == _SYSTEM and word >> 28 in _COUNTERS
 
+    def reads_requests(self, instruction: Instruction) -> bool:
+        word = int.from_bytes(instruction.code, "little")
+        return word & 0x7F == _SYSTEM and word >> 20 in _PENDING and bool(word >> 7 & 31)
+
     def is_taken(self, branch: Instruction, *values: int) -> bool | None:
         word = int.from_bytes(branch.code, "little")
         if len(branch.code) == 2:
@@ -96,7 +103,12 @@ class RiscVModel(ProcessorModel):
 
     def problem(self, fault: FaultState, previous: Instruction | None) -> Problem:
         # Of an illegal instruction, `mtval` holds the bits.
-        opcode = fault.raw.get("mtval", 0) if fault.kind == "illegal_instruction" else 0
+        bits = fault.raw.get("mtval", fault.raw.get("stval", 0))
+        opcode = bits if fault.kind == "illegal_instruction" else 0
+        if opcode & 0x7F == _SYSTEM and opcode >> 28 & 3 > _mode_before(fault):
+            return "privilege"
+        if opcode == _MRET:  # QEMU 7 refuses it here, and a real core at the next fetch
+            return "protection"
         is_compressed_float = opcode & 3 in (0, 2) and opcode >> 13 & 1
         if is_compressed_float or opcode & 0x7F in (0x07, 0x27, 0x43, 0x47, 0x4B, 0x4F, 0x53):
             return "coprocessor"
@@ -119,9 +131,7 @@ class RiscVModel(ProcessorModel):
             step = next(clearing, None)
             return Misconfiguration("fpu_disabled", step, "mstatus.FS", "keeps the FPU off")
         if problem == "protection":
-            writes = (write for number in range(4) for write in setup.writes(f"pmpcfg{number}"))
-            if (step := max((write.step for write in writes), default=None)) is not None:
-                return Misconfiguration("protection_violation", step, "the PMP", "forbids this")
+            return _forbidding(setup, fault)
         if problem == "no_handler":
             return _missing_handler(setup, fault)
         return None
@@ -138,6 +148,27 @@ def _action(write: Write) -> str:
 def _turns_fpu_off(write: Write) -> bool:
     action, value = _action(write), write.value
     return value is not None and action != "s" and bool(value & _FS) == (action == "c")
+
+
+def _mode_before(fault: FaultState) -> int:
+    """0 for user mode, 1 for supervisor mode, and 3 for machine mode."""
+    if "sstatus" in fault.raw:
+        return fault.raw["sstatus"] >> 8 & 1
+    return fault.raw["mstatus"] >> 11 & 3 if "mstatus" in fault.raw else _MACHINE_MODE
+
+
+def _forbidding(setup: Configuration, fault: FaultState) -> Misconfiguration | None:
+    kind = "protection_violation"
+    if fault.kind.endswith("page_fault"):
+        step = max((write.step for write in setup.writes("satp")), default=None)
+        refusal = ("the page table", "does not allow this access")
+        return None if step is None else Misconfiguration(kind, step, *refusal, is_certain=False)
+    writes = (write for number in range(4) for write in setup.writes(f"pmpcfg{number}"))
+    if (step := max((write.step for write in writes), default=None)) is not None:
+        return Misconfiguration(kind, step, "the PMP", "forbids this")
+    if _mode_before(fault) < _MACHINE_MODE or fault.raw.get("mtval") == _MRET:
+        return Misconfiguration(kind, None, "the PMP", "so lets nothing run below machine mode")
+    return None
 
 
 def _missing_handler(setup: Configuration, fault: FaultState) -> Misconfiguration | None:

@@ -11,7 +11,7 @@ from unconcealer.core.processor import Controller, Source
 from unconcealer.core.target import Machine, Registers, read_integer
 
 TIMER = "the timer"
-_PENDING, _ENABLE, _THRESHOLD = 0x1000, 0x2000, 0x200000
+_PENDING, _ENABLE, _THRESHOLD, _CLAIM = 0x1000, 0x2000, 0x200000, 0x200004
 _TIMER, _EXTERNAL = 7, 11
 _MIE, _NEVER = 1 << 3, 1 << 40
 
@@ -73,13 +73,17 @@ async def interrupt_lines(machine: Machine, context: ProgramContext) -> list[Int
     csrs, board = await machine.read_system_registers(), context.board
     is_armed = dict.fromkeys((_TIMER, _EXTERNAL), True)
     controls = dict.fromkeys(is_armed, range(0))
+    blockers, claim = dict(controls), range(0)
     if (compare := board.timer_compare) and (count := board.timer_count):
         alarm, now = [await read_integer(machine, at, 8) for at in (compare, count)]
         is_armed[_TIMER], controls[_TIMER] = alarm - now < _NEVER, range(compare, compare + 8)
+        blockers[_TIMER] = controls[_TIMER]
     if board.plic is not None:
         threshold = await read_integer(machine, board.plic + _THRESHOLD, 4)
         sources = await _plic_sources(machine, board.plic, board.plic_sources)
-        is_armed[_EXTERNAL] = any(s.enabled and (s.priority or 0) > threshold for s in sources)
+        armed = [s for s in sources if s.enabled and (s.priority or 0) > threshold]
+        is_armed[_EXTERNAL], blockers[_EXTERNAL] = bool(armed), _blocker(board.plic, sources)
+        claim = range(board.plic + _CLAIM, board.plic + _CLAIM + 4 * (len(armed) == 1))
         controls[_EXTERNAL] = range(board.plic, board.plic + _THRESHOLD + 4)
     is_in_machine_mode = csrs.get("priv", 3) == 3
     return [
@@ -91,9 +95,21 @@ async def interrupt_lines(machine: Machine, context: ProgramContext) -> list[Int
             is_pending=bool(csrs["mip"] >> number & 1),
             is_timer=number == _TIMER,
             controls=("mie", controls[number]),
+            blockers=(blockers[number] if csrs["mie"] >> number & 1 else "mie",),
+            claim=claim if number == _EXTERNAL else range(0),
         )
         for number in is_armed
     ]
+
+
+def _blocker(base: int, sources: list[Source]) -> range:
+    """The PLIC's registers to blame if it lets no source through."""
+    ranked = [source for source in sources if source.priority]
+    if any(source.enabled for source in ranked):
+        return range(base + _THRESHOLD, base + _THRESHOLD + 4)
+    if ranked or not any(source.enabled for source in sources):
+        return range(base + _ENABLE, base + _ENABLE + 0x80)
+    return range(base, base + _PENDING)
 
 
 def _entry(csrs: Registers, number: int) -> int:

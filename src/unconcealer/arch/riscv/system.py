@@ -14,7 +14,7 @@ from unconcealer.core.target import Machine, Registers
 
 _MACHINE_MODE = 3
 _ENVIRONMENT_CALLS = range(8, 12)
-_INSTRUCTION_ACCESS_FAULT = 1
+_FAILED_FETCHES = (1, 12)
 _SWAPS_MTVEC = re.compile(rb"[\x73\xf3][\x11-\x1f\x91-\x9f][\x50-\x5f]\x30")
 _SEMIHOSTING_CALL = re.compile(rb"(?<=\x13\x10\xf0\x01)\x73\x00\x10\x00(?=\x13\x50\x70\x40)")
 # c.j and j
@@ -94,9 +94,10 @@ class RiscVSystem(Processor):
         return raising.interrupt_named(name, board.timer_compare)
 
     async def lockup_reason(self, machine: Machine) -> str | None:
-        csrs = await machine.read_system_registers()
-        if csrs.get("mcause") == _INSTRUCTION_ACCESS_FAULT and csrs["mepc"] == csrs["mtvec"] & ~3:
-            return "mtvec leads to no code, so every trap causes another"
+        trap = await trap_registers(machine)
+        if trap["cause"] in _FAILED_FETCHES and trap["epc"] == trap["tvec"] & ~3:
+            vector = "stvec" if trap["is_supervisor"] else "mtvec"
+            return f"{vector} leads to no code, so every trap causes another"
         return None
 
     async def saved_context(

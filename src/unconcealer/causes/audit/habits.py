@@ -144,6 +144,8 @@ def _end_of_stack(run: Run, address: int, step: int) -> int | None:
     if parts := code.globals_at(address):
         arrays = (p for p in reversed(parts) if p.kind in ("array", "unknown"))
         return next((part.address for part in arrays if part.size >= _SMALLEST_STACK), None)
+    if not code.is_memory(address):  # under paging, where it lies is unknown
+        return None
     below = range(address - 1, address - 1 - _MARGIN, -1)
     is_taken = (
         not code.is_ram(at) or code.globals_at(at) or run.heap.live_block_at(at, step)

@@ -28,7 +28,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         # After a fault, the missing test of the result comes first.
         broken_at = None if reason == "fault" else call.start
         leak = Finding("out_of_memory", events[0], node, broken_at, has_equal_rival=True)
-        yield replace(leak, support=[refusal], rivals=[*events[1:], refusal], is_omission=True)
+        yield replace(leak, support=[refusal], rivals=[*events[1:], refusal], defies_trials=True)
         return
     run.execution.record.wants_longer_end = True
     failing, asking = (run.lines.place(s) for s in (inspection.symptom.event.step, call.start))

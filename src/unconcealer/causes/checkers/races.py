@@ -172,6 +172,8 @@ def _borrowed(inspection: Inspection, parted: Interleaving) -> Finding | None:
     setter = next(iter(execution.last_stores(before + 1, address, 1)), None)
     if kinds[1] or not setter or not handler or not run.code.is_variable(address):
         return None
+    if run.calls.at(intruder) in run.calls.stack_switchers:
+        return None  # it saves a task's registers
     if is_initialising(run, setter.step) or all(
         may_be_masked(run, s) for s in (setter.step, after)
     ):

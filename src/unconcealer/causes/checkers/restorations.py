@@ -35,7 +35,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                     support=rivals[-1:],
                     rivals=rivals,
                     has_equal_rival=True,
-                    is_omission=True,
+                    defies_trials=True,
                 )
                 break
 

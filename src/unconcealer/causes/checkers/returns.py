@@ -1,15 +1,59 @@
-"""A C++ function that owes a value and has no `return`. Its compiler gives it no ending."""
+"""Functions and handlers that do not end as they must."""
 
 from collections.abc import Iterator
 
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.findings import Event, Finding
+from unconcealer.causes.run import Run
 
 _CPLUSPLUS = (".cpp", ".cc", ".cxx", ".ino", ".hpp")
+_RETURNS_JUDGED = 16
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    run, code, execution = inspection.run, inspection.run.code, inspection.run.execution
+    yield from _without_ending(inspection.run)
+    model = inspection.run.code.model
+    if model.has_null and not model.stacking:  # so handlers are left to return by themselves
+        yield from _plain_returns(inspection.run)
+        yield from _skipping_returns(inspection)
+
+
+def _skipping_returns(inspection: Inspection) -> Iterator[Finding]:
+    """A handler adds 4 to its return address after an interrupt, or a 2-byte instruction."""
+    run, execution = inspection.run, inspection.run.execution
+    for handler in inspection.races.handlers:
+        before, resumed = execution.instruction(handler.start - 1), execution.successor(handler.end)
+        if before.kind != "other" or not resumed or resumed - before.end not in (2, 4):
+            continue
+        if execution.has_gap(handler.start - 1, handler.end) or not before.code:
+            continue
+        jump = run.flow.assignment(handler.end, "pc")
+        made = jump and inspection.graph.origin(handler.end, run.flow.effect(jump).sources[0])
+        if made and made.step > handler.start and run.flow.effect(made.definition).constant == 4:
+            event = Event("skips code", made.step, {"bytes": resumed - before.end})
+            yield Finding("bad_handler_return", event, None, made.step, True, defies_trials=True)
+            return
+
+
+def _plain_returns(run: Run) -> Iterator[Finding]:
+    calls, execution = run.calls, run.execution
+    left = (
+        call.end for call in calls.activations if call.kind == "handler" and not call.has_returned
+    )
+    for step in sorted({*calls.strays, *left} - {execution.last + 1})[:_RETURNS_JUDGED]:
+        *inner, outermost = calls.at(step).thread()
+        is_handlers = outermost.kind == "handler" and all(call.kind == "tail" for call in inner)
+        if not is_handlers or execution.instruction(step).kind != "return":
+            continue
+        has_resumed = any(outermost.start < at < step for at in calls.strays)
+        if not has_resumed and calls.stack_switchers.keys().isdisjoint((outermost, *inner)):
+            yield Finding("bad_handler_return", Event("plain return", step), None, step, True)
+            return
+
+
+def _without_ending(run: Run) -> Iterator[Finding]:
+    """A C++ function that owes a value and has no `return` is given none by its compiler."""
+    code, execution = run.code, run.execution
     for number, site in enumerate(execution.sites[1:], 1):
         last = site.instruction
         function = code.function_at(last.address)

@@ -114,7 +114,9 @@ def _top_of_own_stack(run: Run, call: Activation, step: int) -> int | None:
     switches = run.calls.stack_switchers.get(call, ())
     if switches := [at for at in switches if at < step and not _is_made_from_sp(run, at)]:
         is_plain = flow.assignment(switches[-1], "sp")
-        top = flow.read(switches[-1] + 1, "sp") if is_plain else _first_sp(run, switches[-1], step)
+        is_upper_half = is_plain and not flow.effect(is_plain).sources  # the rest is added next
+        after = min(switches[-1] + 1 + bool(is_upper_half), step)
+        top = flow.read(after, "sp") if is_plain else _first_sp(run, switches[-1], step)
         return None if top == flow.read(switches[0], "sp") else top
     if call.kind != "handler" or call.start not in execution.frames:
         return None

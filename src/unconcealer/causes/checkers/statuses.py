@@ -37,7 +37,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         first.start,
         is_certain=True,
         has_equal_rival=True,
-        is_omission=True,
+        defies_trials=True,
         support=events[1:],
         rivals=events[1:],
     )

@@ -6,6 +6,7 @@ It is stuck only if the record shows that what it waits for cannot come. Any dou
 from unconcealer.arch.flow import is_asleep, is_in_empty_loop
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.hangs.counters import emptied_loop
+from unconcealer.causes.hangs.links import lost_return_address
 from unconcealer.causes.hangs.loops import judge_loop, stale_wait
 from unconcealer.causes.hangs.runaways import runaway
 from unconcealer.causes.hangs.scene import Scene
@@ -15,7 +16,7 @@ from unconcealer.causes.hangs.storms import repeated_trap, storm
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.tasks import blocked_timers, deadlock, forgotten_mutex
 from unconcealer.causes.hangs.users import Users
-from unconcealer.causes.hangs.verdict import IDLE, Verdict
+from unconcealer.causes.hangs.verdict import IDLE, WORKING, Verdict
 from unconcealer.causes.hangs.wakeups import negative_delay, silent_handler
 from unconcealer.causes.run import Run
 
@@ -28,6 +29,7 @@ def judge(run: Run, graph: Graph, scene: Scene) -> Verdict:
         or deadlock(run, scene, users)
         or stale_wait(run, graph, scene)
         or runaway(tail)
+        or lost_return_address(tail)
         or forgotten_mutex(run, scene)
         or blocked_timers(run, scene)
         or stopped_clock(tail, scene)
@@ -45,6 +47,9 @@ def _of_program(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
     pc = run.execution.record.last.address
     if is_in_empty_loop(context, pc):
         return emptied_loop(tail) or refused_start(run, scene) or IDLE
+    sites = (run.execution.sites[site] for site in tail.sites_of(tail.steps))
+    if any(run.code.model.reads_requests(site.instruction) for site in sites):
+        return WORKING if tail.makes_progress else IDLE
     if is_asleep(context, pc) and not any(
         line.is_timer and line.is_enabled for line in scene.lines
     ):

@@ -31,7 +31,7 @@ def masking(run: Run, line: InterruptLine, wait: Event, tail: Tail | None = None
     first = max(found, default=None)
     if first is None:
         run.execution.record.missing.append((Trap("execute", line.handler), wait.step))
-        enabling = _control_writes(run, [line])
+        enabling = _control_writes(run, [line._replace(blockers=())])
         return [Event("never unmasked", enabling[-1].step if enabling else wait.step, wait.facts)]
     return Section.masked(run).unended(first, wait)
 
@@ -114,6 +114,17 @@ def _is_for(line: InterruptLine, write: Write) -> bool:
     return bool(write.value << 8 * (write.address % _ENABLE_ARRAY) & line.enable_bit)
 
 
+def open_claim(run: Run, line: InterruptLine) -> int | None:
+    """The step of a handler that has returned, if no claim has ever been completed."""
+    execution = run.execution
+    reads = execution.rows.steps[execution.rows_at(line.claim, 0, execution.last, is_store=False)]
+    for step in reads[-1:].tolist():
+        handler = run.calls.at(step).handler
+        if handler and handler.has_returned and not RecordedConfiguration(run).stores(line.claim):
+            return int(step)
+    return None
+
+
 def has_run(run: Run, lines: Sequence[InterruptLine]) -> bool:
     """True too if the record cannot tell."""
     execution = run.execution
@@ -157,7 +168,7 @@ def _first_turn(run: Run, step: int) -> int:
 def _control_writes(run: Run, lines: Sequence[InterruptLine]) -> list[Write]:
     """Oldest first."""
     setup = RecordedConfiguration(run)
-    controls = (control for line in lines for control in line.controls if control)
+    controls = (control for line in lines for control in line.blockers or line.controls if control)
     found = (setup.writes(c) if isinstance(c, str) else setup.stores(c) for c in controls)
     timers = (setup.stores(line.stopped_counter) for line in lines if line.stopped_counter)
     return sorted(chain(*found)) or sorted(chain(*timers))

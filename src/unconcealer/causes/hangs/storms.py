@@ -15,8 +15,10 @@ from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.execution import ENTRY
 from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.core.chip import Request
+from unconcealer.core.program import SourceLine
 
 _FEWEST_ENTRIES = 6
+_ASSEMBLY = (".s", ".asm")
 
 
 def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
@@ -57,10 +59,10 @@ def repeated_trap(tail: Tail, scene: Scene) -> Verdict | None:
     calls = {execution.sites[site].instruction for site in tail.sites_of(own)}
     if len(calls) != 1 or (call := calls.pop()).text != run.code.model.repeating_call:
         return None
-    handler = entries[-1]
-    facts: Facts = {"handler": Actor(handler.start + 1), "instruction": call.text}
+    steps = _own_steps(run, entries[-1])
+    facts: Facts = {"handler": Actor(steps[0]), "instruction": call.text}
     wait = Event("traps again", own.item(-1), facts)
-    ending = Event("not stepped over", _last_work(run, _own_steps(run, handler)), facts)
+    ending = Event("not stepped over", _last_work(run, steps), facts)
     register = run.code.model.vector_register
     writes = RecordedConfiguration(run).writes(register)[-1:] if register and scene.tasks else []
     choices = [Event("not the kernel's handler", write.step, facts) for write in writes]
@@ -69,9 +71,13 @@ def repeated_trap(tail: Tail, scene: Scene) -> Verdict | None:
 
 
 def _own_steps(run: Run, handler: Activation) -> list[int]:
-    """Those on the programmer's lines, if there are any."""
+    """Those on the programmer's lines, if there are any. Not of a stub that calls C code."""
     steps = range(handler.start + 1, handler.end + 1)
-    return [s for s in steps if run.lines.of_site(run.execution.site_of[s]) is not None] or [*steps]
+    lines = {step: run.lines.of_site(run.execution.site_of[step]) for step in steps}
+    own = [step for step, line in lines.items() if line is not None]
+    files = {step: line.file for step, line in lines.items() if isinstance(line, SourceLine)}
+    compiled = [step for step, file in files.items() if not file.lower().endswith(_ASSEMBLY)]
+    return (compiled if run.code.model.has_null else []) or own or [*steps]
 
 
 def _ignores_request(tail: Tail, scene: Scene, handler: int | None) -> bool:

@@ -168,7 +168,7 @@ class Suppliers:
         return "disabled" if line in self._silences else self._core_obstacle(line)
 
     def _core_obstacle(self, line: InterruptLine) -> str | None:
-        if line.is_enabled is False:
+        if line.is_enabled is False or (line.claim and obstacles.open_claim(self.tail.run, line)):
             return "disabled"
         if self._is_firing(line):
             return None
@@ -226,6 +226,9 @@ class Suppliers:
         return is_busy or has_input or obstacles.has_run(tail.run, lines)
 
     def _blame(self, obstacle: str, lines: list[InterruptLine]) -> Verdict:
+        # Of lines that share a handler, one that the core lets in is the one that is meant.
+        let_in = [line for line in lines if any(isinstance(at, range) for at in line.blockers)]
+        lines = let_in or lines
         run, line = self.tail.run, lines[0]
         condition, wait = self._wait(
             {at for span in self._reaches[line.handler].stores for at in span}
@@ -237,6 +240,8 @@ class Suppliers:
             cause, *rivals = obstacles.outranking(self.tail, self.scene, line, wait)
         elif obstacle == "masked":
             cause, *rivals = obstacles.masking(run, line, wait)
+        elif line.is_enabled and (claim := obstacles.open_claim(run, line)):
+            cause, rivals = Event("never completed", claim, wait.facts), []
         elif silenced := self._silences.get(line):
             cause, *rivals = settings.making(run, silenced, wait)
         else:

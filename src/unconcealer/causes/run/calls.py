@@ -157,6 +157,7 @@ class Calls:
         events = zip(
             steps.tolist(), execution.site[steps].tolist(), following.tolist(), strict=True
         )
+        futile = None  # a return that left no function, as it may do a million times
         for step, site, successor in events:
             while gaps and gaps[-1] <= step:
                 self._cross(gaps.pop())
@@ -177,8 +178,10 @@ class Calls:
             elif successor == current.return_address and current.kind == "call":
                 current.end, current.has_returned = step, True
                 self._switch(step + 1, current.parent or current)
-            else:
+            elif (site, successor, current) != futile:
                 self._transfer(step, None if successor < 0 else successor)
+                is_futile = kind == "return" and self._current is current
+                futile = (site, successor, current) if is_futile else futile
         while gaps:
             self._cross(gaps.pop())
 
@@ -192,7 +195,8 @@ class Calls:
         """Two tasks may wait at one return address, so that it does not tell them apart."""
         own = ("sp", *self._code.model.frame_pointers)
         return any(
-            effect.target == "sp" and effect.sources and effect.sources[0] not in own
+            effect.target == "sp"
+            and (effect.sources[0] not in own if effect.sources else effect.operation == "add")
             for effect in site.effects
         )
 
@@ -262,6 +266,8 @@ class Calls:
             )
             if is_match:
                 return self._unwind_to(step, origin.parent, origin is callee or resumes)
+        if resumes and callee.parent and self._steps_past_trap(callee, successor):
+            return self._unwind_to(step, callee.parent, has_returned=True)
         caller = self._code.function_at(callee.return_address - 1)
         is_in_caller = not resumes and caller and caller.covers(successor or -1)
         if callee.parent and origin is callee and is_in_caller:  # it read a table after its call
@@ -279,6 +285,13 @@ class Calls:
         if not is_start:
             self.strays.append(step)
         return None
+
+    def _steps_past_trap(self, handler: Activation, successor: int | None) -> bool:
+        """By a length that it has worked out, so that the address's origin does not show."""
+        if handler.kind != "handler" or handler.start < 1 or self._code.model.stacking:
+            return False
+        is_same_stack = handler not in self.stack_switchers
+        return is_same_stack and successor == self._execution.instruction(handler.start - 1).end
 
     def _link_behind(self, step: int) -> Activation | None:
         flow = self._flow

@@ -58,6 +58,11 @@ def _of_instruction(run: Run, graph: Graph, state: FaultState, problem: Problem)
     symptom = Symptom(Event("fault", step, facts), None, problem)
     if problem in ("system_call", "coprocessor", "no_handler"):
         return misconfigured(run, graph, symptom, problem, state)
+    if problem == "privilege":
+        finding = Finding("illegal_instruction", Event("privileged", last, facts), None, last, True)
+        return replace(symptom, findings=[finding])
+    if problem == "protection" and not semantics.operands:
+        return misconfigured(run, graph, symptom, problem, state)
     if problem == "stacking" or (state.kind == "lockup" and not semantics.operands):
         event = Event("lost frame", last, facts)
         if given := _wild_stack(run):
@@ -142,13 +147,14 @@ def _of_access(run: Run, graph: Graph, state: FaultState, problem: Problem) -> S
     if problem == "access" and address % min(operand.size, 4) and state.kind == "hardfault":
         problem = "alignment"  # a Cortex-M0 does not say
     kind = "null_pointer" if _is_through_null(run, use, address) else "bad_pointer"
+    is_paged = state.kind.endswith("page_fault") and kind != "null_pointer"
     if state.kind == "write_to_code":
         is_data = code.program.symbols and not code.function_at(address)
         name = "access to constant" if is_data else "access to code"
         name = "null access" if kind == "null_pointer" else name
     elif problem == "alignment" and is_good:
         kind, name = "unaligned_access", "unaligned access"
-    elif is_good or (problem == "protection" and code.model.is_device(address)):
+    elif is_good or (problem == "protection" and (is_paged or code.model.is_device(address))):
         kind, name, problem = "protection_violation", "forbidden access", "protection"
     else:
         name = "null access" if kind == "null_pointer" else "wild access"

@@ -95,6 +95,7 @@ def misconfigured(
         # A rule that forbids an access may be right, and the access wrong.
         finding = Finding(found.kind, chosen, None, run.execution.last, rivals=[written])
         finding.is_certain = found.is_certain and problem != "protection"
+        finding.has_equal_rival = not found.is_certain and problem == "protection"
         symptom.findings.append(finding)
     return symptom
 

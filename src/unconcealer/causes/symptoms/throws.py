@@ -33,7 +33,7 @@ def raising_line(run: Run, report: Event) -> Iterator[Finding]:
         return
     is_unguarded = cplusplus.is_of_missing_value(str(report.facts.get("exception")))
     yield Finding(
-        "assertion", event, broken_at=last, has_equal_rival=True, is_omission=is_unguarded
+        "assertion", event, broken_at=last, has_equal_rival=True, defies_trials=is_unguarded
     )
 
 

@@ -64,6 +64,7 @@ def _read(path: Path, data: bytes, needs_code: bool) -> Program:
         cpu=_arm_cpu(elf),
         read_only=list(_read_only_sections(elf)),
         writable=list(_writable_sections(elf)),
+        copied=list(_copied_segments(elf)),
         symbols=symbols,
         elf=data,
     )
@@ -93,6 +94,12 @@ def _segments(elf: ELFFile) -> Iterator[Segment]:
         headers = min(contents, default=0) if segment["p_offset"] == 0 else 0
         if data[headers:]:
             yield Segment(segment["p_paddr"] + headers, data[headers:])
+
+
+def _copied_segments(elf: ELFFile) -> Iterator[Segment]:
+    for segment in elf.iter_segments("PT_LOAD"):
+        if segment["p_vaddr"] != segment["p_paddr"] and segment["p_filesz"]:
+            yield Segment(segment["p_vaddr"], segment.data())
 
 
 def _read_only_sections(elf: ELFFile) -> Iterator[range]:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from unconcealer.arch.cortex_m import scs
+from unconcealer.arch.riscv import trap_registers
 from unconcealer.core.architecture import Architecture
 from unconcealer.core.board import Board
 from unconcealer.core.dataflow import touched
@@ -287,7 +288,7 @@ class QemuTarget:
         try:
             await self.instance.stub.read(pc, 2)
         except MemoryFault:
-            return pc == (await self.read_system_registers())["mtvec"] & ~3
+            return pc == (await trap_registers(self))["tvec"] & ~3
         return False
 
     async def step(self, traps: Traps = NO_TRAPS) -> Halt:

@@ -52,7 +52,7 @@ async def explain_absence(inquiry: Inquiry, text: str) -> Answer:
         if not isinstance(driver.timeline.target, FirmwareTarget):
             async with driver.timeline.history() as history:
                 is_printed = await _moment_of(driver, history, _text(driver, text)) is not None
-        if is_printed:
+        if is_printed and not driver.crash:
             summary = f"The program printed {_shown(text)}, as expected."
             return Answer(remark(summary, *assumptions_of(driver)), False)
         found = await inquiry.of_stop(driver, driver.last_stop) if driver.last_stop else None

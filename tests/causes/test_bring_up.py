@@ -1,0 +1,60 @@
+"""A first trap handler on RISC-V, and start-up code."""
+
+import pytest
+
+from support.selection import quick_among
+
+CAUSES = {
+    "PRIORITY": "MachineExternal is off",
+    "THRESHOLD": "MachineExternal is off",
+    "ENABLE": "MachineExternal is off",
+    "CLAIM": "nothing ever completes that",
+    "PLAIN_RETURN": "returns as a function does",
+    "SHORT_TRAP": "2 bytes of the interrupted code never run",
+    "LINK": "overwrites the return address",
+    "PRIVILEGE": "needs a more privileged mode",
+    "PAGING": "the page table does not allow",
+    "SCRATCH": "mscratch was never set",
+}
+
+
+def start(debugger, build, scenario, is_fixed=False):
+    is_plain = scenario == "PLAIN_RETURN" and not is_fixed
+    flags = (f"-DSCENARIO={scenario}", f"-DFIXED={is_fixed:d}", f"-DWITHOUT_ATTRIBUTE={is_plain:d}")
+    debugger.start(built := build("firmware/bring_up.c", "rv32", "-Og", flags))
+    return built
+
+
+@pytest.mark.parametrize("scenario", quick_among(CAUSES, "CLAIM"))
+def test_the_line_is_named_with_its_reason(debugger, build, scenario):
+    built = start(debugger, build, scenario)
+    cause = debugger.build_causal_chain(timeout=15)["root_cause"]
+    assert CAUSES[scenario] in cause["event"]
+    assert cause["location"]["line"] == built.line(scenario)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("scenario", [*CAUSES, "NO_PMP"])
+def test_the_corrected_program_is_not_accused(debugger, build, scenario):
+    start(debugger, build, scenario, is_fixed=True)
+    assert debugger.check_run(until="finished")["findings"] == []
+
+
+@pytest.mark.full
+def test_a_lower_mode_with_no_pmp_entry(debugger, build):
+    start(debugger, build, "NO_PMP")
+    assert "the PMP was never set" in debugger.build_causal_chain(timeout=15)["root_cause"]["event"]
+
+
+@pytest.mark.full
+def test_a_loop_that_polls_the_pending_interrupts_is_idle(debugger, build):
+    start(debugger, build, "POLL")
+    assert debugger.continue_execution(timeout=0.3)["state"] == "idle"
+
+
+@pytest.mark.parametrize("platform", quick_among(["m3", "rv32"], "m3"))
+def test_variables_that_were_never_copied(debugger, build, platform):
+    debugger.start(built := build("firmware/uncopied.c", platform, "-Og", ("-Wl,--wrap=c_start",)))
+    cause = debugger.build_causal_chain(timeout=15)["root_cause"]
+    assert "nothing has copied `next_step`'s initial value" in cause["event"]
+    assert cause["location"]["line"] == built.line("start")
