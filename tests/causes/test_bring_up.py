@@ -58,3 +58,17 @@ def test_variables_that_were_never_copied(debugger, build, platform):
     cause = debugger.build_causal_chain(timeout=15)["root_cause"]
     assert "nothing has copied `next_step`'s initial value" in cause["event"]
     assert cause["location"]["line"] == built.line("start")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["restarted_call rv32", "long_unwinding rv32", "bit_band_scan m3"])
+def test_what_only_looks_like_one_of_those_is_not_stuck(debugger, build, name):
+    scenario, platform = name.split()
+    debugger.start(build("firmware/lookalikes.c", platform, "-Og", (f"-DSCENARIO={scenario}",)))
+    assert debugger.continue_execution(timeout=0.3)["state"] in ("idle", "working")
+
+
+@pytest.mark.full
+def test_a_handler_may_step_over_a_sleep(debugger, build):
+    debugger.start(build("firmware/lookalikes.c", "rv32", "-Og", ("-DSCENARIO=skipped_sleep",)))
+    assert debugger.check_run(until="finished")["findings"] == []

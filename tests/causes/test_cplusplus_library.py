@@ -13,7 +13,7 @@ def library(build, scenario, level="-Og"):
 
 
 NOTES = {
-    "THROWN": 'Nothing caught Overrange("level is too high").',
+    "THROWN": 'The exception is Overrange("level is too high").',
     "UNSET": "The C++ library raised std::bad_function_call.",
 }
 

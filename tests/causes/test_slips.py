@@ -40,8 +40,9 @@ def test_the_way_out_that_does_not_put_a_variable_back_is_named(debugger, build,
 
 
 @pytest.mark.full
-def test_a_count_that_most_calls_leave_higher_is_meant_to_be(debugger, build):
-    debugger.start(build("history/unrestored.c", "m3", "-Og", ("-DSCENARIO=backlog",)))
+@pytest.mark.parametrize("scenario", ["backlog", "reservation"])
+def test_a_count_that_is_meant_to_be_left_higher(debugger, build, scenario):
+    debugger.start(build("history/unrestored.c", "m3", "-Og", (f"-DSCENARIO={scenario}",)))
     suspects = debugger.build_causal_chain(timeout=60)["suspects"]
     assert suspects
     assert not [suspect for suspect in suspects if "put it back" in suspect["event"]]

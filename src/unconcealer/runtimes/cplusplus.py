@@ -8,7 +8,7 @@ from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import MemoryFault
 from unconcealer.core.target import Machine, read_integer, read_string
 
-TERMINATE, THROW, END_OF_CATCH = "std::terminate", "__cxa_throw", "__cxa_end_catch"
+TERMINATE, THROW, CATCH = "std::terminate", "__cxa_throw", "__cxa_begin_catch"
 
 _RAISER = re.compile(r"std::__throw_(\w+?)(?:_fmt)?")
 _CAUGHT = "eh_globals"
@@ -26,7 +26,7 @@ def raised_among(functions: Iterable[str]) -> str | None:
     return next((f"std::{found[1]}" for found in map(_RAISER.fullmatch, functions) if found), None)
 
 
-async def uncaught(context: ProgramContext, machine: Machine) -> str | None:
+async def current_exception(context: ProgramContext, machine: Machine) -> str | None:
     """Its type and message, on entry to `TERMINATE`, which counts as its handler."""
     symbols, size = context.program.symbols, context.architecture.word_size
 

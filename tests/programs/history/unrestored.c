@@ -71,6 +71,32 @@ void backlog(void)
     }
 }
 
+NOINLINE int admit(unsigned request)
+{
+    queued++;
+    if (request & 1) {
+        queued--;
+        return 0;
+    }
+    return 1;
+}
+
+NOINLINE void release(unsigned request)
+{
+    if (request > 2)
+        queued--;
+}
+
+/* A call that succeeds is meant to leave the count higher, and another function to lower it. */
+void reservation(void)
+{
+    for (unsigned n = 1; n < 7; n += 2)
+        admit(n);
+    if (admit(2))
+        release(2);
+    assert(!queued);
+}
+
 int main(void)
 {
     SCENARIO();

@@ -62,6 +62,8 @@ class _Stores:
 
     def unrestored(self, calls: list[Activation]) -> list[Event]:
         """Of one function's calls: how the last left it changed for good, and where it did so."""
+        if not self._is_left_to(calls):
+            return []
         calls = [call for call in calls if call.has_returned and call.end < self._load.step]
         first = np.searchsorted(self._steps, [call.start for call in calls])
         after = np.searchsorted(self._steps, [call.end for call in calls], "right")
@@ -79,14 +81,25 @@ class _Stores:
         restoring = self._steps.item(after[alike[-1]] - 1)
         return self._leaving(calls[leaver], change, restoring, len(restorers))
 
+    def _is_left_to(self, calls: list[Activation]) -> bool:
+        """From their first on. Else they may mean other code to put it back."""
+        starts = np.sort([call.start for call in calls])
+        ends = np.sort([call.end for call in calls])
+        later = self._steps[self._steps > starts[0]] if calls else self._steps
+        return bool((np.searchsorted(starts, later) > np.searchsorted(ends, later)).all())
+
     def _leaving(self, call: Activation, change: int, restoring: int, count: int) -> list[Event]:
         """Only if a test of its own turned it from the code that puts the variable back."""
         run = self._run
-        tests = Diversions(run).from_repeating(restoring)
+        diversions, (address, size, _) = Diversions(run), self._load.access
+        tests = diversions.from_repeating(restoring)
         test = next((t for t in tests if change < t <= call.end and run.calls.at(t) is call), None)
         if test is None:
             return []
-        facts: Facts = {"variable": Memory(*self._load.access[:2]), "count": count}
+        unused = {*diversions.stores_to(range(address, address + size))} - {*run.execution.pcs}
+        if {*map(run.code.function_at, unused)} - {run.function_at(test)}:
+            return []  # another function may be meant to, and has failed to
+        facts: Facts = {"variable": Memory(address, size), "count": count}
         ways = dict.fromkeys(filter(None, (leaving_step(run, call, test), test)))
         changed = Event("changed for now", run.calls.leading_to(change, call), facts)
         return [*(Event("left changed", way, facts) for way in ways), changed]

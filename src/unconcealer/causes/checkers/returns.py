@@ -27,6 +27,8 @@ def _skipping_returns(inspection: Inspection) -> Iterator[Finding]:
             continue
         if execution.has_gap(handler.start - 1, handler.end) or not before.code:
             continue
+        if (skipped := run.code.semantics_at(before.end)) and skipped.instruction.text == "wfi":
+            continue  # or the program would sleep after the interrupt that it waits for
         jump = run.flow.assignment(handler.end, "pc")
         made = jump and inspection.graph.origin(handler.end, run.flow.effect(jump).sources[0])
         if made and made.step > handler.start and run.flow.effect(made.definition).constant == 4:
@@ -45,6 +47,9 @@ def _plain_returns(run: Run) -> Iterator[Finding]:
         is_handlers = outermost.kind == "handler" and all(call.kind == "tail" for call in inner)
         if not is_handlers or execution.instruction(step).kind != "return":
             continue
+        link = run.saves.definition(step, run.code.context.architecture.link_register or "")
+        if link and link.step > outermost.start:
+            continue  # it has chosen where to go
         has_resumed = any(outermost.start < at < step for at in calls.strays)
         if not has_resumed and calls.stack_switchers.keys().isdisjoint((outermost, *inner)):
             yield Finding("bad_handler_return", Event("plain return", step), None, step, True)

@@ -25,7 +25,7 @@ def judge(run: Run, graph: Graph, scene: Scene) -> Verdict:
     tail, users = Tail(run, scene.since), Users(run, scene)
     if stuck := (
         storm(tail, graph, scene)
-        or repeated_trap(tail, scene)
+        or repeated_trap(tail, graph, scene)
         or deadlock(run, scene, users)
         or stale_wait(run, graph, scene)
         or runaway(tail)

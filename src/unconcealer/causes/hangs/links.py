@@ -5,16 +5,19 @@ from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.core.target import Trap
 
+_FEWEST_TURNS = 16
+
 
 def lost_return_address(tail: Tail) -> Verdict | None:
     run, execution = tail.run, tail.run.execution
-    sites = {execution.sites[site].instruction.kind: site for site in tail.sites_of(tail.steps)}
-    if run.code.model.pushes_return_address or "call" in sites or "return" not in sites:
+    link, sites = run.code.context.architecture.link_register, tail.sites_of(tail.steps)
+    effects = [(site, effect) for site in sites for effect in execution.sites[site].effects]
+    returns = [site for site, e in effects if e.target == "pc" and e.sources == (link,)]
+    if not returns or any(effect.target == link for _, effect in effects):
         return None
-    turns = tail.turns(sites["return"]).tolist()[-3:]
-    *_, target = targets = [execution.successor(step) or 0 for step in turns] or [0]
-    function = run.code.function_at(target)
-    if targets.count(target) < 2 or function != run.function_at(turns[-1]):
+    turns = tail.turns(returns[0]).tolist()
+    target = execution.successor(turns[-1]) or 0
+    if len(turns) < _FEWEST_TURNS or run.code.function_at(target) != run.function_at(turns[-1]):
         return None
     before = (run.code.semantics_at(target - length) for length in (4, 2))
     calls = [s.instruction for s in before if s and s.instruction.kind == "call"]

@@ -120,7 +120,9 @@ def open_claim(run: Run, line: InterruptLine) -> int | None:
     reads = execution.rows.steps[execution.rows_at(line.claim, 0, execution.last, is_store=False)]
     for step in reads[-1:].tolist():
         handler = run.calls.at(step).handler
-        if handler and handler.has_returned and not RecordedConfiguration(run).stores(line.claim):
+        if not handler or not handler.has_returned or run.flow.read(step, 0) == 0:
+            continue
+        if not RecordedConfiguration(run).stores(line.claim):
             return int(step)
     return None
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Value
 from unconcealer.causes.hangs.tail import Tail
-from unconcealer.causes.hangs.verdict import Verdict, stuck
+from unconcealer.causes.hangs.verdict import WORKING, Verdict, stuck
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import Use
@@ -33,16 +33,33 @@ def _among(tail: Tail, rows: NDArray[np.intp]) -> Verdict | None:
     use = run.execution.use_of(own.item(-1))
     if not use or not _has_come_from_ram(tail, use):
         return None
+    start = _start_of_sweep(run, use)
+    if start is not None and not run.code.is_memory(start):
+        return None  # it is going through an alias, or a device's memory
     facts: Facts = {"address": Value(table.addresses.item(own.item(-1)))}
     if run.execution.operand(use).is_store:
         cause = Event("runaway", use.step, facts)
         kind = "stack_overflow" if _is_push(run, use) else "out_of_bounds_write"
         return stuck(cause, kind, cause, [Node(run.flow.stored_by(use))])
+    if start is None:
+        return None if run.execution.record.is_from_start else WORKING._replace(wants="start")
     read = Event("runaway read", use.step, facts)
     exits = [Event("unmet limit", test) for test in tail.tests if tail.is_exit(test)]
     cause, *rivals = (*exits[:1], read)
     seeds = [Node(Definition(use.step, 0))]
     return stuck(read, "out_of_bounds_read", cause, seeds, rivals=rivals)
+
+
+def _start_of_sweep(run: Run, use: Use) -> int | None:
+    """Its first address. None unless the record shows it begin."""
+    execution = run.execution
+    turns = execution.instances(execution.site_of[use.step])
+    turns = turns[turns <= use.step]
+    addresses = execution.addresses_of(turns, use.slot)
+    strides = np.diff(addresses)
+    breaks = np.flatnonzero(strides != strides[-1])[::-1].tolist()
+    first = next((n + 1 for n in breaks if not execution.has_gap(*turns[n : n + 2].tolist())), 0)
+    return None if not first and execution.has_gap(-1, turns.item(0)) else addresses.item(first)
 
 
 def _has_come_from_ram(tail: Tail, use: Use) -> bool:

@@ -49,18 +49,22 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     return stuck(wait, "interrupt_storm", cause, rivals=rivals)
 
 
-def repeated_trap(tail: Tail, scene: Scene) -> Verdict | None:
+def repeated_trap(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     """A handler returns to the system call that entered it, where it had to step past that."""
-    run, execution = tail.run, tail.run.execution
-    entries = [call for call in tail.handlers if call.start >= tail.middle and call.has_returned]
-    if len(entries) < _FEWEST_ENTRIES:
+    run, execution, call = tail.run, tail.run.execution, tail.run.code.model.repeating_call
+    handlers = (each for each in tail.handlers if each.start >= tail.middle and each.has_returned)
+    entries = [each for each in handlers if execution.instruction(each.start - 1).text == call]
+    if not call or len(entries) < _FEWEST_ENTRIES:
         return None
     own = tail.steps[tail.steps < entries[-1].start]
-    calls = {execution.sites[site].instruction for site in tail.sites_of(own)}
-    if len(calls) != 1 or (call := calls.pop()).text != run.code.model.repeating_call:
+    if len(tail.sites_of(own)) != 1:
         return None
+    tests = (test for test in tail.handlers_tests if run.calls.at(test).handler in entries[-2:])
+    gates = (Condition(tail, graph, scene, test) for test in tests)
+    if any(gate.devices or gate.variables or gate.course == "changing" for gate in gates):
+        return None  # it has the call made again until it can serve it
     steps = _own_steps(run, entries[-1])
-    facts: Facts = {"handler": Actor(steps[0]), "instruction": call.text}
+    facts: Facts = {"handler": Actor(steps[0]), "instruction": call}
     wait = Event("traps again", own.item(-1), facts)
     ending = Event("not stepped over", _last_work(run, steps), facts)
     register = run.code.model.vector_register

@@ -8,11 +8,11 @@ from unconcealer.runtimes import cplusplus, rust
 
 
 def throw(run: Run) -> Event | None:
-    """One that no handler has finished with. All since is the runtime's search for a handler."""
-    last, thrown = run.execution.last, _last_call(run, cplusplus.THROW)
+    """One that no `catch` has taken. All since is the runtime's search for a handler."""
+    last, thrown = run.execution.last, max(_calls_of(run, cplusplus.THROW), default=-1)
     reporter = run.function_at(last)
     is_terminated = reporter is not None and reporter.name == cplusplus.TERMINATE
-    is_uncaught = is_terminated and thrown > _last_call(run, cplusplus.END_OF_CATCH)
+    is_uncaught = is_terminated and thrown >= 0 and not _is_caught(run, thrown)
     under_way = run.calls.at(thrown + 1 if is_uncaught else last).thread()
     for call in reversed([call for call in under_way if call.kind != "root"]):
         places = (run.calls.entry_point(call) or 0, run.execution.pc(call.start))  # if inlined
@@ -37,7 +37,12 @@ def raising_line(run: Run, report: Event) -> Iterator[Finding]:
     )
 
 
-def _last_call(run: Run, function: str) -> int:
+def _is_caught(run: Run, thrown: int) -> bool:
+    """The runtime too begins a `catch`, before it terminates."""
+    catches = (step for step in _calls_of(run, cplusplus.CATCH) if step > thrown)
+    return any(run.lines.of_site(run.execution.site_of[step]) is not None for step in catches)
+
+
+def _calls_of(run: Run, function: str) -> list[int]:
     symbol = run.code.program.symbols.named(function)
-    calls = run.calls.of(symbol.address) if symbol else []
-    return calls[-1].start if calls else -1
+    return [call.start for call in run.calls.of(symbol.address)] if symbol else []

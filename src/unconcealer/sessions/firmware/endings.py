@@ -126,8 +126,9 @@ class EndingSentinel:
         ):
             note = f"The program panicked: {said}"
         places, kernel = _callers(context, stack), kernel_of(context)
-        if name == cplusplus.TERMINATE and (thrown := await cplusplus.uncaught(context, target)):
-            note += f" Nothing caught {thrown}."
+        is_terminated = name == cplusplus.TERMINATE
+        if is_terminated and (thrown := await cplusplus.current_exception(context, target)):
+            note += f" The exception is {thrown}."
         elif raised := cplusplus.raised_among(place.function or "" for place in places):
             note += f" The C++ library raised {raised}."
         location = _own_caller(
