@@ -21,3 +21,12 @@ def test_no_value_has_a_cause(debugger, build, platform, level):
                 name,
                 cause["event"],
             )
+
+
+@pytest.mark.full
+def test_an_element_s_address_that_is_passed_on_has_not_overflowed(debugger, build):
+    debugger.start(build("firmware/last_element.c", "m3", "-O0"))
+    question = {"why": "shown", "expect": "5", "until": "finished"}
+    suspects = debugger.build_causal_chain(**question, timeout=60)["suspects"]
+    assert suspects
+    assert "wrap_around" not in {suspect["kind"] for suspect in suspects}

@@ -17,6 +17,7 @@ ARITHMETIC = re.compile(r"(c\.)?(add|sub|rsb|neg|mul(?!h)|ml[as]|lsl|sll|[su]xta
 _UNSIGNED = re.compile(r"(c\.)?(udiv|divu|remu|lsr|srl|umull|mulhu)")
 _LEFT, _RIGHT = re.compile(r"(c\.)?(lsl|sll)"), re.compile(r"(c\.)?([la]sr|sr[la])")
 _CARRIES = re.compile(r"adc|sbc|sltu ")
+_POINTER_SUMS = ([True, False, True], [False, True, True])  # which of `a + b = c` lie in RAM
 _TURNS_JUDGED, _FEWEST_OVERFLOWS, _FEEDBACK_SLICE = 12, 3, 120
 
 
@@ -105,10 +106,13 @@ def _makes_address(run: Run, node: Node) -> bool:
         effect = run.flow.effect(each.definition)
         return effect.operation in ("add", "copy") and isinstance(effect.target, str)
 
-    return any(
-        each.edge == "address" or run.code.is_pointer(run.flow.value(each.definition) or 0)
-        for each in takewhile(is_sum, node.path())
-    )
+    def moves_pointer(each: Node) -> bool:
+        terms = [run.flow.read(each.step, at) for at in run.flow.effect(each.definition).sources]
+        values = (*terms, run.flow.value(each.definition))
+        return [run.code.is_ram(value or 0) for value in values] in _POINTER_SUMS
+
+    sums = takewhile(is_sum, node.path())
+    return any(each.edge == "address" or moves_pointer(each) for each in sums)
 
 
 def _is_half(run: Run, node: Node) -> bool:
