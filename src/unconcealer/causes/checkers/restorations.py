@@ -22,6 +22,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     if not inspection.symptom.kind or inspection.failure.scene:
         return
     for load in {load.access.address: load for load in inspection.variable_loads[::-1]}.values():
+        if run.heap.operation_at(load.step):
+            continue  # a leak is for the heap's own checker
         stores = _Stores(run, load)
         for call in stores.last_callers():
             if events := stores.unrestored(run.calls.of(run.calls.entry_point(call) or 0)):

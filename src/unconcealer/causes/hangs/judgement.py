@@ -23,7 +23,7 @@ from unconcealer.causes.run import Run
 
 def judge(run: Run, graph: Graph, scene: Scene) -> Verdict:
     tail, users = Tail(run, scene.since), Users(run, scene)
-    if stuck := (
+    if found := (
         storm(tail, graph, scene)
         or repeated_trap(tail, graph, scene)
         or deadlock(run, scene, users)
@@ -36,7 +36,7 @@ def judge(run: Run, graph: Graph, scene: Scene) -> Verdict:
         or negative_delay(run, graph, scene, users)
         or silent_handler(run, scene, users)
     ):
-        return stuck
+        return found
     is_in_doubt = bool(run.execution.record.missing and scene.tasks)
     verdict = _of_program(tail, graph, scene)
     return verdict._replace(wants="search") if is_in_doubt and not verdict.symptom else verdict

@@ -15,6 +15,7 @@ from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.inlining import inlined_calls
 from unconcealer.causes.run.reach import reach
+from unconcealer.causes.trails import is_initialising
 from unconcealer.core.target import Trap
 from unconcealer.runtimes.rtos.kernel import Task, Wait
 
@@ -223,27 +224,15 @@ def _take_of(run: Run, scene: Scene, waiter: Task) -> Event | None:
     # A recursive mutex has its holder written at each take. It was not free once the wait began.
     began = kernel_call(run, range(wait.mark, wait.mark + 1))
     change = last_change(run, run.execution.last, wait.claim) if wait.claim else None
-    is_untouched = change is not None and not _has_been_set(run, wait.claim)
-    if (
-        change
-        and not is_untouched
-        and began is not None
-        and not run.execution.has_gap(change.step, began)
-    ):
+    is_cleared = change is not None and is_initialising(run, change.step)
+    change = None if is_cleared else change
+    if change and began is not None and not run.execution.has_gap(change.step, began):
         step = programs_call(run, change.step) if change.step < began else step
     facts = _facts(run, scene, waiter)
     if step is not None and wait.kind != "mutex":
-        name = "made empty" if is_untouched else "took semaphore"
+        name = "made empty" if is_cleared and not run.execution.gaps else "took semaphore"
         return Event(name, step, {"mutex": facts["object"]})
     return None if step is None else Event("took mutex", step, facts)
-
-
-def _has_been_set(run: Run, word: range) -> bool:
-    """Whether the kernel may ever have stored anything but zero there."""
-    execution = run.execution
-    rows = execution.rows_at(word, 0, execution.last, is_store=True)
-    steps = execution.rows.steps[rows[execution.rows.values[rows] != 0]].tolist()
-    return bool(execution.gaps) or any(run.code.is_in_kernel(execution.pc(s)) for s in steps)
 
 
 def kernel_call(run: Run, written: range) -> int | None:
