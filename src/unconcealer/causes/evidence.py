@@ -90,8 +90,7 @@ class Gatherer:
             (symptom.first_sign or symptom.event).step,
         ]
         self.first_sign = min(step for step in signs if step is not None)
-        main = self._run.code.program.symbols.named("main")
-        self._main = next(iter(self._run.calls.of(main.address)), None) if main else None
+        self._main = next(iter(self._run.calls.named("main")), None)
         self._kinds_broken = {self._kind}
         self.nearness: dict[Line, float] = {}
         """To the first sign of the failure."""

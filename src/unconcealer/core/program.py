@@ -216,17 +216,12 @@ class Program:
 
     def loaded(self, address: int, length: int) -> bytes | None:
         """The bytes that the file puts at an address, as far as its segment goes."""
-        for segment in self.segments:
-            if address in segment.span:
-                offset = address - segment.address
-                return segment.data[offset : offset + length]
-        return None
+        return _bytes_at(self.segments, address, length)
 
     def initial_value(self, address: int, size: int) -> int | None:
         """Of a variable that start-up code has to copy."""
-        for start, data in (segment for segment in self.copied if address in segment.span):
-            return int.from_bytes(data[address - start :][:size], "little")
-        return None
+        data = _bytes_at(self.copied, address, size)
+        return None if data is None else int.from_bytes(data, "little")
 
     def instructions_matching(self, pattern: re.Pattern[bytes]) -> list[range]:
         """Where the image matches at an even address."""
@@ -247,6 +242,14 @@ class Program:
 
     def is_read_only(self, address: int) -> bool:
         return any(address in span for span in self.read_only)
+
+
+def _bytes_at(segments: list[Segment], address: int, length: int) -> bytes | None:
+    for segment in segments:
+        if address in segment.span:
+            offset = address - segment.address
+            return segment.data[offset : offset + length]
+    return None
 
 
 def contiguous(pieces: Mapping[int, bytes]) -> list[Segment]:

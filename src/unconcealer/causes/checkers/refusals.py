@@ -46,8 +46,7 @@ def blocking_in_handler(inspection: Inspection) -> Iterator[Finding]:
     run, kernel = inspection.run, inspection.run.code.kernel
     limits = {**dict.fromkeys(kernel.blocking_calls), **kernel.timed_calls} if kernel else {}
     for name, limit in limits.items():
-        function = run.code.program.symbols.named(name)
-        for call in run.calls.of(function.address) if function else []:
+        for call in run.calls.named(name):
             if not (handler := call.handler):
                 continue
             if limit is not None and not run.flow.read(call.start + 1, run.code.arguments[limit]):

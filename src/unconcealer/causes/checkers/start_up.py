@@ -18,7 +18,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _uncopied_data(inspection: Inspection) -> Iterator[Finding]:
-    run, main = inspection.run, inspection.run.code.program.symbols.named("main")
+    run = inspection.run
     for load in inspection.variable_loads:
         address, size, value = load.access
         initial = run.code.program.initial_value(address, size)
@@ -27,7 +27,7 @@ def _uncopied_data(inspection: Inspection) -> Iterator[Finding]:
         if not run.execution.last_stores(load.step, address, size):
             facts: Facts = {"variable": Memory(address, size)}
             use = Event("uncopied", load.step, facts)
-            calls = run.calls.of(main.address)[:1] if main else []
+            calls = run.calls.named("main")[:1]
             starts = [Event("starts uncopied", call.start, facts) for call in calls]
             cause = next((event for event in starts if run.lines.place(event.step)), use)
             yield Finding("uninitialised", cause, load.node, load.step, True, support=[use])

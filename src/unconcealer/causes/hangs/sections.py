@@ -1,5 +1,6 @@
 """Code between a masking of interrupts, or a taking of a kernel's lock, and its undoing."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import islice
@@ -79,9 +80,9 @@ class Section(NamedTuple):
     def _boundaries(self, body: Mapping[int, Semantics]) -> int:
         """In some code, and in all that it calls. One function may serve as both."""
         code, sites = self.run.code, [*body.values()]
-        for target in (site.instruction.target for site in body.values()):
+        for target, calls in Counter(site.instruction.target for site in body.values()).items():
             if target and (callee := code.function_at(target)) and callee.address == target:
-                sites += reach(code, target, {}).instructions.values()
+                sites += [*reach(code, target, {}).instructions.values()] * calls
         return sum(map(self.is_boundary, sites))
 
 

@@ -100,6 +100,10 @@ class Calls:
         """The calls of the function at an address."""
         return self.by_function.get(function, [])
 
+    def named(self, function: str) -> list[Activation]:
+        symbol = self._code.program.symbols.named(function)
+        return self.of(symbol.address) if symbol else []
+
     @cached_property
     def by_function(self) -> dict[int, list[Activation]]:
         grouped: dict[int, list[Activation]] = {}

@@ -9,7 +9,8 @@ from unconcealer.runtimes import cplusplus, rust
 
 def throw(run: Run) -> Event | None:
     """One that no `catch` has taken. All since is the runtime's search for a handler."""
-    last, thrown = run.execution.last, max(_calls_of(run, cplusplus.THROW), default=-1)
+    last = run.execution.last
+    thrown = max((call.start for call in run.calls.named(cplusplus.THROW)), default=-1)
     reporter = run.function_at(last)
     is_terminated = reporter is not None and reporter.name == cplusplus.TERMINATE
     is_uncaught = is_terminated and thrown >= 0 and not _is_caught(run, thrown)
@@ -39,10 +40,5 @@ def raising_line(run: Run, report: Event) -> Iterator[Finding]:
 
 def _is_caught(run: Run, thrown: int) -> bool:
     """The runtime too begins a `catch`, before it terminates."""
-    catches = (step for step in _calls_of(run, cplusplus.CATCH) if step > thrown)
+    catches = (call.start for call in run.calls.named(cplusplus.CATCH) if call.start > thrown)
     return any(run.lines.of_site(run.execution.site_of[step]) is not None for step in catches)
-
-
-def _calls_of(run: Run, function: str) -> list[int]:
-    symbol = run.code.program.symbols.named(function)
-    return [call.start for call in run.calls.of(symbol.address)] if symbol else []

@@ -21,7 +21,8 @@ _LAYOUTS = (
     _Layout("_M_str", "{0}._M_len"),  # string_view
     _Layout("_M_ptr", "{0}._M_extent._M_extent_value"),  # span
 )
-_USE = re.compile(r"""(?P<literal>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)')|\[|(\.|->)size\(\)""")
+LITERAL = re.compile(r"""\"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)'""")
+_USE = re.compile(rf"(?P<literal>{LITERAL.pattern})|\[|(\.|->)size\(\)")
 _LONGEST = 2000  # characters: each nested `size()` doubles the text
 _NAME_CHARACTER = re.compile(r"[\w.:$]")
 

@@ -14,7 +14,7 @@ from unconcealer.core.errors import InvalidArgument, MemoryFault, Unsupported, u
 from unconcealer.core.language import MOST_PARTS, Form, Part, Value, Variable
 from unconcealer.core.target import Machine
 from unconcealer.engines.gdb.client import Gdb, GdbDied, find_gdb
-from unconcealer.engines.gdb.containers import with_members
+from unconcealer.engines.gdb.containers import LITERAL, with_members
 from unconcealer.engines.gdb.rsp_server import KNOWN_TO_GDB, RspServer, View
 from unconcealer.engines.process import ProcessGroup
 from unconcealer.formats.elf_writer import loadable_image, without_address_zero
@@ -22,11 +22,10 @@ from unconcealer.wire.gdb_mi import quote
 
 LONGEST_EXPRESSION, DEEPEST_EXPRESSION = 4096, 64
 
-_LITERAL = re.compile(r"""\"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)'""")
 _ASSIGNMENT = re.compile(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)")
 _NUMBER = re.compile(r"(?:\(.*?\) )?(-?\d+|0x[0-9a-f]+)(?: .*)?", re.DOTALL)
 _BAD_VALUE = re.compile("Cannot access memory|optimized out|not available|Division by zero")
-_MACRO = re.compile(rf"{_LITERAL.pattern}|(?<![\w.])(?<!->|::)(?P<name>true|false|NULL)\b")
+_MACRO = re.compile(rf"{LITERAL.pattern}|(?<![\w.])(?<!->|::)(?P<name>true|false|NULL)\b")
 _TUPLED = re.compile(r"^__(?=\d+$)")
 _NOWHERE = 0xFFFFFF00  # GDB hides the inlined frames that begin where it first finds the target
 
@@ -63,7 +62,7 @@ def places_of(context: ProgramContext, stack: Sequence[StackFrame]) -> list[Plac
 
 
 def assigns(expression: str) -> bool:
-    return bool(_ASSIGNMENT.search(_LITERAL.sub("", expression)))
+    return bool(_ASSIGNMENT.search(LITERAL.sub("", expression)))
 
 
 class Viewer:
@@ -90,7 +89,7 @@ class Viewer:
             if name not in self._server.sizes and not is_alias:
                 raise unknown("register", name, self._server.sizes, "`$` names only registers.")
         depth = 0
-        for character in _LITERAL.sub("", expression):
+        for character in LITERAL.sub("", expression):
             depth += (character in "([{") - (character in ")]}")
             if depth > DEEPEST_EXPRESSION:
                 raise InvalidArgument("The expression is deeper than the limit of 64 levels.")

@@ -50,11 +50,6 @@ _SLEEPING, _FOREVER = 4, 0xFFFFFFFF
 _TICKS_LEFT = "tx_thread_timer.tx_timer_internal_remaining_ticks"
 _OBJECT = "tx_thread_suspend_control_block"
 _ESSENTIALS = {"tx_thread_id", "tx_thread_stack_ptr", "tx_thread_state", _OBJECT}
-_TIMED_CALLS = (  # by the position of their time limit
-    "semaphore_get mutex_get",
-    "queue_send queue_front_send queue_receive block_allocate",
-    "byte_allocate",
-)
 _OWN_NAME = re.compile(r"__?txe?_")
 _OWN_FILE = re.compile(
     r"(?:^|[/\\])(?:txe?_(?:block|byte|event_flags|initialize|mutex|queue|semaphore|thread|timer?)"
@@ -69,9 +64,13 @@ class ThreadX(Kernel):
     blocking_calls = ("_tx_thread_sleep",)
     fatal_handlers = ("_tx_thread_stack_error_handler",)
     timed_calls: ClassVar = {
-        f"_txe_{name}": position
-        for position, names in enumerate(_TIMED_CALLS, 1)
-        for name in names.split()
+        "_txe_semaphore_get": 1,
+        "_txe_mutex_get": 1,
+        "_txe_queue_send": 2,
+        "_txe_queue_front_send": 2,
+        "_txe_queue_receive": 2,
+        "_txe_block_allocate": 2,
+        "_txe_byte_allocate": 3,
     }
     set_up_hooks = ("tx_application_define",)
     resumers = ("_tx_thread_resume", "_txe_thread_resume")
