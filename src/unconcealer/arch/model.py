@@ -132,6 +132,8 @@ class InterruptLine(NamedTuple):
     """Where interrupts share an array of enable registers."""
     number: int = 0
     """Of a Cortex-M's exception."""
+    is_let_in: bool = False
+    """Whether the core's own enable bit is set, where another controller stands before that."""
     blockers: tuple[range | str, ...] = ()
     """Those of its controls that keep it off, where that is known."""
     claim: range = range(0)

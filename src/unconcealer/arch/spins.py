@@ -4,6 +4,7 @@ import re
 
 from unconcealer.arch.cortex_m import nvic
 from unconcealer.arch.cortex_m.exceptions import active_exception
+from unconcealer.arch.riscv.privilege import masks_interrupts
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.dataflow import Cell
 from unconcealer.core.history import Spin
@@ -11,7 +12,6 @@ from unconcealer.core.target import Machine, Sample, Target, Trace, Trap
 
 _LONGEST = 64  # instructions
 _SYSTICK, _HARD_FAULT, _NMI = 15, 3, 2
-_MACHINE_MODE, _MIE = 3, 1 << 3
 # These see or keep state that is in neither the core's registers nor memory.
 _HIDDEN_STATE = re.compile(r"v|f|ms|mr|csr|rd|wf|cps|bkpt|svc|ebreak|ecall|ldrex|ldaex|lr\.")
 
@@ -46,7 +46,7 @@ async def endless_spin(context: ProgramContext, machine: Target) -> Spin | None:
 async def _can_be_interrupted(context: ProgramContext, machine: Machine) -> bool:
     system = await machine.read_system_registers()
     if context.architecture.name != "cortex-m":
-        is_masked = system.get("priv") == _MACHINE_MODE and not system["mstatus"] & _MIE
+        is_masked = "priv" in system and masks_interrupts(system)
         return not is_masked and system.get("mie") != 0
     is_urgent = active_exception(await machine.read_registers()) in (_NMI, _HARD_FAULT)
     if system["primask"] or system["faultmask"] or is_urgent:

@@ -15,6 +15,7 @@ from unconcealer.arch.model import (
     semantics_of,
 )
 from unconcealer.arch.riscv import alternatives, decoder, plic
+from unconcealer.arch.riscv.privilege import MACHINE_MODE, MIE
 from unconcealer.arch.semantics import signed
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.context import ProgramContext
@@ -22,10 +23,10 @@ from unconcealer.core.dataflow import Instruction
 from unconcealer.core.record import Site
 from unconcealer.core.target import Machine
 
-_SYSTEM, _MRET, _MACHINE_MODE = 0x73, 0x30200073, 3
+_SYSTEM, _MRET = 0x73, 0x30200073
 _COUNTERS = (0xB, 0xC)  # the first digit of their numbers
 _PENDING = (0x344, 0x144)  # mip and sip
-_MIE, _FS = 1 << 3, 3 << 13
+_FS = 3 << 13
 _PROBLEMS: dict[str, Problem] = {
     "instruction_misaligned": "fetch",
     "instruction_access_fault": "fetch",
@@ -116,9 +117,9 @@ class RiscVModel(ProcessorModel):
 
     def masks_interrupts(self, write: Write) -> bool | None:
         action = _action(write)
-        if write.value is None or (action != "w" and not write.value & _MIE):
+        if write.value is None or (action != "w" and not write.value & MIE):
             return None
-        return action == "c" or not write.value & _MIE
+        return action == "c" or not write.value & MIE
 
     def may_disable(self, write: Write) -> bool:
         return _action(write) != "s"
@@ -154,7 +155,7 @@ def _mode_before(fault: FaultState) -> int:
     """0 for user mode, 1 for supervisor mode, and 3 for machine mode."""
     if "sstatus" in fault.raw:
         return fault.raw["sstatus"] >> 8 & 1
-    return fault.raw["mstatus"] >> 11 & 3 if "mstatus" in fault.raw else _MACHINE_MODE
+    return fault.raw["mstatus"] >> 11 & 3 if "mstatus" in fault.raw else MACHINE_MODE
 
 
 def _forbidding(setup: Configuration, fault: FaultState) -> Misconfiguration | None:
@@ -166,7 +167,7 @@ def _forbidding(setup: Configuration, fault: FaultState) -> Misconfiguration | N
     writes = (write for number in range(4) for write in setup.writes(f"pmpcfg{number}"))
     if (step := max((write.step for write in writes), default=None)) is not None:
         return Misconfiguration(kind, step, "the PMP", "forbids this")
-    if _mode_before(fault) < _MACHINE_MODE or fault.raw.get("mtval") == _MRET:
+    if _mode_before(fault) < MACHINE_MODE or fault.raw.get("mtval") == _MRET:
         return Misconfiguration(kind, None, "the PMP", "so lets nothing run below machine mode")
     return None
 

@@ -5,6 +5,7 @@ import struct
 from unconcealer.arch.flow import instruction_at
 from unconcealer.arch.model import InterruptLine
 from unconcealer.arch.riscv.causes import INTERRUPTS
+from unconcealer.arch.riscv.privilege import masks_interrupts
 from unconcealer.core.board import Board
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.processor import Controller, Source
@@ -13,7 +14,7 @@ from unconcealer.core.target import Machine, Registers, read_integer
 TIMER = "the timer"
 _PENDING, _ENABLE, _THRESHOLD, _CLAIM = 0x1000, 0x2000, 0x200000, 0x200004
 _TIMER, _EXTERNAL = 7, 11
-_MIE, _NEVER = 1 << 3, 1 << 40
+_NEVER = 1 << 40
 
 
 def device_spans(board: Board) -> dict[str, list[range]]:
@@ -85,16 +86,16 @@ async def interrupt_lines(machine: Machine, context: ProgramContext) -> list[Int
         is_armed[_EXTERNAL], blockers[_EXTERNAL] = bool(armed), _blocker(board.plic, sources)
         claim = range(board.plic + _CLAIM, board.plic + _CLAIM + 4 * (len(armed) == 1))
         controls[_EXTERNAL] = range(board.plic, board.plic + _THRESHOLD + 4)
-    is_in_machine_mode = csrs.get("priv", 3) == 3
     return [
         InterruptLine(
             INTERRUPTS[number],
             _entry(csrs, number),
             is_enabled=is_armed[number] and bool(csrs["mie"] >> number & 1),
-            is_masked=is_in_machine_mode and not csrs["mstatus"] & _MIE,
+            is_masked=masks_interrupts(csrs),
             is_pending=bool(csrs["mip"] >> number & 1),
             is_timer=number == _TIMER,
             controls=("mie", controls[number]),
+            is_let_in=bool(csrs["mie"] >> number & 1),
             blockers=(blockers[number] if csrs["mie"] >> number & 1 else "mie",),
             claim=claim if number == _EXTERNAL else range(0),
         )

@@ -1,5 +1,6 @@
 """Physical memory protection."""
 
+from unconcealer.arch.riscv.privilege import is_in_machine_mode
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.firmware import FirmwareMachine
 from unconcealer.core.processor import ProtectedRegion, Protection, permissions
@@ -32,10 +33,10 @@ async def describe(machine: FirmwareMachine, context: ProgramContext) -> Protect
                     attributes={"mode": mode, "locked": bool(configuration & _LOCKED)},
                 )
             )
-    is_in_machine_mode = (await machine.read_system_registers()).get("priv", 3) == 3
+    csrs = await machine.read_system_registers()
     return Protection(
         enabled=any(region.enabled for region in regions),
-        default_permissions="rwx" if is_in_machine_mode else "---",
+        default_permissions="rwx" if is_in_machine_mode(csrs) else "---",
         regions=regions,
         notes=[
             "The lowest entry that matches decides. Only locked entries bind machine mode; "

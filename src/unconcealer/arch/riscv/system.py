@@ -3,6 +3,7 @@
 import re
 
 from unconcealer.arch.riscv import RiscV, causes, plic, pmp, raising, tasks, trap_registers
+from unconcealer.arch.riscv.privilege import masks_interrupts
 from unconcealer.core.architecture import StackFrame
 from unconcealer.core.board import Board
 from unconcealer.core.context import ProgramContext
@@ -12,7 +13,6 @@ from unconcealer.core.processor import Controller, ExceptionFrame, Interrupt, Pr
 from unconcealer.core.program import Program
 from unconcealer.core.target import Machine, Registers
 
-_MACHINE_MODE = 3
 _ENVIRONMENT_CALLS = range(8, 12)
 _FAILED_FETCHES = (1, 12)
 _SWAPS_MTVEC = re.compile(rb"[\x73\xf3][\x11-\x1f\x91-\x9f][\x50-\x5f]\x30")
@@ -34,7 +34,7 @@ class RiscVSystem(Processor):
 
     async def masking(self, machine: Machine) -> str | None:
         csrs = await machine.read_system_registers()
-        if csrs.get("priv", _MACHINE_MODE) == _MACHINE_MODE and not csrs["mstatus"] & 8:
+        if masks_interrupts(csrs):
             return "mstatus.MIE is clear"
         return None if csrs["mie"] else "mie enables no source"
 

@@ -164,11 +164,16 @@ class Suppliers:
         others = [line for line in free if line not in found]
         return {} if self._may_change([s.unit for s in found.values()], others) else found
 
+    @cached_property
+    def _open_claims(self) -> dict[InterruptLine, int | None]:
+        claimed = (line for line in self.scene.lines if line.claim)
+        return {line: obstacles.open_claim(self.tail.run, line) for line in claimed}
+
     def _obstacle(self, line: InterruptLine) -> str | None:
         return "disabled" if line in self._silences else self._core_obstacle(line)
 
     def _core_obstacle(self, line: InterruptLine) -> str | None:
-        if line.is_enabled is False or (line.claim and obstacles.open_claim(self.tail.run, line)):
+        if line.is_enabled is False or self._open_claims.get(line):
             return "disabled"
         if self._is_firing(line):
             return None
@@ -227,8 +232,7 @@ class Suppliers:
 
     def _blame(self, obstacle: str, lines: list[InterruptLine]) -> Verdict:
         # Of lines that share a handler, one that the core lets in is the one that is meant.
-        let_in = [line for line in lines if any(isinstance(at, range) for at in line.blockers)]
-        lines = let_in or lines
+        lines = [line for line in lines if line.is_let_in] or lines
         run, line = self.tail.run, lines[0]
         condition, wait = self._wait(
             {at for span in self._reaches[line.handler].stores for at in span}
@@ -240,7 +244,7 @@ class Suppliers:
             cause, *rivals = obstacles.outranking(self.tail, self.scene, line, wait)
         elif obstacle == "masked":
             cause, *rivals = obstacles.masking(run, line, wait)
-        elif line.is_enabled and (claim := obstacles.open_claim(run, line)):
+        elif line.is_enabled and (claim := self._open_claims.get(line)):
             cause, rivals = Event("never completed", claim, wait.facts), []
         elif silenced := self._silences.get(line):
             cause, *rivals = settings.making(run, silenced, wait)
