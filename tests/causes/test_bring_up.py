@@ -69,6 +69,7 @@ def test_what_only_looks_like_one_of_those_is_not_stuck(debugger, build, name):
 
 
 @pytest.mark.full
-def test_a_handler_may_step_over_a_sleep(debugger, build):
-    debugger.start(build("firmware/lookalikes.c", "rv32", "-Og", ("-DSCENARIO=skipped_sleep",)))
+@pytest.mark.parametrize("scenario", ["skipped_sleep", "interrupt_stack", "mapped_stack"])
+def test_check_is_silent_on_what_a_kernel_does_on_purpose(debugger, build, scenario):
+    debugger.start(build("firmware/lookalikes.c", "rv32", "-Og", (f"-DSCENARIO={scenario}",)))
     assert debugger.check_run(until="finished")["findings"] == []

@@ -349,6 +349,13 @@ def test_missing_text_is_put_on_the_loop_that_comes_before_it(debugger, build):
 
 
 @pytest.mark.full
+def test_a_crash_right_after_the_expected_text_is_explained(debugger, build):
+    debugger.start(built := build("firmware/silences.c", "m3", "-Og", ("-DSCENARIO=CRASHES",)))
+    chain = debugger.build_causal_chain(expect_output="ready", timeout=10)["chain"]
+    assert chain[0]["location"]["line"] == built.line("CRASHES")
+
+
+@pytest.mark.full
 def test_the_texts_that_nearly_agreed_are_shown(debugger, build):
     debugger.start(build("firmware/silences.c", "m3", "-Og", ("-DSCENARIO=RETURN_KEPT",)))
     chain = debugger.build_causal_chain(expect_output="ready", timeout=10)["chain"]

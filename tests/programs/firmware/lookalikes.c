@@ -38,6 +38,56 @@ void skipped_sleep(void)
     __asm__ volatile("csrsi mstatus, 8; wfi");
     finished();
 }
+
+struct { long handler[128], task[128]; } stacks __attribute__((aligned(16)));
+volatile int turns;
+
+NOINLINE void serve(void)
+{
+    volatile int scratch[8];
+    scratch[turns++ % 8] = 1;
+    WRITE(mepc, READ(mepc) + 4);
+}
+
+/* It has a stack of its own below the task's, whose address takes two instructions. */
+__attribute__((naked, aligned(4))) void enter(void)
+{
+    __asm__(".option push; .option norelax; csrw mscratch, sp; la sp, stacks + 512;"
+            "addi sp, sp, -16; sw ra, 0(sp); call serve; lw ra, 0(sp); csrr sp, mscratch; mret; .option pop");
+}
+
+NOINLINE void ask(void)
+{
+    while (turns < 3)
+        __asm__ volatile("ecall" ::: "a2", "a3", "a4", "a5", "memory");
+    finished();
+}
+
+void interrupt_stack(void)
+{
+    WRITE(mtvec, enter);
+    __asm__ volatile("mv sp, %0; call ask" ::"r"(stacks.task + 128));
+}
+
+NOINLINE void supervise(void)
+{
+    unsigned fold(unsigned);
+    total = fold(2);
+    finished();
+}
+
+/* RAM is mapped twice, and the stack is in the view at 1 GiB. */
+void mapped_stack(void)
+{
+    static uint32_t table[1024] __attribute__((aligned(4096)));
+    table[0x100] = table[0x200] = 0x80000000 >> 2 | 0xCF;
+    WRITE(pmpaddr0, -1);
+    WRITE(pmpcfg0, 0x1F);
+    WRITE(satp, 1u << 31 | (uintptr_t)table >> 12);
+    WRITE(mstatus, 1 << 11);
+    WRITE(mepc, supervise);
+    __asm__ volatile("li sp, 0x40200000; mret");
+}
 #else
 void bit_band_scan(void)
 {

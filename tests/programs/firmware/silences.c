@@ -1,8 +1,8 @@
-/* Each SCENARIO keeps it from printing "ready". */
+/* Each SCENARIO keeps it from printing "ready", or from going on after that. */
 #include <string.h>
 #include "board.h"
 
-enum { HUNTS, RETURN_KEPT };
+enum { HUNTS, RETURN_KEPT, CRASHES };
 
 volatile int position, step = 10, moved_at;
 char line[16];
@@ -38,6 +38,8 @@ int main(void)
         move_to(25);
     strcpy(line, SCENARIO == RETURN_KEPT ? "stop\r" : "stop");
     run();
+    if (SCENARIO == CRASHES)
+        __builtin_trap(); /* CRASHES */
     for (;;)
         __asm__ volatile("wfi");
 }
