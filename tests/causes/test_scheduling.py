@@ -16,6 +16,9 @@ CAUSES = {
     "HOLDER": ("deadlock", "HOLDER"),
     "NO_ROOM": ("out_of_memory", "NO_ROOM"),
     "ASSERTED": ("assertion", "left"),
+    "POLLS_HANDLER": ("interrupt_disabled", "POLLS_HANDLER"),
+    "POLLS_TASK": ("endless_loop", "POLLS_TASK"),
+    "POLLS_ENDED": ("endless_loop", "POLLS_ENDED"),
 }
 
 
@@ -47,3 +50,12 @@ def test_the_corrected_program_is_idle(debugger, build, scenario):
 def test_work_with_no_ticks_and_a_wait_with_no_deadline_are_not_stuck(debugger, build, scenario):
     start(debugger, build, scenario, is_fixed=True)
     assert debugger.continue_execution(timeout=0.5)["state"] in ("working", "idle")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "scenario", ["POLLS_POINTER", "POLLS_A_WHILE", "POLLS_COMMAND", "OPTION_OFF"]
+)
+def test_a_poll_that_may_end_or_that_holds_nothing_up_is_idle(debugger, build, scenario):
+    start(debugger, build, scenario, is_fixed=False)
+    assert debugger.continue_execution(timeout=0.5)["state"] == "idle"

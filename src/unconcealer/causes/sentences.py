@@ -55,6 +55,7 @@ SENTENCES = {
     "blocked": "task {task} waits for ever for {mutex}, which task {holder} holds",
     "blocked on lock": "task {task} waits for ever for {object}",
     "blocked for handler": "task {task} waits for ever on {object}, which only {handler} supplies",
+    "polls": "task {task} waits between delays for {variable} to change",
     "long delay": "task {task} is delayed for another {count} ticks",
     "no switches": "no other task runs, since {section} has not ended",
     "clock masked": "{function} watches the clock, but {interrupt}, which moves it, is masked",
@@ -113,6 +114,8 @@ SENTENCES = {
     "empty callback": "nothing that runs writes {variable}. An interrupt leads to the library's "
     "empty `{callback}`: if a function of yours is meant to replace that, check its name",
     "never written": "nothing that runs, or that an interrupt could start, writes {variable}",
+    "bypass once": "this test went past the store to {variable} that {user} waits for",
+    "last written": "{function} made the last store to {variable}, which {user} waits for",
     "bypass": "{function} always goes this way, past the code that would change what {user} tests",
     "unchanging": "nothing that this test depends on changes any more",
     "in the loop": "this {part} of {function} runs in each turn, and brings the end no nearer",

@@ -162,6 +162,10 @@ class DebugInfo:
         """Of the real function there."""
         return None
 
+    def argument_words(self, pc: int, word_size: int) -> int | None:
+        """The most registers that the real function there can be given."""
+        return None
+
     def local_names(self, pc: int) -> set[str]:
         """Those that hide a global at `pc`."""
         return set()

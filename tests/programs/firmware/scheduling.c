@@ -2,19 +2,23 @@
 #define enlist vListInsertEnd
 #include "kernel.h"
 
-enum { CRITICAL, SUSPENDED, MASKED, WATCHED, NO_TICK, TICK_OFF, NEGATIVE, NEVER_ENABLED, HOLDER, NO_ROOM, ASSERTED };
-enum { LONG_WORK = 20, QUIET_WORK, NO_DEADLINE }; /* these have no bug */
+enum { CRITICAL, SUSPENDED, MASKED, WATCHED, NO_TICK, TICK_OFF, NEGATIVE, NEVER_ENABLED, HOLDER, NO_ROOM, ASSERTED,
+       POLLS_HANDLER, POLLS_TASK, POLLS_ENDED };
+enum { LONG_WORK = 20, QUIET_WORK, NO_DEADLINE, POLLS_POINTER, POLLS_A_WHILE, POLLS_COMMAND, OPTION_OFF }; /* these have no bug */
 
 #define BUG(name) (SCENARIO == name && !FIXED)
 #define IS_MASKING (SCENARIO == MASKED || SCENARIO == WATCHED)
+#define IS_POLLING (1 << SCENARIO & (7 << POLLS_HANDLER | 1 << POLLS_POINTER | 1 << POLLS_COMMAND))
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 
 typedef struct { void *head, *write_to; task *holder; long depth; list senders, receivers; long count; } queue;
 
 static task records[3];
 static uintptr_t stacks[3][WORDS] __attribute__((aligned(16)));
+static list deleted;
 queue data, bus;
 volatile uint32_t xTickCount, uxCriticalNesting, uxSchedulerSuspended, level, rounds, deadline = -1;
+volatile uint32_t is_ready, *volatile answer;
 
 static void prvReady(task *t)
 {
@@ -88,6 +92,7 @@ NOINLINE void xQueueGiveFromISR(queue *to)
 }
 
 NOINLINE void vTaskSuspend(task *t) { enlist(t, &xSuspendedTaskList); }
+NOINLINE void vTaskDelete(void) { vTaskWait(&deleted); }
 NOINLINE void vTaskResume(task *t) { prvReady(t); }
 
 __attribute__((noipa)) void *pvPortMalloc(size_t size) { return BUG(NO_ROOM) ? NULL : stacks[0]; }
@@ -116,7 +121,12 @@ void SysTick_Handler(void)
         xPortSysTickHandler();
 }
 
-void IRQ0_Handler(void) { xQueueGiveFromISR(&data); }
+void IRQ0_Handler(void)
+{
+    xQueueGiveFromISR(&data);
+    if (SCENARIO == POLLS_HANDLER)
+        is_ready = 1;
+}
 
 /* Linked in either build. */
 NOINLINE void enable(unsigned number) { REGISTER(0xE000E100 + number / 32 * 4) = 1u << number % 32; }
@@ -133,6 +143,17 @@ NOINLINE int store(int value)
 
 void worker(void)
 {
+    if (SCENARIO == POLLS_POINTER)
+        answer = &is_ready;
+    for (int tries = 0; SCENARIO == POLLS_A_WHILE && tries < 1000000000 && !is_ready; tries++)
+        vTaskDelay(1);
+    while (SCENARIO == OPTION_OFF) {
+        if (is_ready)
+            rounds = 0;
+        vTaskDelay(1);
+    }
+    while (IS_POLLING && !is_ready)
+        vTaskDelay(1);
     for (int turn = 0;; turn++) {
         uint32_t began = xTickCount;
         if (SCENARIO <= WATCHED && turn < 8)
@@ -171,11 +192,18 @@ NOINLINE void obey(int command)
     case 5: if (FIXED) vTaskResume(records + 1); break;
     case 6: rounds = 9; break;
     case 7: rounds--; break;
+    case 8: if (SCENARIO == POLLS_COMMAND) is_ready = 1; break;
+    case 9: if (SCENARIO == POLLS_POINTER) *answer = 1; break;
     }
 }
 
 void supervisor(void)
 {
+    if (SCENARIO == POLLS_TASK || SCENARIO == POLLS_ENDED)
+        if (level == !FIXED) /* POLLS_TASK */ /* POLLS_ENDED */
+            is_ready = 1;
+    if (SCENARIO == POLLS_ENDED)
+        vTaskDelete();
     if (SCENARIO == HOLDER) {
         vTaskDelay(3);
         vTaskSuspend(records + 1); /* HOLDER */
@@ -193,16 +221,21 @@ void IRQ1_Handler(void)
         obey(level);
 }
 
+__attribute__((noipa)) void xTaskCreate(void (*function)(void))
+{
+    create(records + 2, "supervisor", function, 2, stacks[2]);
+}
+
 int main(void)
 {
     bus.senders.xListEnd.xItemValue = bus.receivers.xListEnd.xItemValue = -1;
     data.senders.xListEnd.xItemValue = data.receivers.xListEnd.xItemValue = -1;
     data.head = &data, bus.count = 1; /* a semaphore, and a mutex */
-    *(volatile uint8_t *)0xE000E400 = 0xF0; /* NEVER_ENABLED */
+    *(volatile uint8_t *)0xE000E400 = 0xF0; /* NEVER_ENABLED */ /* POLLS_HANDLER */
     if (SCENARIO == HOLDER)
         enable(1);
     create(records + 1, "worker", worker, 1, stacks[1]);
-    create(records + 2, "supervisor", supervisor, 2, stacks[2]);
+    xTaskCreate(supervisor);
     vTaskStartScheduler(); /* NO_ROOM */
     for (;;)
         ;

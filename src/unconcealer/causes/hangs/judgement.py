@@ -8,6 +8,7 @@ from unconcealer.causes.dependences import Graph
 from unconcealer.causes.hangs.counters import emptied_loop
 from unconcealer.causes.hangs.links import lost_return_address
 from unconcealer.causes.hangs.loops import judge_loop, stale_wait
+from unconcealer.causes.hangs.pollers import vain_poll
 from unconcealer.causes.hangs.runaways import runaway
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.scheduler import refused_start, stopped_clock
@@ -35,6 +36,7 @@ def judge(run: Run, graph: Graph, scene: Scene) -> Verdict:
         or stopped_clock(tail, scene)
         or negative_delay(run, graph, scene, users)
         or silent_handler(run, scene, users)
+        or vain_poll(run, scene, users)
     ):
         return found
     is_in_doubt = bool(run.execution.record.missing and scene.tasks)

@@ -10,6 +10,8 @@ def circle(scene: Scene, users: Users) -> list[Task]:
     waits = {
         t.handle: t.waiting_on for t in scene.tasks if t.waiting_on and t.waiting_on.is_endless
     }
+    if not any(w.is_sending or w.holder or w.kind == "semaphore" for w in waits.values()):
+        return []
     tasks = {task.handle: task for task in scene.tasks}
     partners = {h: {w.holder} if w.holder else users.helpers(tasks[h]) for h, w in waits.items()}
     while helped := [h for h, own in partners.items() if not own or not own <= partners.keys()]:

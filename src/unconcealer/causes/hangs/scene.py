@@ -4,7 +4,6 @@ import contextlib
 import re
 from dataclasses import dataclass, field
 
-from unconcealer.arch.flow import is_in_empty_loop
 from unconcealer.arch.model import InterruptLine, Place
 from unconcealer.arch.stacks import stack_of
 from unconcealer.causes.hangs.stale import StaleRead, stale_read
@@ -45,7 +44,7 @@ class Scene:
     handles: dict[int, int] = field(default_factory=dict)
     """The globals that hold what a task waits on for ever, by their addresses."""
     task_stacks: dict[int, list[StackFrame]] = field(default_factory=dict)
-    """By their handles. Only if some wait could be a hang."""
+    """By their handles."""
     held_locks: list[Lock] = field(default_factory=list)
     samples: dict[Moment, Registers | None] = field(default_factory=dict)
     """Registers that the record does not show. None until the machine has been asked."""
@@ -84,18 +83,9 @@ class Scene:
         for task in waiting:
             self.object_names[task.awaited] = object_name(context.program, variables, task.awaited)
             self.handles |= {s.address: v for s, v in variables.items() if v == task.awaited}
-        waits = filter(None, (task.waiting_on for task in waiting))
-        off = {line.handler for line in self.lines if line.is_enabled is False}
-        has_silent_handler = self.peripherals.silences or not all(
-            is_in_empty_loop(context, handler) for handler in off
-        )
-        if any(task.is_far_from_waking for task in self.tasks) or any(
-            has_silent_handler or wait.is_sending or wait.holder or wait.kind == "semaphore"
-            for wait in waits
-        ):
-            for task in (task for task in self.tasks if task.state != "deleted"):
-                saved = await task_stack(context, kernel, machine, task, [], _DEEPEST)
-                self.task_stacks[task.handle] = saved + self.stack * (task.state == "running")
+        for task in (task for task in self.tasks if task.state != "deleted"):
+            saved = await task_stack(context, kernel, machine, task, [], _DEEPEST)
+            self.task_stacks[task.handle] = saved + self.stack * (task.state == "running")
 
     @property
     def lacks_samples(self) -> bool:

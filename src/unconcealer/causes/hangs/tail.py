@@ -1,5 +1,6 @@
 """The end of a run that goes on: the loop that it is in, and what happens meanwhile."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
+from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.execution import ENTRY, Use
 from unconcealer.causes.run.reach import Reach, reach
 from unconcealer.core.program import SourceLine
@@ -17,6 +19,24 @@ Course = Literal["constant", "recurring", "changing"]
 
 TAIL, LONG_TAIL = 120_000, 2_000_000  # instructions, or cycles
 _FEWEST_TURNS, _TURNS_SAMPLED = 8, 12
+
+
+def leaves_loop(code: Code, way: Reach, loop: Iterable[int]) -> bool:
+    """Of a way that stops at the loop's instructions. An outer loop has work on earlier lines."""
+    calls = (s.instruction for s in way.instructions.values() if s.instruction.kind == "call")
+    if way.may_return or not way.has_met_stop:
+        reporters = [i for i in calls if i.target and code.is_assertion_reporter(i.target)]
+        return way.may_return or not reporters
+    first = min(filter(None, (_line(code, at) for at in loop)), default=None)
+    return any(
+        first and (line := _line(code, address)) and line.file == first.file and line < first
+        for address, site in way.instructions.items()
+        if site.instruction.kind in ("call", "branch") or any(o.is_store for o in site.operands)
+    )
+
+
+def _line(code: Code, address: int) -> SourceLine | None:
+    return code.context.scopes_at(address)[-1].source
 
 
 class Tail:
@@ -205,22 +225,12 @@ class Tail:
 
     def is_exit(self, test: int) -> bool:
         """Whether its other way ends this loop, be it only to go round an outer one."""
-        code, way = self.run.code, self.other_way(test, follows_calls=False)
-        calls = (s.instruction for s in way.instructions.values() if s.instruction.kind == "call")
-        if way.may_return or not way.has_met_stop:
-            reporters = [i for i in calls if i.target and code.is_assertion_reporter(i.target)]
-            return way.may_return or not reporters
-        function = code.function_at(self._execution.pc(test))
+        code, function = self.run.code, self.run.function_at(test)
         own = (at for at in self.addresses if code.function_at(at) == function)
-        first = min(filter(None, map(self.line, own)), default=None)
-        return any(
-            first and (line := self.line(address)) and line.file == first.file and line < first
-            for address, site in way.instructions.items()
-            if site.instruction.kind in ("call", "branch") or any(o.is_store for o in site.operands)
-        )
+        return leaves_loop(code, self.other_way(test, follows_calls=False), own)
 
     def line(self, address: int) -> SourceLine | None:
-        return self.run.code.context.scopes_at(address)[-1].source
+        return _line(self.run.code, address)
 
     def course(self, rows: NDArray[np.integer]) -> Course:
         """Of some accesses in the tail, oldest first."""

@@ -43,7 +43,17 @@ class Users:
 
     def serving_lines(self, task: Task) -> list[InterruptLine]:
         """Those whose handlers serve what it waits on. Empty if other code could too."""
-        lines, roots = self._scene.lines, self._roots(self._services(task))
+        return self._lines_reaching(self._roots(self._services(task)))
+
+    def lines_left_for(self, sites: set[int], stopped: Task) -> list[InterruptLine] | None:
+        """Those whose handlers lead to some instructions. None if other code may yet."""
+        roots = self._live_roots(sites)
+        if self._tasks_on_way(sites) - {stopped.handle}:
+            return None
+        return (self._lines_reaching(others) or None) if (others := roots - self._on_stacks) else []
+
+    def _lines_reaching(self, roots: set[int]) -> list[InterruptLine]:
+        lines = self._scene.lines
         if not roots or roots & self._on_stacks:
             return []
         ways = {at: self._reach(at) for at in {line.handler for line in lines}}
@@ -60,7 +70,7 @@ class Users:
         code, kernel = self._code, self._scene.kernel
         if not kernel or not kernel.resumers or not self._functions:
             return True
-        resumers = {s.address for s in map(code.program.symbols.named, kernel.resumers) if s}
+        resumers = code.addresses_of(kernel.resumers)
 
         def calls(way: Reach) -> set[int]:
             return {at for at, s in way.instructions.items() if s.instruction.target in resumers}
@@ -88,9 +98,22 @@ class Users:
         for start, own in self._functions.items():
             sites |= set() if code.is_in_kernel(start) else find(own)
             sites |= {at for at, s in own.instructions.items() if leads_there(s.instruction.target)}
-        unused = unreferenced(code, self._roots(sites), self._fixed)
-        tasks = self._tasks_reaching({at for at in sites if self._roots({at}) - unused})
-        return tasks is None or bool(tasks - stopped)
+        is_tasks_own = self._live_roots(sites) <= self._on_stacks
+        return not is_tasks_own or bool(self._tasks_on_way(sites) - stopped)
+
+    def _live_roots(self, sites: set[int]) -> set[int]:
+        """Without dead code, and the functions of tasks that only the set-up creates."""
+        code, kernel, roots = self._code, self._scene.kernel, self._roots(sites)
+        creators = code.addresses_of(kernel.creators if kernel else ())
+        set_up = self._set_up if self._is_set_up_over and self._knows_all_tasks else set()
+        created = {
+            value & ~1
+            for own in filter(None, map(self._functions.get, set_up))
+            for value, at in own.arguments
+            if own.instructions[at].instruction.target in creators
+        }
+        ended = unreferenced(code, (roots & created) - self._on_stacks, self._fixed, but=set_up)
+        return roots - ended - unreferenced(code, roots - ended, self._fixed)
 
     def _reach(self, start: int, stops: Container[int] = ()) -> Reach:
         return reach(self._code, start, self._fixed, stops, enters_cases=True)
@@ -115,12 +138,13 @@ class Users:
 
     def _tasks_reaching(self, sites: set[int]) -> set[int] | None:
         """None if a handler or a callback may get there too."""
-        stacks = self._scene.task_stacks
-        if not self._roots(sites) <= self._on_stacks or not all(stacks.values()):
+        if not self._roots(sites) <= self._on_stacks or not all(self._scene.task_stacks.values()):
             return None
-        return {
-            handle for handle, stack in stacks.items() if sites and self._may_get_to(sites, stack)
-        }
+        return self._tasks_on_way(sites)
+
+    def _tasks_on_way(self, sites: set[int]) -> set[int]:
+        stacks = self._scene.task_stacks.items() if sites else ()
+        return {handle for handle, stack in stacks if not stack or self._may_get_to(sites, stack)}
 
     def _may_get_to(self, sites: set[int], stack: list[StackFrame]) -> bool:
         libraries = self._code.function_starts - self._functions.keys()
@@ -133,7 +157,13 @@ class Users:
         code, kernel, found = self._code, self._scene.kernel, dict[int, int]()
         holders = {at for at, value in self._scene.handles.items() if value == awaited}
         for function in self._functions.values():
-            calls = {at for value, at in function.arguments if value == awaited}
+            calls = {
+                at
+                for value, at in function.arguments
+                if value == awaited
+                for register in code.arguments_of(function.instructions[at].instruction.target)
+                if function.constants[at].get(register) == awaited
+            }
             if not calls and any(span.start in holders for span in function.loads):
                 return {}
             for at in calls:
@@ -151,16 +181,34 @@ class Users:
 
     def _roots(self, sites: set[int]) -> set[int]:
         """The functions that lead there and are not called: tasks', handlers and callbacks."""
-        kernel = self._scene.kernel
-        names = ("main", *(kernel.set_up_hooks if kernel else ()))
-        set_up = {s.address for s in map(self._code.program.symbols.named, names) if s}
-        reached = [*{self._start_of(site) for site in sites}]
+        set_up, reached = self._set_up, [*{self._start_of(site) for site in sites}]
         for function in reached:
             if function not in set_up:
                 reached += self._callers[function] - {*reached}
         roots = {function for function in reached if not self._callers[function]}
-        is_over = not any(task.name == "main" for task in self._scene.tasks)
-        return roots - set_up if is_over else roots | set_up.intersection(reached)
+        return roots - set_up if self._is_set_up_over else roots | set_up.intersection(reached)
+
+    @cached_property
+    def _knows_all_tasks(self) -> bool:
+        """Whether each stack was unwound as far as its task's function."""
+        kernel, stacks = self._scene.kernel, self._scene.task_stacks
+        entries = {start for start in self._functions if not self._callers[start]}
+        return all(
+            any(self._start_of(frame.site) in entries for frame in stacks[task.handle])
+            for task in self._scene.tasks
+            if task.handle in stacks and kernel
+            if not (kernel.is_idler(task) or kernel.runs_timers(task))
+        )
+
+    @cached_property
+    def _set_up(self) -> set[int]:
+        kernel = self._scene.kernel
+        named = self._code.addresses_of(("main", *(kernel.set_up_hooks if kernel else ())))
+        return named.union(*(self._callers[main] for main in self._code.addresses_of(["main"])))
+
+    @cached_property
+    def _is_set_up_over(self) -> bool:
+        return not any(task.name == "main" for task in self._scene.tasks)
 
     def _start_of(self, address: int) -> int:
         function = self._code.function_at(address)

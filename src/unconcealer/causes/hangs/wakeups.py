@@ -1,5 +1,6 @@
 """A blocked task that nothing will wake, though no other task is waiting for it."""
 
+from unconcealer.arch.flow import is_in_empty_loop
 from unconcealer.arch.model import InterruptLine
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Actor, Event, Facts, Value
@@ -15,9 +16,12 @@ from unconcealer.causes.run import Run
 
 def silent_handler(run: Run, scene: Scene, users: Users) -> Verdict | None:
     """Only a handler serves what a task waits on, and its interrupt has never been let in."""
-    for task in scene.tasks:
-        if not task.waiting_on or not task.waiting_on.is_endless or task.waiting_on.kind == "mutex":
-            continue
+    waiters = [
+        task
+        for task in scene.tasks
+        if task.waiting_on and task.waiting_on.is_endless and task.waiting_on.kind != "mutex"
+    ]
+    for task in waiters if waiters and _has_unused_handler(run, scene) else ():
         lines = users.serving_lines(task)
         enabled = [line for line in lines if line.is_enabled is not False]
         if not lines or (_may_come(scene, enabled) if enabled else users.may_enable(lines, task)):
@@ -39,6 +43,12 @@ def silent_handler(run: Run, scene: Scene, users: Users) -> Verdict | None:
         )
         return stuck(wait, "interrupt_disabled", cause, rivals=rivals)
     return None
+
+
+def _has_unused_handler(run: Run, scene: Scene) -> bool:
+    off = {line.handler for line in scene.lines if line.is_enabled is False}
+    has_work = (not is_in_empty_loop(run.code.context, handler) for handler in off)
+    return bool(scene.peripherals.silences) or any(has_work)
 
 
 def _may_come(scene: Scene, lines: list[InterruptLine]) -> bool:

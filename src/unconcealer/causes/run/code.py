@@ -1,6 +1,6 @@
 """What the program's file says of its code and data. Its source files are never read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 from unconcealer.arch import MODELS
@@ -172,6 +172,17 @@ class Code:
     def own_statements(self, address: int) -> list[SourceLine]:
         statements = self.program.debug.statements_at(address)
         return [line for line in statements if not self._is_toolchains(line.file)]
+
+    def arguments_of(self, function: int | None) -> Sequence[str]:
+        """The registers that it may take. The others hold only what its caller left there."""
+        debug = self.program.debug
+        return self.arguments[
+            : debug.argument_words(function, self.word_size) if function else None
+        ]
+
+    def addresses_of(self, names: Iterable[str]) -> set[int]:
+        """Of those symbols that the program has."""
+        return {symbol.address for symbol in map(self.program.symbols.named, names) if symbol}
 
     def is_in_kernel(self, address: int) -> bool:
         function = self.function_at(address)

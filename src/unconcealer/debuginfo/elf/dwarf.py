@@ -209,6 +209,12 @@ class Dwarf(DebugInfo):
         return next(map(types.result_of, unit.blocks_at(pc)), None) if unit else None
 
     @_unknown_if_damaged
+    def argument_words(self, pc: int, word_size: int) -> int | None:
+        unit = self._unit_at(pc)
+        functions = unit.blocks_at(pc)[:1] if unit else ()
+        return next((types.argument_words(function, word_size) for function in functions), None)
+
+    @_unknown_if_damaged
     def local_names(self, pc: int) -> set[str]:
         unit = self._unit_at(pc)
         variables = (

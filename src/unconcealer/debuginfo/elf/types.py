@@ -111,6 +111,17 @@ def result_of(function: DIE) -> ResultType | None:
     return ResultType("float", size) if encoding == _FLOAT else None
 
 
+def argument_words(function: DIE, word_size: int) -> int | None:
+    """None unless each takes one, and no large result has a place passed for it."""
+    if not entries.value(function, "DW_AT_decl_line"):  # an assembler knows of no parameters
+        return None
+    parts = [*function.iter_children()]
+    sizes = [size_of(type_of(part)) for part in parts if part.tag == "DW_TAG_formal_parameter"]
+    is_variadic = any(part.tag == "DW_TAG_unspecified_parameters" for part in parts)
+    is_plain = all(0 < size <= word_size for size in sizes) and not is_variadic
+    return len(sizes) if is_plain and (not type_of(function) or result_of(function)) else None
+
+
 def members(type_: DIE | None) -> dict[str, Extent]:
     if type_ and type_.tag in (*_POINTERS, "DW_TAG_array_type"):
         return members(type_of(type_))

@@ -81,6 +81,7 @@ class FreeRtos(Kernel):
     task_exit = _TASK_EXIT
     fatal_handlers = ("vApplicationStackOverflowHook",)
     starter = "vTaskStartScheduler"
+    creators = ("xTaskCreate", "xTaskCreateStatic", "osThreadNew")
     resumers = ("vTaskResume", "xTaskResumeFromISR")
 
     def __init__(self, context: ProgramContext, current: int) -> None:

@@ -143,6 +143,8 @@ class Kernel(Protocol):
     """It starts the scheduler, and returns only if there is no memory for that."""
     set_up_hooks: ClassVar[tuple[str, ...]] = ()
     """The program's functions that it calls once, before any task runs."""
+    creators: ClassVar[tuple[str, ...]] = ()
+    """The functions that are given a new task's function."""
     resumers: ClassVar[tuple[str, ...]] = ()
     """All the functions that end a task's suspension."""
     tick_count: range | None = None

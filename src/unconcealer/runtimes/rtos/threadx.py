@@ -73,6 +73,7 @@ class ThreadX(Kernel):
         "_txe_byte_allocate": 3,
     }
     set_up_hooks = ("tx_application_define",)
+    creators = ("_tx_thread_create", "_txe_thread_create")
     resumers = ("_tx_thread_resume", "_txe_thread_resume")
 
     def __init__(self, context: ProgramContext, current: int) -> None:
