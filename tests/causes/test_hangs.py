@@ -304,12 +304,14 @@ def test_a_loop_that_is_meant_is_not_stuck(build, loop, state, platform):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("scenario", ["NARROW", "UNSIGNED", "ANIMATION"])
-def test_a_loop_whose_test_cc65_has_left_out(debugger, build, scenario):
+@pytest.mark.parametrize("scenario", ["NARROW", "UNSIGNED", "ANIMATION", "LIMIT_IN_MEMORY"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_loop_of_cc65s_whose_test_always_passes(debugger, build, scenario, level):
     number = scenarios_of("commodore/counters.c").index(scenario)
-    debugger.start(built := build("commodore/counters.c", "c64", "-O2", (f"-DSCENARIO={number}",)))
+    debugger.start(built := build("commodore/counters.c", "c64", level, (f"-DSCENARIO={number}",)))
     cause = debugger.build_causal_chain(timeout=3)["root_cause"]
     assert (cause and cause["location"]["line"]) == (None if number == 2 else built.line(scenario))
+    assert not cause or cause["kind"] in ("narrow_counter", "wrap_around")
 
 
 @pytest.mark.full

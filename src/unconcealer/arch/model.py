@@ -1,6 +1,6 @@
 """What the search for a cause needs to know about a processor."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple, Protocol
 
@@ -134,10 +134,19 @@ class InterruptLine(NamedTuple):
     """Of a Cortex-M's exception."""
     is_let_in: bool = False
     """Whether the core's own enable bit is set, where another controller stands before that."""
+    raisers: tuple[tuple[str, int], ...] = ()
+    """The devices that hold it raised, each with the register that acknowledges it."""
     blockers: tuple[range | str, ...] = ()
     """Those of its controls that keep it off, where that is known."""
     claim: range = range(0)
     """A register that keeps its only source out from when it is read until it is written."""
+
+
+class StrayFlag(NamedTuple):
+    name: str
+    age: int
+    """How many instructions lie between the one that set it and the one that takes it in."""
+    is_mode: bool = False
 
 
 class ProcessorModel(Protocol):
@@ -231,6 +240,20 @@ class ProcessorModel(Protocol):
     def reads_requests(self, instruction: Instruction) -> bool:
         """Whether it asks the core which interrupts are pending, as one polls a device."""
         return False
+
+    def takes_flags(self, instruction: Instruction) -> bool:
+        """Whether it is a plain sum to the eye, but depends on flags that must be set up."""
+        return False
+
+    def stray_flag(
+        self,
+        instruction: Instruction,
+        operand: int | None,
+        change: int | None,
+        before: Iterable[Instruction],
+    ) -> StrayFlag | None:
+        """Of such a sum, given its `change` to the accumulator. `before` is newest first."""
+        return None
 
     def pitfall(self, instruction: Instruction) -> tuple[str, str] | None:
         """If it does not do what it seems to: a kind of cause, and what it does instead."""

@@ -164,6 +164,8 @@ SENTENCES = {
     "early test": "{function} tested {variable} here, with interrupts let in",
     "handler gated": "{function} set {gate}, and since then {handler} leaves its work undone",
     "not acknowledged": "{handler} does not clear its interrupt's source, or takes too long",
+    "device ignored": "{device} keeps the interrupt raised, and {handler} ends without going to "
+    "{address}",
     "bad acknowledgement": "{function} {verb} {address}, but the interrupt stays raised",
     "closed cycle": "task {task} closed the circle, waiting here for {mutex}, which {holder} has",
     "taken twice": "task {task} waits here for {mutex}, which it holds itself",
@@ -236,6 +238,15 @@ SENTENCES = {
     "moved over stack": "the heap has grown into the stack, and this call moved a block over that",
     "rom out": "{function} switched the {rom} ROM out",
     "vector out": "{function} switched the {rom} out, and an interrupt found nothing at {address}",
+    "devices out": "{function} switched {rom} out with interrupts let in, so none is acknowledged",
+    "rom's variable": "{function} uses {victim} as its own, but the ROM has written to it {when}",
+    "rom wrote": "the ROM wrote to {victim} {when}",
+    "half vector": "an interrupt came when only this half of the vector at {address} had been "
+    "written, and went to {target}",
+    "lands inside": "{function} goes to {place}, one byte into an instruction: an RTS adds 1 to "
+    "the address that was pushed",
+    "takes flag": "`{instruction}` takes in {flag} that was not meant for it",
+    "leaves flag": "{function} leaves {flag}, which reaches `{instruction}` in {user}",
     "call under rom": "{function} went to {target} while the {rom} ROM was switched out",
     "constructed early": "this global is constructed before {object}, which {user} uses",
     "escaped local": "{function} gave away the address of {local}, which ends with it",
@@ -324,7 +335,7 @@ ROLES = {
 }
 UNDONE = {
     "boundary": "with its test changed only for equal values",
-    "negation": "with its test reversed",
+    "negation": "with its test or its flag reversed",
     "reversal": "with its comparison turned round",
     "offset": "with an access moved to the element or member beside it",
     "signedness": "with signed for unsigned, or the reverse",

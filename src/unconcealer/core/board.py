@@ -31,13 +31,14 @@ class Uart:
 
 @dataclass(frozen=True)
 class RomSwitch:
-    """A ROM that has RAM under it."""
+    """A ROM, or the devices' page, that has RAM under it."""
 
     name: str
     span: range
     port: int
     bits: int
     """That keep it in, while all are set in the port."""
+    is_devices: bool = False
 
 
 @dataclass(frozen=True)

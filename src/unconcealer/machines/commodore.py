@@ -94,6 +94,7 @@ C64 = Model(
     rom_switches=(
         RomSwitch("KERNAL", range(0xE000, 0x10000), 1, 0b10),
         RomSwitch("BASIC", range(0xA000, 0xC000), 1, 0b11),
+        RomSwitch("I/O", range(0xD000, 0xE000), 1, 0b100, is_devices=True),
     ),
     title="C64",
     emulator="x64sc",

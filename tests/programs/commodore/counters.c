@@ -1,8 +1,9 @@
-/* Loops whose tests cc65 leaves out. SCENARIO chooses one. */
-enum { NARROW, UNSIGNED, ANIMATION };
+/* Loops whose tests always pass. SCENARIO chooses one. */
+enum { NARROW, UNSIGNED, ANIMATION, LIMIT_IN_MEMORY };
 
 #define SCREEN ((unsigned char *)0x0400)
 unsigned char i;
+unsigned size = 300;
 
 int main(void)
 {
@@ -11,6 +12,9 @@ int main(void)
         SCREEN[i] = ' ';
 #elif SCENARIO == 1
     for (i = 39; i >= 0; --i) /* UNSIGNED */
+        SCREEN[i] = ' ';
+#elif SCENARIO == 3
+    for (i = 0; i < size; ++i) /* LIMIT_IN_MEMORY */
         SCREEN[i] = ' ';
 #else
     for (;;) {

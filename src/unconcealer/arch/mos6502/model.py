@@ -1,6 +1,6 @@
 """A 6502, as the search for a cause sees it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from unconcealer.arch.alternatives import Alternative
 from unconcealer.arch.model import (
@@ -11,8 +11,10 @@ from unconcealer.arch.model import (
     Problem,
     ProcessorModel,
     Semantics,
+    StrayFlag,
 )
 from unconcealer.arch.mos6502 import Mos6502, alternatives, opcodes
+from unconcealer.arch.mos6502.flags import is_sum, stray_flag
 from unconcealer.arch.mos6502.interpreter import STACK
 from unconcealer.arch.mos6502.opcodes import COMPARED, INCREMENTS, TRANSFERS
 from unconcealer.core.architecture import FaultState
@@ -101,6 +103,7 @@ class Mos6502Model(ProcessorModel):
         self, machine: Machine, context: ProgramContext
     ) -> list[InterruptLine]:
         is_masked, lines = bool((await machine.read_registers())["p"] & 4), []
+        raisers = await _raisers(machine, context)
         for vector, name in _VECTORS.items():
             handler, is_irq = await read_integer(machine, vector, 2), name == "IRQ"
             controls = tuple(range(at, at + 1) for at in _ENABLES[name])
@@ -108,11 +111,25 @@ class Mos6502Model(ProcessorModel):
             is_enabled = None if is_timer else True  # the RESTORE key cannot be turned off
             if is_irq or context.program.loaded(handler, 1):
                 states = (is_enabled, is_masked and is_irq, is_masked and is_irq, is_timer)
-                lines.append(InterruptLine(name, handler, *states, controls))
+                lines.append(
+                    InterruptLine(name, handler, *states, controls, raisers=raisers * is_irq)
+                )
         return lines
 
     def problem(self, fault: FaultState, previous: Instruction | None) -> Problem:
         return "instruction"
+
+    def takes_flags(self, instruction: Instruction) -> bool:
+        return is_sum(instruction)
+
+    def stray_flag(
+        self,
+        instruction: Instruction,
+        operand: int | None,
+        change: int | None,
+        before: Iterable[Instruction],
+    ) -> StrayFlag | None:
+        return stray_flag(instruction, operand, change, before)
 
     def pitfall(self, instruction: Instruction) -> tuple[str, str] | None:
         if instruction.code[:2] != b"\x6c\xff":
@@ -122,6 +139,14 @@ class Mos6502Model(ProcessorModel):
 
     def alternatives(self, instruction: Instruction) -> Iterator[Alternative]:
         return alternatives.of(instruction)
+
+
+async def _raisers(machine: Machine, context: ProgramContext) -> tuple[tuple[str, int], ...]:
+    chips = (("the VIC-II", _VIC_FLAGS), ("CIA 1", _CIA_1))
+    is_c64 = bool(context.board.rom_switches)
+    return tuple(
+        [(name, at) for name, at in chips if is_c64 and await read_integer(machine, at, 1) >> 7]
+    )
 
 
 async def _is_raised_by_input(machine: Machine, context: ProgramContext) -> bool:

@@ -12,10 +12,12 @@ from unconcealer.causes.checkers import (
     bounds,
     clobbers,
     frames,
+    landings,
     lifetimes,
     races,
     refusals,
     returns,
+    roms,
     stacks,
     tears,
 )
@@ -33,10 +35,10 @@ from unconcealer.core.results import Defect
 _CHECKERS: tuple[Checker, ...] = (
     *(lifetimes.check, block_bounds.check, stacks.check, bounds.check, frames.check),
     *(races.check, tears.check, clobbers.check, decisions.check, strings.check),
-    *(habits.unguarded_updates, habits.full_stacks, returns.check),
+    *(habits.unguarded_updates, habits.full_stacks, returns.check, landings.check, roms.check),
     *(refusals.blocking_in_handler, refusals.ignored_shortage),
 )
-_ONLY_IF_CERTAIN = ("lost update", "lost count", "wiped flag", "torn", "overrun")
+_ONLY_IF_CERTAIN = ("lost update", "lost count", "wiped flag", "torn", "overrun", "rom's variable")
 _PLAIN_ALLOCATION = 40  # steps
 
 

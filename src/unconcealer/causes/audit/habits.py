@@ -7,13 +7,14 @@ import numpy as np
 
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.checkers.races import is_kernels, is_update, may_be_masked
-from unconcealer.causes.dependences import Node
+from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.hangs.obstacles import last_device_store
 from unconcealer.causes.run import Run
 from unconcealer.causes.symptoms.settings import RecordedConfiguration
 
 _UPDATE, _GUARD = 12, 60  # steps: from a load to its store, and from a source's switching off
+_TURNS = 4
 _MARGIN, _SMALLEST_STACK, _FURTHEST = 32, 96, 1 << 12  # bytes
 
 
@@ -28,6 +29,8 @@ def unguarded_updates(inspection: Inspection) -> Iterator[Finding]:
     theirs, ours = (stores[in_handler[table.steps[stores]] == side] for side in (True, False))
     for address in np.intersect1d(table.addresses[theirs], table.addresses[ours]).tolist():
         rivals = table.steps[theirs[table.addresses[theirs] == address]]
+        if all(_is_put_back(run, rival, address) for rival in rivals[-_TURNS:].tolist()):
+            continue
         own = table.steps[ours[table.addresses[ours] == address]]
         own = own[(own > rivals[0]) & (own < rivals[-1])]
         for site in (
@@ -56,6 +59,20 @@ def unseen_races(inspection: Inspection) -> Iterator[Finding]:
     for found in unguarded_updates(inspection):
         if node := inspection.node_like(found.event.step):
             yield replace(found, node=node, broken_at=inspection.run.execution.last)
+
+
+def _is_put_back(run: Run, store: int, address: int) -> bool:
+    """Whether its handler ends by storing there a copy of what it found there."""
+    if not (handler := run.calls.at(store).handler):
+        return False
+    stores = run.execution.last_stores(handler.end + 1, address, 1)
+    seeds = [Node(run.flow.stored_by(use)) for use in stores]
+    copies = Graph(run).slice(
+        seeds, _UPDATE, follows=lambda node: node.edge == "copy" and node.step > handler.start
+    )
+    first = min(copies, key=lambda node: node.step).definition
+    is_copy = run.flow.effect(first).operation == "copy"
+    return is_copy and any(read.address == address for read in run.flow.loaded(first))
 
 
 def _is_newer(run: Run, load: int, rival: int) -> bool:

@@ -18,9 +18,21 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     run = inspection.run
     for switch in run.code.context.board.rom_switches if run.execution.record.is_from_start else ():
         for away in _absences(run, switch):
-            if finding := _missing_vector(run, switch, away) or _missing_code(run, switch, away):
+            if switch.is_devices:
+                finding = _missing_devices(inspection, switch, away)
+            else:
+                finding = _missing_vector(run, switch, away) or _missing_code(run, switch, away)
+            if finding:
                 yield finding
                 return
+
+
+def _missing_devices(inspection: Inspection, switch: RomSwitch, away: range) -> Finding | None:
+    """Behind a storm of interrupts, which no handler can acknowledge."""
+    if inspection.symptom.kind != "interrupt_storm" or inspection.symptom.event.step not in away:
+        return None
+    event = Event("devices out", away.start, {"rom": switch.name})
+    return Finding("rom_switched_out", event, None, away.start, is_certain=True)
 
 
 def _missing_vector(run: Run, switch: RomSwitch, away: range) -> Finding | None:

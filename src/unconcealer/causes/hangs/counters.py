@@ -1,17 +1,22 @@
-"""Loops with no way out, because the compiler left out a test that always passes."""
+"""Loops with no way out, because their counter can never fail their test."""
+
+import numpy as np
 
 from unconcealer.arch.model import Effect
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event
+from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.reach import reach
 from unconcealer.causes.run.widths import Width, narrowing
+from unconcealer.core.dataflow import Instruction
 from unconcealer.core.program import SourceLine
 
 _TURNS_SLICED, _SLICE_SIZE = 4, 12
+_INCREMENT = 2  # bytes
 
 
 def wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
@@ -19,7 +24,7 @@ def wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
     run, execution, sites = tail.run, tail.run.execution, tail.sites_of(tail.steps)
     if not _is_compiled(tail):
         return None
-    branches = (site for site in sites if execution.sites[site].instruction.kind == "branch")
+    branches = (site for site in sites if _decides(run, execution.sites[site].instruction))
     # A loop's first turn tests only a constant.
     turns = (step for site in branches for step in tail.turns(site)[-_TURNS_SLICED:].tolist())
     tests = [Node(test) for step in turns if (test := run.flow.assignment(step, "pc"))]
@@ -40,6 +45,34 @@ def wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
     return None
 
 
+def _decides(run: Run, instruction: Instruction) -> bool:
+    """On an 8-bit processor, a branch over one increment only carries a sum to its high byte."""
+    skipped = (instruction.target or 0) - instruction.end
+    is_carry = run.code.model.register_bits == 8 and 0 < skipped <= _INCREMENT
+    return instruction.kind == "branch" and not is_carry
+
+
+def outgrown_index(tail: Tail, exits: list[Condition]) -> Verdict | None:
+    """A compiled test reads a counter of one byte, but goes by its limit's high byte alone."""
+    run, execution, table = tail.run, tail.run.execution, tail.run.execution.rows
+    if run.code.model.register_bits > 8 or len(exits) != 1 or exits[0].course != "constant":
+        return None
+    if exits[0].devices:
+        return None
+    test, heading = exits[0].step, tail.line(execution.pc(exits[0].step))
+    sites = execution.site[table.steps[tail.stores]]
+    for site in np.unique(sites).tolist() if _is_compiled(tail) else ():
+        rows = tail.stores[(sites == site) & (table.steps[tail.stores] < test)]
+        if tail.line(execution.sites[site].instruction.address) != heading:
+            continue
+        if len(np.unique(table.values[rows])) == 1 << 8:
+            step, address = table.steps.item(rows[-1]), table.addresses.item(rows[-1])
+            if len(execution.rows_at(range(address, address + 1), step + 1, test, False)):
+                cause = Event("too narrow", test, {"bits": 8})
+                return stuck(Event("loop", test), "narrow_counter", cause, exits[0].nodes[:1])
+    return None
+
+
 def untested_countdown(tail: Tail) -> Verdict | None:
     """The counter is unsigned, and the loop was to end when it went below zero."""
     run, sites = tail.run, tail.sites_of(tail.steps)
@@ -50,11 +83,25 @@ def untested_countdown(tail: Tail) -> Verdict | None:
         for number, effect in enumerate(semantics.effects):
             is_sum = effect.operation == "add" and len(effect.sources) == 1
             is_decrement = is_sum and run.code.signed(effect.constant) == -1
+            is_decrement |= run.code.model.register_bits == 8 and _stores_one_less(
+                tail, site, effect
+            )
             is_untested = is_decrement and tail.line(semantics.instruction.address) not in tested
             if is_untested and _is_in_heading(tail, step):
                 wait, cause = Event("loop", step), Event("untested countdown", step)
                 return stuck(wait, "wrap_around", cause, [Node(Definition(step, number))])
     return None
+
+
+def _stores_one_less(tail: Tail, site: int, effect: Effect) -> bool:
+    """Than in the turn before, where the subtraction itself hangs on a carry."""
+    execution = tail.run.execution
+    if not isinstance(effect.target, int):
+        return False
+    rows = execution.rows_of_operand(tail.turns(site), effect.target)
+    steps = np.diff(execution.rows.values[rows].astype(np.uint8))
+    is_one_place = len(np.unique(execution.rows.addresses[rows])) == 1
+    return is_one_place and len(steps) > 1 << 8 and bool((steps == 0xFF).all())
 
 
 def emptied_loop(tail: Tail) -> Verdict | None:

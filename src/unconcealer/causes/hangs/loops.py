@@ -8,7 +8,7 @@ from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Actor, Event, Facts, Memory
 from unconcealer.causes.hangs.callbacks import empty_callbacks
 from unconcealer.causes.hangs.conditions import LAGS, Condition
-from unconcealer.causes.hangs.counters import untested_countdown, wrapping_index
+from unconcealer.causes.hangs.counters import outgrown_index, untested_countdown, wrapping_index
 from unconcealer.causes.hangs.holds import held_by_interrupted, kept_lock
 from unconcealer.causes.hangs.rings import closing_link
 from unconcealer.causes.hangs.scene import Scene
@@ -59,6 +59,8 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
             return endless(tail, exits, exits).with_body(tail.body)
         if scene.lacks_samples:
             return resting  # it is judged again with them
+    if outgrown := outgrown_index(tail, exits):
+        return outgrown
     conditions = [c for c in conditions if c in exits or not c.is_receding]
     moving = [c for c in conditions if not c.devices and c.course == "changing"]
     hopeless = [
@@ -111,7 +113,8 @@ def _by_itself(
         return endless(tail, exits, deciding).with_body(tail.body)
     if tail.makes_progress:
         return WORKING
-    return (None if conditions else wrapping_index(tail, graph)) or _without_exit(tail)
+    is_tested = any(not tail.run.code.is_library(tail.run.execution.pc(c.step)) for c in conditions)
+    return (None if is_tested else wrapping_index(tail, graph)) or _without_exit(tail)
 
 
 def _repeats_undisturbed(tail: Tail, scene: Scene) -> bool:

@@ -1,6 +1,7 @@
 """A handler that is entered again as soon as it returns."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.findings import Actor, Event, Facts, Memory, Value
@@ -38,6 +39,8 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     wait = Event("storm", handler.end, facts)
     endings = [Event("not acknowledged", step, facts) for step in (_last_work(run, own), own[0])]
     events = _gates(tail, graph, scene, facts) + _attempts(run, handler, facts) + endings
+    if ignored := _ignored_device(tail, scene):
+        events.insert(0, Event("device ignored", endings[0].step, facts | ignored))
     requests = scene.peripherals.requests
     for line in (line for line in scene.lines if line.handler == address):
         if request := requests.get(line.number):
@@ -82,6 +85,16 @@ def _own_steps(run: Run, handler: Activation) -> list[int]:
     files = {step: line.file for step, line in lines.items() if isinstance(line, SourceLine)}
     compiled = [step for step, file in files.items() if not file.lower().endswith(_ASSEMBLY)]
     return (compiled if run.code.model.has_null else []) or own or [*steps]
+
+
+def _ignored_device(tail: Tail, scene: Scene) -> Facts | None:
+    execution = tail.run.execution
+    touched = execution.rows.addresses[execution.rows_between(tail.middle, execution.last)]
+    raisers = (raiser for line in scene.lines for raiser in line.raisers)
+    facts: Iterator[Facts] = (
+        {"device": name, "address": Value(at)} for name, at in raisers if at not in touched
+    )
+    return next(facts, None)
 
 
 def _ignores_request(tail: Tail, scene: Scene, handler: int | None) -> bool:

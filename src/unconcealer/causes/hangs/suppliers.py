@@ -26,7 +26,7 @@ from unconcealer.core.chip import Setting
 
 _ROUNDS = 3
 _LONGEST_WAIT = 24  # instructions in its loop
-_KERNAL_VARIABLES = {*range(0x90, 0x100), *range(0x200, 0xB00)}  # on any Commodore
+_KERNAL_VARIABLES = {*range(0x90, 0xFB), *range(0x200, 0xB00)}  # on any Commodore
 
 
 @dataclass

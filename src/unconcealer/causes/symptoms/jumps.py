@@ -124,8 +124,21 @@ def _overwritten_code(run: Run, graph: Graph, symptom: Symptom, step: int) -> Sy
     byte = instruction.code[address - instruction.address]
     symptom.jump = Event("overwritten code", step, {"place": Value(instruction.address)})
     symptom.kind = "code_overwritten"
+    if instruction.target is not None and _is_patched_by_name(run, step):
+        verb = _VERBS.get(instruction.kind, "jumped to")
+        symptom.jump = Event("jump", step, {"verb": verb, "target": Value(instruction.target)})
+        symptom.kind = "null_pointer" if instruction.target < NEAR_NULL else "bad_pointer"
     symptom.trails = [trail_of_memory(run, graph, step, MemoryAccess(address, 1, byte))]
     return symptom
+
+
+def _is_patched_by_name(run: Run, step: int) -> bool:
+    """Whether a library keeps a pointer in its operand, as cc65's does for a call through one."""
+    execution, instruction = run.execution, run.execution.instruction(step)
+    changed = run.code.changed_bytes(instruction)
+    stores = [store for address in changed for store in execution.last_stores(step, address, 1)]
+    is_librarys = run.code.is_library(instruction.address) and run.code.is_sound(instruction)
+    return is_librarys and all(execution.operand(use).displacement in changed for use in stores)
 
 
 def _with_vector(run: Run, graph: Graph, symptom: Symptom) -> Symptom:

@@ -126,7 +126,10 @@ class DebugFile:
             is_library = archived.issuperset(file.get("mod", "").split("+"))
             for number in filter(None, record.get("span", "").split("+")):
                 span = self._records["span"][number]
-                start = int(self._records["seg"][span["seg"]]["start"], 0) + int(span["start"])
+                segment = self._records["seg"][span["seg"]]
+                if segment["name"] == "BSS" and "ooffs" not in segment:
+                    continue  # it lies over the start-up code, which is not its lines'
+                start = int(segment["start"], 0) + int(span["start"])
                 end = start + int(span["size"])
                 line = LineSpan(start, end, source, is_data="type" in span, is_library=is_library)
                 by_kind[record.get("type", _ASSEMBLY_LINE)].append(line)

@@ -11,7 +11,7 @@ from unconcealer.causes.diagnosis import Finder
 from unconcealer.causes.parts import start_of
 from unconcealer.causes.run import Run
 from unconcealer.causes.states import machine_at
-from unconcealer.core.results import Diagnosis, Stop
+from unconcealer.core.results import Diagnosis, State, Stop
 from unconcealer.sessions.chip.causes import with_dma
 from unconcealer.sessions.copies import copy_of
 from unconcealer.sessions.crashes import Crash
@@ -73,9 +73,7 @@ class Inquiry:
 
     async def of_stop(self, driver: Driver, stop: Stop) -> Answer:
         """Explains a crash, a hang or a loop of resets."""
-        if stop.reason == "timeout":
-            stop.set_state(stop.state or await state_of(driver))
-        if stop.state == "crashed" and driver.crash:
+        if await state_at(driver, stop) == "crashed" and driver.crash:
             stop = driver.crash.stop
         if stop.state == "crashed" or (stop.fault and await _came_with_snapshot(driver)):
             return Answer(_unseen_crash(stop, self.session.stop_on_fault), True)
@@ -119,6 +117,13 @@ class Inquiry:
             diagnosis = await finder.of_reset()
         diagnosis.state = "stuck"
         return Answer(diagnosis, True)
+
+
+async def state_at(driver: Driver, stop: Stop) -> State | None:
+    """Of its last stop, which keeps it."""
+    if stop.reason == "timeout":
+        stop.set_state(stop.state or await state_of(driver))
+    return stop.state
 
 
 def remark(summary: str, *notes: str) -> Diagnosis:

@@ -25,7 +25,7 @@ from unconcealer.machines.commodore import Model
 from unconcealer.runtimes.rtos.waits import endless_waits, started_tasks
 from unconcealer.sessions.chip.causes import assumptions_of, with_dma_output
 from unconcealer.sessions.driver import Driver
-from unconcealer.sessions.inquiries.inquiry import Answer, Inquiry, remark
+from unconcealer.sessions.inquiries.inquiry import Answer, Inquiry, remark, state_at
 
 _CLOSE = 0.6
 _SOON_AFTER, _MOST_LINES, _LONGEST_NUMBER = 50, 2000, 7
@@ -49,7 +49,8 @@ async def explain_printed(inquiry: Inquiry, text: str) -> Answer:
 async def explain_absence(inquiry: Inquiry, text: str) -> Answer:
     async with _having_printed(inquiry, text) as driver:
         is_printed = text in console_of(driver)
-        if not isinstance(driver.timeline.target, FirmwareTarget):
+        is_stuck = driver.last_stop and await state_at(driver, driver.last_stop) == "stuck"
+        if not isinstance(driver.timeline.target, FirmwareTarget) and not is_stuck:
             async with driver.timeline.history() as history:
                 is_printed = await _moment_of(driver, history, _text(driver, text)) is not None
         if is_printed and not driver.crash:

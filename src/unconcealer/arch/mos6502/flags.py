@@ -1,0 +1,34 @@
+"""Whether the carry and the decimal mode that an ADC or an SBC meets were meant for it."""
+
+from collections.abc import Iterable
+
+from unconcealer.arch.model import StrayFlag
+from unconcealer.arch.mos6502.opcodes import COMPARED, OPCODES
+from unconcealer.core.dataflow import Instruction
+
+_SUMS = {"ADC": 1, "SBC": -1}
+_PREPARATIONS = ("CLC", "SEC", "BCC", "BCS", "PLP", "ASL", "LSR", "ROL", "ROR", *_SUMS)
+
+
+def is_sum(instruction: Instruction) -> bool:
+    return bool(instruction.code) and OPCODES[instruction.code[0]].mnemonic in _SUMS
+
+
+def stray_flag(
+    instruction: Instruction, operand: int | None, change: int | None, before: Iterable[Instruction]
+) -> StrayFlag | None:
+    name, mode = OPCODES[instruction.code[0]]
+    operand = instruction.code[1] if mode == "imm" else operand
+    if operand is None or change is None or not (excess := _SUMS[name] * change - operand & 0xFF):
+        return None
+    names = [OPCODES[earlier.code[0]].mnemonic for earlier in before]
+    age = next((n for n, own in enumerate(names) if own in ("SED", "CLD", "PLP")), None)
+    if age is not None and names[age] == "SED":
+        return StrayFlag("the decimal mode", age, is_mode=True)
+    if excess != 1 or (mode == "imm" and operand in (0, 0xFF)):  # then the carry is all its point
+        return None
+    age = next((n for n, own in enumerate(names) if own in (*_PREPARATIONS, *COMPARED)), None)
+    is_callees = names[:age].count("RTS") > names[:age].count("JSR")
+    if age is None or (names[age] in _PREPARATIONS and not is_callees):
+        return None
+    return StrayFlag("a carry" if name == "ADC" else "a borrow", age)

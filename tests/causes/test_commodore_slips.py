@@ -1,0 +1,47 @@
+"""Everyday mistakes in a C64's programs."""
+
+import pytest
+
+from support.selection import quick_among
+
+CAUSES = {
+    "DECIMAL": ("stray_flag", "leaves the decimal mode"),
+    "CARRY": ("stray_flag", "takes in a carry"),
+    "CLOCK": ("rom_variable", "the ROM has written to it in an interrupt"),
+    "TABLE": ("bad_pointer", "one byte into an instruction"),
+    "HALF_VECTOR": ("torn_access", "only this half of the vector at $0314"),
+    "DEVICES_OUT": ("rom_switched_out", "switched I/O out"),
+    "CIA_LEFT_ON": ("interrupt_storm", "CIA 1 keeps the interrupt raised"),
+    "HIGH_BYTE": ("endless_loop", "writes $00FC"),
+}
+
+
+@pytest.mark.parametrize("scenario", quick_among(CAUSES, "CARRY"))
+def test_the_line_is_named_with_its_reason(debugger, build, scenario):
+    debugger.start(built := build("commodore/slips.s", "c64", flags=(f"-D{scenario}",)))
+    question = {"why": "total", "expect": 40, "until": "finished"}
+    cause = debugger.build_causal_chain(**question, timeout=15)["root_cause"]
+    kind, reason = CAUSES[scenario]
+    assert (cause["kind"], cause["location"]["line"]) == (kind, built.line(scenario))
+    assert reason in cause["event"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("scenario", CAUSES)
+def test_the_corrected_program_is_not_accused(debugger, build, scenario):
+    debugger.start(build("commodore/slips.s", "c64", flags=(f"-D{scenario}", "-DFIXED")))
+    assert debugger.check_run(until="finished")["findings"] == []
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("scenario", ["CLOCK", "TABLE"])
+def test_check_needs_no_question(debugger, build, scenario):
+    debugger.start(built := build("commodore/slips.s", "c64", flags=(f"-D{scenario}",)))
+    (finding,) = debugger.check_run(until="finished")["findings"]
+    assert finding["location"]["line"] == built.line(scenario)
+
+
+@pytest.mark.full
+def test_a_handler_that_puts_the_zero_page_back_loses_no_update(debugger, build):
+    debugger.start(build("commodore/handler.c", "c64", "-O0"))
+    assert debugger.check_run(until="finished")["findings"] == []

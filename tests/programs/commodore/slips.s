@@ -1,0 +1,160 @@
+; Everyday mistakes. A symbol chooses one, and FIXED mends it. Each leaves 40 in `total`.
+.segment "DATA"
+total:  .byte 0
+stride: .byte 20
+
+.segment "CODE"
+.proc main
+.ifdef DECIMAL
+        jsr add_digits
+        lda #9
+        clc
+        adc #31
+        sta total
+.endif
+
+.ifdef CARRY
+        ldx #0
+count:  inx
+        cpx #3
+        bne count
+        lda stride
+  .ifdef FIXED
+        clc
+  .endif
+        adc stride ; CARRY
+        sta total
+.endif
+
+.ifdef CLOCK
+  .ifdef FIXED
+left = $02
+  .else
+left = $A2
+  .endif
+        lda #40
+        sta left
+turn:   ldx #200
+pause:  dex
+        bne pause
+        inc total
+        dec left ; CLOCK
+        bne turn
+.endif
+
+.ifdef TABLE
+        jsr dispatch
+.endif
+
+.ifdef HALF_VECTOR
+irq = $C07D
+        ldx #2
+copy:   lda onward,x
+        sta irq,x
+        dex
+        bpl copy
+  .ifdef FIXED
+        sei
+  .endif
+        lda #<irq
+        sta $0314 ; HALF_VECTOR
+        jsr delay
+        lda #>irq
+        sta $0315
+        cli
+        jsr score
+.endif
+
+.ifdef DEVICES_OUT
+  .ifdef FIXED
+        sei
+  .endif
+        lda #$33
+        sta $01 ; DEVICES_OUT
+        jsr delay
+        lda #$37
+        sta $01
+        cli
+        jsr score
+.endif
+
+.ifdef CIA_LEFT_ON
+        sei
+  .ifdef FIXED
+        lda #$7F
+        sta $DC0D
+        lda $DC0D
+  .endif
+        lda #<raster
+        sta $0314
+        lda #>raster
+        sta $0315
+        cli
+        jsr delay
+        jsr score
+.endif
+
+.ifdef HIGH_BYTE
+        lda #0
+        tay
+        sta $FB
+        lda #4
+        sta $FC
+fill:   sta ($FB),y
+        inc $FB
+  .ifdef FIXED
+        bne fill
+        inc $FC
+  .endif
+        lda $FC
+        cmp #6
+        bne fill ; HIGH_BYTE
+        jsr score
+.endif
+        jmp finished
+.endproc
+
+.proc finished
+        jmp finished
+.endproc
+
+.proc add_digits
+        sed ; DECIMAL
+        clc
+        adc #$25
+.ifdef FIXED
+        cld
+.endif
+        rts
+.endproc
+
+.proc dispatch
+        lda #>(score - .defined(FIXED))
+        pha
+        lda #<(score - .defined(FIXED))
+        pha
+        rts ; TABLE
+.endproc
+
+.proc score
+        ldx #$60 ; its operand is an RTS
+        lda #40
+        sta total
+        rts
+.endproc
+
+.proc delay
+        ldy #40
+wait:   inx
+        bne wait
+        dey
+        bne wait
+        rts
+.endproc
+
+onward: jmp $EA31
+
+.proc raster
+        asl $D019
+        jmp $EA81 ; CIA_LEFT_ON
+.endproc
