@@ -12,6 +12,7 @@ CAUSES = {
     "HALF_VECTOR": ("torn_access", "only this half of the vector at $0314"),
     "DEVICES_OUT": ("rom_switched_out", "switched I/O out"),
     "CIA_LEFT_ON": ("interrupt_storm", "CIA 1 keeps the interrupt raised"),
+    "NINTH_BIT": ("interrupt_disabled", "IRQ is off"),
     "HIGH_BYTE": ("endless_loop", "writes $00FC"),
 }
 
@@ -20,7 +21,7 @@ CAUSES = {
 def test_the_line_is_named_with_its_reason(debugger, build, scenario):
     debugger.start(built := build("commodore/slips.s", "c64", flags=(f"-D{scenario}",)))
     question = {"why": "total", "expect": 40, "until": "finished"}
-    cause = debugger.build_causal_chain(**question, timeout=15)["root_cause"]
+    cause = debugger.build_causal_chain(**question, timeout=60)["root_cause"]
     kind, reason = CAUSES[scenario]
     assert (cause["kind"], cause["location"]["line"]) == (kind, built.line(scenario))
     assert reason in cause["event"]

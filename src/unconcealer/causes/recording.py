@@ -126,7 +126,8 @@ class Recording:
         stretches = [stretch for stretch in self._stretches if len(stretch.steps)]
         is_late = any(first.start.time > self._start.time for first in self._stretches[:1])
         has_start = self._is_from_start and not is_late
-        return Record(stretches, self._last, self._registers, self._end, has_start, self._changes)
+        state = (self._last, self._registers, self._end)
+        return Record(stretches, *state, has_start, self._changes, frozenset(self._asked))
 
     def _at(self, time: int) -> Moment:
         return max(self._start, min(self._end, self._history.moment_at(time)))

@@ -94,6 +94,31 @@ copy:   lda onward,x
         jsr score
 .endif
 
+.ifdef NINTH_BIT
+        sei
+        lda #$7F
+        sta $DC0D
+        lda $DC0D
+        lda #<frame
+        sta $0314
+        lda #>frame
+        sta $0315
+        lda #200
+        sta $D012
+        lda #$9B - $80 * .defined(FIXED)
+        sta $D011 ; NINTH_BIT
+        lda #1
+        sta $D019
+        sta $D01A
+        cli
+again:  lda total
+        beq again
+  .ifndef FIXED
+        inc $0400
+        jmp again
+  .endif
+.endif
+
 .ifdef HIGH_BYTE
         lda #0
         tay
@@ -153,6 +178,11 @@ wait:   inx
 .endproc
 
 onward: jmp $EA31
+
+.proc frame
+        jsr score
+        jmp raster
+.endproc
 
 .proc raster
         asl $D019

@@ -32,6 +32,7 @@ _SHIFTS = ("ASL", "SLO", "ROL", "RLA", "LSR", "SRE", "ROR", "RRA")
 _VECTORS = {0xFFFE: "IRQ", 0x0314: "IRQ", 0xFFFA: "NMI", 0x0318: "NMI"}
 # The flags and the masks of the VIC-II, and the control register of each CIA.
 _VIC_FLAGS, _VIC_MASK, _CIA_1, _CIA_2 = 0xD019, 0xD01A, 0xDC0D, 0xDD0D
+_RASTER_LINE = range(0xD011, 0xD013)
 _ENABLES = {"IRQ": (_VIC_MASK, _CIA_1), "NMI": (_CIA_2,)}
 _ARITHMETIC: dict[str, Operation] = {"AND": "mask", "ORA": "mask"}
 
@@ -103,7 +104,6 @@ class Mos6502Model(ProcessorModel):
         self, machine: Machine, context: ProgramContext
     ) -> list[InterruptLine]:
         is_masked, lines = bool((await machine.read_registers())["p"] & 4), []
-        raisers = await _raisers(machine, context)
         for vector, name in _VECTORS.items():
             handler, is_irq = await read_integer(machine, vector, 2), name == "IRQ"
             controls = tuple(range(at, at + 1) for at in _ENABLES[name])
@@ -111,9 +111,9 @@ class Mos6502Model(ProcessorModel):
             is_enabled = None if is_timer else True  # the RESTORE key cannot be turned off
             if is_irq or context.program.loaded(handler, 1):
                 states = (is_enabled, is_masked and is_irq, is_masked and is_irq, is_timer)
-                lines.append(
-                    InterruptLine(name, handler, *states, controls, raisers=raisers * is_irq)
-                )
+                line = InterruptLine(name, handler, *states, controls)
+                is_c64s = is_irq and context.board.rom_switches
+                lines.append(await _with_sources(machine, line) if is_c64s else line)
         return lines
 
     def problem(self, fault: FaultState, previous: Instruction | None) -> Problem:
@@ -141,12 +141,12 @@ class Mos6502Model(ProcessorModel):
         return alternatives.of(instruction)
 
 
-async def _raisers(machine: Machine, context: ProgramContext) -> tuple[tuple[str, int], ...]:
+async def _with_sources(machine: Machine, irq: InterruptLine) -> InterruptLine:
+    """A raster interrupt that is on, and does not come, waits for a line that does not exist."""
     chips = (("the VIC-II", _VIC_FLAGS), ("CIA 1", _CIA_1))
-    is_c64 = bool(context.board.rom_switches)
-    return tuple(
-        [(name, at) for name, at in chips if is_c64 and await read_integer(machine, at, 1) >> 7]
-    )
+    raisers = [(name, at) for name, at in chips if await read_integer(machine, at, 1) >> 7]
+    is_raster_on = await read_integer(machine, _VIC_MASK, 1) & 1
+    return irq._replace(raisers=tuple(raisers), blockers=(_RASTER_LINE,) * is_raster_on)
 
 
 async def _is_raised_by_input(machine: Machine, context: ProgramContext) -> bool:

@@ -24,7 +24,7 @@ def wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
     run, execution, sites = tail.run, tail.run.execution, tail.sites_of(tail.steps)
     if not _is_compiled(tail):
         return None
-    branches = (site for site in sites if _decides(run, execution.sites[site].instruction))
+    branches = (site for site in sites if decides(run, execution.sites[site].instruction))
     # A loop's first turn tests only a constant.
     turns = (step for site in branches for step in tail.turns(site)[-_TURNS_SLICED:].tolist())
     tests = [Node(test) for step in turns if (test := run.flow.assignment(step, "pc"))]
@@ -45,7 +45,7 @@ def wrapping_index(tail: Tail, graph: Graph) -> Verdict | None:
     return None
 
 
-def _decides(run: Run, instruction: Instruction) -> bool:
+def decides(run: Run, instruction: Instruction) -> bool:
     """On an 8-bit processor, a branch over one increment only carries a sum to its high byte."""
     skipped = (instruction.target or 0) - instruction.end
     is_carry = run.code.model.register_bits == 8 and 0 < skipped <= _INCREMENT

@@ -8,7 +8,12 @@ from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Actor, Event, Facts, Memory
 from unconcealer.causes.hangs.callbacks import empty_callbacks
 from unconcealer.causes.hangs.conditions import LAGS, Condition
-from unconcealer.causes.hangs.counters import outgrown_index, untested_countdown, wrapping_index
+from unconcealer.causes.hangs.counters import (
+    decides,
+    outgrown_index,
+    untested_countdown,
+    wrapping_index,
+)
 from unconcealer.causes.hangs.holds import held_by_interrupted, kept_lock
 from unconcealer.causes.hangs.rings import closing_link
 from unconcealer.causes.hangs.scene import Scene
@@ -113,7 +118,8 @@ def _by_itself(
         return endless(tail, exits, deciding).with_body(tail.body)
     if tail.makes_progress:
         return WORKING
-    is_tested = any(not tail.run.code.is_library(tail.run.execution.pc(c.step)) for c in conditions)
+    tests = (tail.run.execution.instruction(condition.step) for condition in conditions)
+    is_tested = any(decides(tail.run, i) and not tail.run.code.is_library(i.address) for i in tests)
     return (None if is_tested else wrapping_index(tail, graph)) or _without_exit(tail)
 
 

@@ -128,16 +128,14 @@ def open_claim(run: Run, line: InterruptLine) -> int | None:
 
 
 def has_run(run: Run, lines: Sequence[InterruptLine]) -> bool:
-    """True too if the record cannot tell."""
-    execution = run.execution
-    return bool(execution.gaps) or any(line.handler in execution.pcs[1:] for line in lines)
-
-
-def has_ever_run(run: Run, lines: Sequence[InterruptLine]) -> bool:
-    """What the record does not show is searched for."""
-    execution = run.execution
-    execution.record.missing += [(Trap("execute", line.handler), execution.last) for line in lines]
-    return any(line.handler in execution.pcs[1:] for line in lines)
+    """True too while the record cannot tell. What it lacks is searched for."""
+    execution, record = run.execution, run.execution.record
+    if any(line.handler in execution.pcs[1:] for line in lines):
+        return True
+    traps = (Trap("execute", line.handler) for line in lines if execution.gaps)
+    unknown = [(trap, execution.last) for trap in traps if trap not in record.searched]
+    record.missing += unknown
+    return bool(unknown)
 
 
 def last_device_store(run: Run, before: int, within: int) -> int | None:

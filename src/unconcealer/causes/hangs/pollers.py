@@ -109,7 +109,7 @@ def _judged(run: Run, users: Users, task: Task, poll: _Poll) -> Verdict | None:
         return None
     if (stores := all_stores(run.code, poll.variable, run.fixed)) is None or stores - {*own}:
         return None
-    if lines and (users.may_enable(lines, task) or obstacles.has_ever_run(run, lines)):
+    if lines and (users.may_enable(lines, task) or obstacles.has_run(run, lines)):
         return None
     execution = run.execution
     looks, written = run.control.last_steps(poll.test), last_write(run, poll.variable)

@@ -202,10 +202,10 @@ class Suppliers:
             kept.sort(key=lambda line: (not self._is_requested(line), line not in self._silences))
             if able := [line for line in kept if self._would_supply(line, cells)]:
                 able.sort(key=lambda line: not self._callbacks.leads_to(line.handler, cells))
-                return (
-                    IDLE
-                    if obstacle == "disabled" and self._is_unused(able)
-                    else self._blame(obstacle, able)
+                if obstacle != "disabled" or not self._is_unused(able):
+                    return self._blame(obstacle, able)
+                return IDLE._replace(
+                    wants="search" if self.tail.run.execution.record.missing else None
                 )
         return None
 

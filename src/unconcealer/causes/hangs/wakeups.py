@@ -27,7 +27,7 @@ def silent_handler(run: Run, scene: Scene, users: Users) -> Verdict | None:
         if not lines or (_may_come(scene, enabled) if enabled else users.may_enable(lines, task)):
             continue
         blocked, line = wait_of(run, scene, task), (enabled or lines)[0]
-        if obstacles.has_ever_run(run, lines) or not is_long_ago(run, blocked.step):
+        if obstacles.has_run(run, lines) or not is_long_ago(run, blocked.step):
             continue
         facts: Facts = {
             "task": task.name,

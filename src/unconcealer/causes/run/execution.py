@@ -1,7 +1,7 @@
 """The steps of a run and their memory accesses, numbered from the oldest that is at hand."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -50,6 +50,8 @@ class Record:
     end: Moment
     is_from_start: bool = True
     interventions: Sequence[Intervention] = ()
+    searched: Container[object] = ()
+    """The traps whose last hit is at hand, if they were ever hit."""
     missing: list[tuple[Trap, int]] = field(default_factory=list)
     """What was looked for in vain before a step, and may lie in a part that is not at hand."""
     missing_after: list[tuple[Trap, frozenset[int], int]] = field(default_factory=list)
