@@ -1,7 +1,8 @@
-"""A first trap handler on RISC-V, and start-up code."""
+"""First handlers, their vectors, and start-up code."""
 
 import pytest
 
+from support.building import scenarios_of
 from support.selection import quick_among
 
 CAUSES = {
@@ -52,12 +53,64 @@ def test_a_loop_that_polls_the_pending_interrupts_is_idle(debugger, build):
     assert debugger.continue_execution(timeout=0.3)["state"] == "idle"
 
 
+OMISSIONS = {
+    "DATA": "nothing has copied `next_step`'s initial value",
+    "WRONG_SOURCE": "fills `next_step`, but not with its initial value",
+    "CODE": "nothing has copied count into RAM",
+}
+
+
 @pytest.mark.parametrize("platform", quick_among(["m3", "rv32"], "m3"))
-def test_variables_that_were_never_copied(debugger, build, platform):
-    debugger.start(built := build("firmware/uncopied.c", platform, "-Og", ("-Wl,--wrap=c_start",)))
+@pytest.mark.parametrize("scenario", quick_among(OMISSIONS, "DATA"))
+def test_what_was_never_copied(debugger, build, platform, scenario):
+    flags = ("-Wl,--wrap=c_start", f"-DSCENARIO={scenario}")
+    debugger.start(built := build("firmware/uncopied.c", platform, "-Og", flags))
     cause = debugger.build_causal_chain(timeout=15)["root_cause"]
-    assert "nothing has copied `next_step`'s initial value" in cause["event"]
-    assert cause["location"]["line"] == built.line("start")
+    assert OMISSIONS[scenario] in cause["event"]
+    assert cause["location"]["line"] == built.line(scenario)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("level", ["-Og", "-O2"])
+def test_constructors_that_never_ran(debugger, build, level):
+    debugger.start(build("languages/unconstructed.cpp", "m3", level, ("-fno-exceptions",)))
+    cause = debugger.build_causal_chain(timeout=15)["root_cause"]
+    assert "the constructors of globals such as `console` have not been" in cause["event"]
+
+
+VECTORS = {
+    "EVEN": "its vector is even",
+    "UNALIGNED": "the table must be aligned",
+    "MISSPELT": "has no handler for it",
+    "NAKED": "has no return instruction",
+    "NESTED": "lets it switch tasks in the middle of SysTick",
+    "STATUS": "0x00100000",
+    "LINK": "overwrites the return address",
+    "OLD_TABLE": "does not point at the table of the image",
+    "LEFT_ON": "has no handler for it",
+}
+
+
+def start_with_vectors(debugger, build, scenario, *flags):
+    number = scenarios_of("firmware/vectors.c").index(scenario)
+    built = build("firmware/vectors.c", "m3", "-Og", (f"-DSCENARIO={number}", *flags))
+    debugger.start(built)
+    return built
+
+
+@pytest.mark.parametrize("scenario", quick_among(VECTORS, "NESTED"))
+def test_a_cortex_ms_vectors_and_handlers(debugger, build, scenario):
+    built = start_with_vectors(debugger, build, scenario)
+    cause = debugger.build_causal_chain(timeout=40)["root_cause"]
+    assert VECTORS[scenario] in cause["event"]
+    assert cause["location"]["line"] == built.line(scenario)
+
+
+@pytest.mark.full
+def test_a_misspelt_handler_is_named_though_the_linker_has_dropped_it(debugger, build):
+    start_with_vectors(debugger, build, "MISSPELT", "-ffunction-sections", "-Wl,--gc-sections")
+    notes = debugger.continue_execution(timeout=15)["notes"]
+    assert "The vector calls for IRQ0_Handler. Was Irq0_Handler meant to have that name?" in notes
 
 
 @pytest.mark.full

@@ -46,3 +46,45 @@ def test_check_needs_no_question(debugger, build, scenario):
 def test_a_handler_that_puts_the_zero_page_back_loses_no_update(debugger, build):
     debugger.start(build("commodore/handler.c", "c64", "-O0"))
     assert debugger.check_run(until="finished")["findings"] == []
+
+
+@pytest.mark.full
+def test_a_jump_in_place_of_a_call(debugger, build):
+    debugger.start(built := build("commodore/slips.s", "c64", flags=("-DJUMP",)))
+    cause = debugger.build_causal_chain(expect_output="game on", timeout=60)["root_cause"]
+    assert cause["location"]["line"] == built.line("JUMP")
+
+
+ALARMS = {
+    "alarm.c": """#include <stdio.h>
+unsigned char level = 3;
+int main(void)
+{
+    if (level > 3) /* test */
+        puts("too high");
+    return 0;
+}
+""",
+    "alarm.s": """start:  lda level
+        cmp #4
+        bcc done ; test
+        ldx #0
+print:  lda text,x
+        beq done
+        jsr $FFD2
+        inx
+        bne print
+done:   rts
+level:  .byte 3
+text:   .byte "too high", 0
+""",
+}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ALARMS)
+def test_a_missing_text_leads_to_the_test_that_avoided_it(debugger, build, tmp_path, name):
+    (source := tmp_path / name).write_text(ALARMS[name])
+    debugger.start(built := build(source, "c64"))
+    cause = debugger.build_causal_chain(expect_output="too high", timeout=60)["root_cause"]
+    assert (cause["kind"], cause["location"]["line"]) == ("missing_output", built.line("test"))

@@ -356,6 +356,13 @@ def test_a_crash_right_after_the_expected_text_is_explained(debugger, build):
 
 
 @pytest.mark.full
+def test_with_no_cause_the_nearest_text_is_shown(debugger, build):
+    debugger.start(build("firmware/silences.c", "m3", "-Og", ("-DSCENARIO=-1",)))
+    notes = debugger.build_causal_chain(expect_output="steady", timeout=10)["notes"]
+    assert 'It did print "ready".' in notes
+
+
+@pytest.mark.full
 def test_the_texts_that_nearly_agreed_are_shown(debugger, build):
     debugger.start(build("firmware/silences.c", "m3", "-Og", ("-DSCENARIO=RETURN_KEPT",)))
     chain = debugger.build_causal_chain(expect_output="ready", timeout=10)["chain"]

@@ -29,6 +29,7 @@ Problem = Literal[
     "instruction",
     "privilege",
     "no_handler",
+    "nested_switch",
 ]
 """What a fault says of the instruction that took it. `state`: it was entered in the wrong one."""
 
@@ -101,6 +102,8 @@ class Configuration(Protocol):
         """Those to an address that was loaded, with the address that it was loaded from."""
 
     def word(self, address: int) -> int | None: ...
+
+    def is_code(self, address: int) -> bool: ...
 
 
 class Misconfiguration(NamedTuple):
@@ -240,6 +243,12 @@ class ProcessorModel(Protocol):
     def reads_requests(self, instruction: Instruction) -> bool:
         """Whether it asks the core which interrupts are pending, as one polls a device."""
         return False
+
+    def bypassed_handler(
+        self, line: InterruptLine, setup: Configuration
+    ) -> tuple[int, Misconfiguration] | None:
+        """The one that a second image has for a line, if its table of vectors is not in use."""
+        return None
 
     def takes_flags(self, instruction: Instruction) -> bool:
         """Whether it is a plain sum to the eye, but depends on flags that must be set up."""

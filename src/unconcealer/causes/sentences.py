@@ -13,6 +13,7 @@ SENTENCES = {
     "wild access": _ACCESS + "not a valid address",
     "access to code": _ACCESS + "in the program's code",
     "access to constant": _ACCESS + "read-only, as string literals and `const` data are",
+    "write to flash": _ACCESS + "in flash: is that unlocked, and set to program this width?",
     "unaligned access": _ACCESS + "unaligned",
     "forbidden access": _ACCESS + "not allowed",
     "division": "{function} divided by zero",
@@ -33,6 +34,7 @@ SENTENCES = {
     "complaint": "this test of the program's own failed: {message}",
     "no characters": "the record does not show those characters being stored",
     "no broken rule": "no step behind it broke a rule, so ask with the text that you expect",
+    "jumps for good": "this jump never comes back to the code after it, which prints {text}",
     "no printer": "no test was found that turned away from code that prints it",
     "loop before output": "{function} was still in this loop, which comes before the code that "
     "prints {text}",
@@ -40,6 +42,7 @@ SENTENCES = {
     "threw": "{function} throws here, and none of its callers catches that",
     "unchecked use": "the library raises {exception} for this line, and nothing guards against it",
     "no return": "{function} has no `return` after this, and ran on into what follows it",
+    "naked end": "{function} has no return instruction, and ran on: is it `naked`?",
     "compared texts": "{routine} compared {first} with {second}",
     "loop": "{function} goes round a loop that it cannot leave",
     "wait": "{function} waits for {variable} to change",
@@ -279,6 +282,12 @@ SENTENCES = {
     "setting": "as it is set here, {setting} {consequence}",
     "written setting": "{function} wrote {setting}, which {consequence}",
     "uncopied": "{function} read {variable}, which has never been given its initial value",
+    "miscopied": "{function} fills {variable}, but not with its initial value, {initial}",
+    "uncopied code": "{function} goes to {callee}, whose code has never been copied into RAM",
+    "starts without code": "`main` is called here, but nothing has copied {callee} into RAM",
+    "unconstructed": "{function} uses {object}, whose constructor has never run",
+    "starts unconstructed": "`main` is called here, but the constructors of globals such as "
+    "{object} have not been: see `__libc_init_array`",
     "starts uncopied": "`main` is called here, but nothing has copied {variable}'s initial value",
     "plain return": "{function} is a handler, but returns as a function does: "
     "interrupts stay masked, and the interrupted code is not resumed",

@@ -2,6 +2,7 @@
 .segment "DATA"
 total:  .byte 0
 stride: .byte 20
+greeting: .byte "game on", 0
 
 .segment "CODE"
 .proc main
@@ -117,6 +118,16 @@ again:  lda total
         inc $0400
         jmp again
   .endif
+.endif
+
+.ifdef JUMP
+        jmp score ; JUMP
+        ldx #0
+print:  lda greeting,x
+        jsr $FFD2
+        inx
+        cpx #7
+        bne print
 .endif
 
 .ifdef HIGH_BYTE

@@ -6,9 +6,9 @@ from unconcealer.arch.model import Configuration, Misconfiguration, Problem, Wri
 from unconcealer.core.architecture import FaultState
 
 _MPU_REGIONS = range(0xE000ED9C, 0xE000EDBC)  # a base and its rights, and three aliases of them
-_SVCALL, _SYSTICK = 11, 15
+_SVCALL, _PENDSV, _SYSTICK = 11, 14, 15
 _TICKINT, _UNALIGN_TRP, _REGION_VALID = 1 << 1, 1 << 3, 1 << 4
-_SPSEL = 1 << 1
+_SPSEL, _THUMB = 1 << 1, 1 << 24
 _TABLE_ALIGNMENT = 128
 
 
@@ -34,7 +34,13 @@ def explain(problem: Problem, fault: FaultState, setup: Configuration) -> Miscon
         case "system_call":
             return _blocked_system_call(setup, exception)
         case "no_handler":
-            return _missing_handler(setup, exception)
+            return _missing_handler(setup, exception, fault)
+        case "nested_switch":
+            write = _last(setup, _priority_address(_PENDSV), 1)
+            consequence = f"lets it switch tasks in the middle of {exception_name(exception)}"
+            return Misconfiguration(
+                "priority_misconfiguration", _step(write), "PendSV's priority", consequence
+            )
     return None
 
 
@@ -100,17 +106,30 @@ def _priority_address(exception: int) -> int:
     return scs.SYSTEM_PRIORITIES.start + exception - 4
 
 
-def _missing_handler(setup: Configuration, exception: int) -> Misconfiguration | None:
-    name, moved = exception_name(exception), _last(setup, scs.VTOR)
+def bypassed_handler(setup: Configuration, exception: int) -> tuple[int, Misconfiguration] | None:
+    """A jump through the second word of an aligned table starts another image."""
+    moved = _last(setup, scs.VTOR)
     vector = setup.word((moved.value or 0) + 4 * exception) if moved else None
-    # A jump through the second word of an aligned table starts another image.
     for jump in setup.jumps():
         table = jump.address - 4
         own = setup.word(table + 4 * exception) if not table % _TABLE_ALIGNMENT else None
         is_image = own and own & 1 and own != vector and not (setup.word(table) or 1) % 4
-        if is_image and (not moved or (moved.step < jump.step and moved.value != table)):
+        if own and is_image and (not moved or (moved.step < jump.step and moved.value != table)):
             consequence = f"does not point at the table of the image at {table:#x}, started here"
-            return Misconfiguration("bad_vector_table", jump.step, "VTOR", consequence)
+            return own - 1, Misconfiguration("bad_vector_table", jump.step, "VTOR", consequence)
+    return None
+
+
+def _missing_handler(
+    setup: Configuration, exception: int, fault: FaultState
+) -> Misconfiguration | None:
+    if bypassed := bypassed_handler(setup, exception):
+        return bypassed[1]
+    name, moved = exception_name(exception), _last(setup, scs.VTOR)
+    if moved and (table := moved.value or 0) % _TABLE_ALIGNMENT:
+        consequence = f"is given {table:#x}, and drops its low bits: the table must be aligned"
+        return Misconfiguration("bad_vector_table", moved.step, "VTOR", consequence)
+    vector = setup.word((moved.value or 0) + 4 * exception) if moved else None
     if moved and (not vector or not vector & 1):
         consequence = f"points at a table with no handler for {name}"
         return Misconfiguration("bad_vector_table", moved.step, "VTOR", consequence)
@@ -122,6 +141,9 @@ def _missing_handler(setup: Configuration, exception: int) -> Misconfiguration |
     )
     for write in reversed(setup.stores(range(switch, switch + 4))):
         if (write.value or 0) & bit:
+            if not fault.registers.get("xpsr", _THUMB) & _THUMB and setup.is_code(fault.pc):
+                consequence = "is enabled, but its vector is even: does it lack `.thumb_func`?"
+                return Misconfiguration("missing_thumb_bit", write.step, name, consequence, False)
             consequence = "is enabled, but the vector table has no handler for it"
             return Misconfiguration("unhandled_interrupt", write.step, name, consequence, False)
     return None

@@ -144,6 +144,11 @@ class CortexMModel(ProcessorModel):
     ) -> Misconfiguration | None:
         return configuration.explain(problem, fault, setup)
 
+    def bypassed_handler(
+        self, line: InterruptLine, setup: Configuration
+    ) -> tuple[int, Misconfiguration] | None:
+        return configuration.bypassed_handler(setup, line.number)
+
     def is_priority_register(self, address: int) -> bool:
         return address in scs.NVIC_PRIORITIES or address in scs.SYSTEM_PRIORITIES
 

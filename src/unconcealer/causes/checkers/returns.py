@@ -12,6 +12,7 @@ _RETURNS_JUDGED = 16
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     yield from _without_ending(inspection.run)
+    yield from _unsaved_links(inspection.run)
     model = inspection.run.code.model
     if model.has_null and not model.stacking:  # so handlers are left to return by themselves
         yield from _plain_returns(inspection.run)
@@ -56,8 +57,24 @@ def _plain_returns(run: Run) -> Iterator[Finding]:
             return
 
 
+def _unsaved_links(run: Run) -> Iterator[Finding]:
+    """A function returns through the address that its own call has left in the link register."""
+    execution, link = run.execution, run.code.context.architecture.link_register
+    for number, site in enumerate(execution.sites if link else ()):
+        is_plain = any(e.target == "pc" and e.sources == (link,) for e in site.effects)
+        for step in execution.instances(number)[:is_plain].tolist():
+            call = run.calls.link_behind(step) if run.flow.was_executed(step) else None
+            is_over = call and call.kind == "call" and call.has_returned and call.end < step
+            if call and is_over and call.parent is run.calls.at(step):
+                cause, back = (
+                    Event("link overwritten", call.start),
+                    Event("returns into itself", step),
+                )
+                yield Finding("register_clobber", cause, None, step, True, rivals=[back])
+
+
 def _without_ending(run: Run) -> Iterator[Finding]:
-    """A C++ function that owes a value and has no `return` is given none by its compiler."""
+    """A compiler gives none to a naked function, nor to one in C++ that owes a value."""
     code, execution = run.code, run.execution
     for number, site in enumerate(execution.sites[1:], 1):
         last = site.instruction
@@ -67,7 +84,8 @@ def _without_ending(run: Run) -> Iterator[Finding]:
         if last.kind not in ("other", "call"):
             continue
         source = code.context.scopes_at(function.address)[-1].source
-        if not source or not source.file.endswith(_CPLUSPLUS):
+        is_naked = source and source.file.endswith(".c") and last.kind == "other"
+        if not source or not (source.file.endswith(_CPLUSPLUS) or is_naked):
             continue
         if not code.program.debug.has_lines_for_constants(function.address):
             continue  # LLVM also leaves nothing of an empty loop at a function's end
@@ -76,5 +94,7 @@ def _without_ending(run: Run) -> Iterator[Finding]:
             if execution.successor(call.end if call and call.has_returned else step) == last.end:
                 own = run.calls.own_steps(run.calls.at(step), step, run.calls.at(step).start)
                 calls = (at for at in own if execution.instruction(at).kind == "call")
-                event = Event("no return", next(calls, step))
+                event = (
+                    Event("naked end", step) if is_naked else Event("no return", next(calls, step))
+                )
                 yield Finding("missing_return", event, None, step, is_certain=True)

@@ -6,6 +6,7 @@ from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.core.target import Trap
 
 _FEWEST_TURNS = 16
+_FURTHEST = 20  # bytes from the call, where a handler sets bits of what it takes for its own code
 
 
 def lost_return_address(tail: Tail) -> Verdict | None:
@@ -13,15 +14,16 @@ def lost_return_address(tail: Tail) -> Verdict | None:
     link, sites = run.code.context.architecture.link_register, tail.sites_of(tail.steps)
     effects = [(site, effect) for site in sites for effect in execution.sites[site].effects]
     returns = [site for site, e in effects if e.target == "pc" and e.sources == (link,)]
-    if not returns or any(effect.target == link for _, effect in effects):
+    if not returns or any(e.target == link and e.sources != (link,) for _, e in effects):
         return None
     turns = tail.turns(returns[0]).tolist()
     target = execution.successor(turns[-1]) or 0
     if len(turns) < _FEWEST_TURNS or run.code.function_at(target) != run.function_at(turns[-1]):
         return None
-    before = (run.code.semantics_at(target - length) for length in (4, 2))
+    before = (run.code.semantics_at(target - length) for length in range(2, _FURTHEST, 2))
     calls = [s.instruction for s in before if s and s.instruction.kind == "call"]
-    if not (call := next((call for call in calls if call.end == target), None)):
+    is_moved = any(effect.target == link for _, effect in effects)
+    if not (call := next((call for call in calls if call.end == target or is_moved), None)):
         return None
     wait = Event("returns into itself", turns[-1])
     if not len(steps := execution.steps_where(execution.pcs == call.address)):

@@ -15,6 +15,7 @@ from unconcealer.causes.hangs.counters import (
     wrapping_index,
 )
 from unconcealer.causes.hangs.holds import held_by_interrupted, kept_lock
+from unconcealer.causes.hangs.images import bypassed_handler
 from unconcealer.causes.hangs.rings import closing_link
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.suppliers import Suppliers
@@ -238,6 +239,8 @@ def endless(tail: Tail, exits: list[Condition], deciding: list[Condition]) -> Ve
     if exit.course == "constant" and exit.variables:
         facts: Facts = {"variable": Memory(*next(iter(exit.variables.values()))[:2])}
         cause, wait = Event("never written", exit.step, facts), Event("wait", exit.step, facts)
+        if bypassed := bypassed_handler(tail.run, exit.scene, exit.cells, wait):
+            return bypassed
         if callback := next(empty_callbacks(tail.run), None):
             cause = Event("empty callback", exit.step, facts | {"callback": callback})
     return stuck(wait, "endless_loop", cause, seeds)

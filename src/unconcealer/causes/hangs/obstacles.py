@@ -129,13 +129,8 @@ def open_claim(run: Run, line: InterruptLine) -> int | None:
 
 def has_run(run: Run, lines: Sequence[InterruptLine]) -> bool:
     """True too while the record cannot tell. What it lacks is searched for."""
-    execution, record = run.execution, run.execution.record
-    if any(line.handler in execution.pcs[1:] for line in lines):
-        return True
-    traps = (Trap("execute", line.handler) for line in lines if execution.gaps)
-    unknown = [(trap, execution.last) for trap in traps if trap not in record.searched]
-    record.missing += unknown
-    return bool(unknown)
+    execution, handlers = run.execution, [line.handler for line in lines]
+    return any(at in execution.pcs[1:] for at in handlers) or execution.may_lack_runs(handlers, -1)
 
 
 def last_device_store(run: Run, before: int, within: int) -> int | None:

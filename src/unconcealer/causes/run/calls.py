@@ -242,9 +242,10 @@ class Calls:
         if stacking and instruction.target is None and callee.kind != "call":
             jump = self._flow.assignment(step, "pc")
             target = self._flow.value(jump) if jump else None
-            if stacking.is_return(target or 0) or (
-                target is None and is_return and callee.kind == "handler"
-            ):
+            function_at = self._code.function_at
+            stays = successor and function_at(successor) == function_at(instruction.address)
+            is_likely = target is None and is_return and callee.kind == "handler" and not stays
+            if stacking.is_return(target or 0) or is_likely:
                 return self._pop_frame(step, stacking, callee, target)
         if instruction.kind in ("return", "resume"):
             return self._follow_return(step, successor, callee)
@@ -253,7 +254,7 @@ class Calls:
         if is_start and function != self._code.function_at(instruction.address):
             self._enter(Activation("tail", step, self._current, self._never))
         elif function != self._code.function_at(instruction.address) and instruction.target is None:
-            origin = self._link_behind(step)  # `longjmp` may end in a plain jump
+            origin = self.link_behind(step)  # `longjmp` may end in a plain jump
             if origin and origin.parent and successor == origin.return_address:
                 self._unwind_to(step, origin.parent)
         return None
@@ -263,7 +264,7 @@ class Calls:
         resumes = (
             self._execution.instruction(step).kind == "resume" or step in self._execution.exits
         )
-        origin = self._link_behind(step)
+        origin = self.link_behind(step)
         if origin and origin.parent:
             is_match = (
                 origin.kind == "handler" if resumes else successor in (origin.return_address, None)
@@ -277,7 +278,7 @@ class Calls:
         if callee.parent and origin is callee and is_in_caller:  # it read a table after its call
             return self._unwind_to(step, callee.parent, has_returned=True)
         is_start = successor is not None and self._code.is_entry_point(successor)
-        if callee.kind == "root" and not origin:
+        if callee.kind == "root" and not origin and not self._returns_in_circles(step, successor):
             callee.end, callee.has_returned = step, True
             callee.parent = Activation("root", callee.start, None, self._never)
             return self._switch(step + 1, callee.parent)
@@ -290,6 +291,16 @@ class Calls:
             self.strays.append(step)
         return None
 
+    def _returns_in_circles(self, step: int, successor: int | None) -> bool:
+        """Into its own function, through a link that it has not loaded as a recursion would."""
+        link, function_at = self._code.context.architecture.link_register, self._code.function_at
+        jump = self._flow.assignment(step, "pc")
+        is_plain = jump and link and self._flow.effect(jump).sources == (link,)
+        if not is_plain or function_at(successor or -1) != function_at(self._execution.pc(step)):
+            return False
+        made = self._flow.definition(step, link or "")
+        return bool(made and self._flow.effect(made).sources == (link,))
+
     def _steps_past_trap(self, handler: Activation, successor: int | None) -> bool:
         """By a length that it has worked out, so that the address's origin does not show."""
         if handler.kind != "handler" or handler.start < 1 or self._code.model.stacking:
@@ -297,7 +308,7 @@ class Calls:
         is_same_stack = handler not in self.stack_switchers
         return is_same_stack and successor == self._execution.instruction(handler.start - 1).end
 
-    def _link_behind(self, step: int) -> Activation | None:
+    def link_behind(self, step: int) -> Activation | None:
         flow = self._flow
         found = flow.assignment(step, "pc")
         for _ in range(_LONGEST_TRAIL):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, permutations
 
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.execution import ENTRY
@@ -20,6 +20,8 @@ class Diversions:
     def uses_of(self, constants: set[int]) -> list[int]:
         """The instructions that make one of those, and the calls that are given one."""
         code, found = self._run.code, list[int]()
+        if code.model.register_bits == 8:
+            return [*self._uses_by_bytes(constants)]
         for function in self._functions:
             uses = [at for value, at in function.arguments if value in constants]
             for at, site in function.instructions.items():
@@ -29,6 +31,22 @@ class Diversions:
             own = code.function_at(next(iter(function.instructions), 0))
             found += (at for at in uses if code.function_at(at) == own)  # not past a tail call
         return found
+
+    def _uses_by_bytes(self, addresses: set[int]) -> Iterator[int]:
+        """An address is an instruction's operand, or is made in two halves, one after the other."""
+        code, debug = self._run.code, self._run.code.program.debug
+        spans = sorted(span for file in debug.files() for span in debug.lines_of(file))
+        earlier = list[int]()
+        for start, end, *_ in (span for span in spans if not (span.is_data or span.is_library)):
+            while start < end and (site := code.semantics_at(start)):
+                made = [e.constant for e in site.effects if e.operation == "add" and not e.sources]
+                pairs = (
+                    pair for new in made[:1] for old in earlier for pair in permutations((old, new))
+                )
+                named = {operand.displacement for operand in site.operands}
+                if addresses & (named | {high << 8 | low for high, low in pairs}):
+                    yield start
+                earlier, start = made[:1] or earlier, site.instruction.end
 
     def stores_to(self, span: range) -> list[int]:
         """The instructions whose code alone shows that they store there."""
@@ -57,7 +75,22 @@ class Diversions:
         """A branch, or the instruction itself if its own condition failed."""
         run = self._run
         skipped = (step for step in run.control.last_steps(pc) if not run.flow.was_executed(step))
-        return max(skipped, default=run.control.diversion(pc))
+        found = max(skipped, default=run.control.diversion(pc))
+        return self._diversion_among_labels(pc) if found is None else found
+
+    def _diversion_among_labels(self, pc: int) -> int | None:
+        """Assembly with no procedures has no functions to look within."""
+        run, execution = self._run, self._run.execution
+        function = run.code.function_at(pc)
+        if run.code.model.has_null or not function or function.kind == "function":
+            return None
+        ran, found = set(execution.pcs.tolist()), list[int]()
+        for number, (branch, *_) in enumerate(execution.sites):
+            if branch.kind == "branch" and not run.code.is_library(branch.address):
+                ways = (reach(run.code, at, {}, ran) for at in (branch.end, branch.target or 0))
+                is_fork = any(pc in way.instructions for way in ways)
+                found += execution.instances(number)[-1:].tolist() * is_fork
+        return max(found, default=None)
 
     @cached_property
     def _calls(self) -> list[Instruction]:

@@ -118,6 +118,13 @@ class Execution:
         """From -1, also at the start."""
         return bisect_right(self.gaps, since) < bisect_right(self.gaps, until)
 
+    def may_lack_runs(self, addresses: Iterable[int], since: int) -> bool:
+        """Whether some instructions may have run in a gap after a step. If so, it is searched."""
+        traps = (Trap("execute", at) for at in addresses if self.has_gap(since, self.last))
+        unknown = [(trap, self.last) for trap in traps if trap not in self.record.searched]
+        self.record.missing += unknown
+        return bool(unknown)
+
     def interventions(self, since: int, until: int) -> Iterator[Intervention]:
         """Newest first."""
         if self.record.interventions:

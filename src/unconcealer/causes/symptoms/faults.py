@@ -136,6 +136,13 @@ def _is_through_null(run: Run, use: Use, address: int) -> bool:
     return address < NEAR_NULL and not is_constant
 
 
+def _is_spare_flash(run: Run, address: int) -> bool:
+    """Where a program might keep its settings."""
+    region = run.code.context.board.region_at(address)
+    is_flash = region and region.kind == "rom" and run.code.is_pointer(address)
+    return bool(is_flash) and not run.code.program.loaded(address, 1)
+
+
 def _of_access(run: Run, graph: Graph, state: FaultState, problem: Problem) -> Symptom:
     execution, code, last = run.execution, run.code, run.execution.last
     accesses = [execution.access(last, n) for n in range(len(execution.semantics(last).operands))]
@@ -144,6 +151,7 @@ def _of_access(run: Run, graph: Graph, state: FaultState, problem: Problem) -> S
     operand, access = execution.operand(use), accesses[use.slot]
     address = access.address if access else state.address or 0
     is_good = code.is_pointer(address)
+    is_bus_error = problem == "access" and state.kind != "hardfault"
     if problem == "access" and address % min(operand.size, 4) and state.kind == "hardfault":
         problem = "alignment"  # a Cortex-M0 does not say
     kind = "null_pointer" if _is_through_null(run, use, address) else "bad_pointer"
@@ -179,6 +187,9 @@ def _of_access(run: Run, graph: Graph, state: FaultState, problem: Problem) -> S
     elif not parts:
         symptom.findings.append(Finding(kind, event._replace(name="fixed address"), node))
     symptom.findings += _bad_bases(run, symptom, parts)
+    if is_bus_error and operand.is_store and _is_spare_flash(run, address):
+        symptom.findings.append(Finding(kind, event._replace(name="write to flash"), node, last))
+        symptom.findings[-1].has_equal_rival = True
     if kind in ("protection_violation", "unaligned_access"):
         return misconfigured(run, graph, symptom, problem, replace(state, address=address))
     return symptom

@@ -34,7 +34,10 @@ def wild_run(run: Run, graph: Graph, state: FaultState, problem: Problem) -> Sym
     is_indirect = bool(effect and effect.sources and effect.operation != "compare")
     target = run.flow.value(jump) if jump and is_indirect else None
     is_elsewhere = target is not None and target | 1 != arrival.address | 1
-    if (execution.is_entry(step) and not is_indirect) or (is_elsewhere and code.model.has_null):
+    if state.kind == "invalid_pc" and _is_nested_switch(run, step):
+        return misconfigured(run, graph, symptom, "nested_switch", state)
+    is_elsewhere &= code.model.has_null and state.kind != "invalid_pc"
+    if (execution.is_entry(step) and not is_indirect) or is_elsewhere:
         return misconfigured(run, graph, _with_vector(run, graph, symptom), "no_handler", state)
     is_real_code = code.is_sound(arrival) and (
         code.is_entry_point(arrival.address) or not is_indirect
@@ -49,8 +52,18 @@ def wild_run(run: Run, graph: Graph, state: FaultState, problem: Problem) -> Sym
     symptom.kind = "null_pointer" if arrival.address < NEAR_NULL else "bad_pointer"
     if is_real_code and problem == "state":
         symptom.kind = "missing_thumb_bit"
+        if step in execution.exits:  # a frame has that bit in its status word
+            jump = run.flow.assignment(step, "flags") or jump
     symptom.trails = trails_of_target(run, graph, Node(jump))
     return symptom
+
+
+def _is_nested_switch(run: Run, step: int) -> bool:
+    """Whether it returns from a handler that has changed tasks, but had interrupted another."""
+    handler, stacking = run.calls.at(step).handler, run.code.model.stacking
+    moved = run.flow.definition(step, stacking.stack_pointer) if stacking else None
+    is_nested = handler and handler.parent and handler.parent.handler
+    return bool(handler and is_nested and moved and moved.step > handler.start)
 
 
 def odd_transfers(run: Run, graph: Graph) -> list[Node]:

@@ -74,6 +74,9 @@ class RecordedConfiguration:
         data = self._run.code.program.loaded(address, 4)
         return int.from_bytes(data, "little") if data else None
 
+    def is_code(self, address: int) -> bool:
+        return address > 0 and self._run.code.program.is_code(address)
+
 
 def misconfigured(
     run: Run, graph: Graph, symptom: Symptom, problem: Problem, state: FaultState
@@ -95,7 +98,7 @@ def misconfigured(
         # A rule that forbids an access may be right, and the access wrong.
         finding = Finding(found.kind, chosen, None, run.execution.last, rivals=[written])
         finding.is_certain = found.is_certain and problem != "protection"
-        finding.has_equal_rival = not found.is_certain and problem == "protection"
+        finding.has_equal_rival = not found.is_certain and found.kind != "unhandled_interrupt"
         symptom.findings.append(finding)
     return symptom
 

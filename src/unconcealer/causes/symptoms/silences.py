@@ -23,6 +23,7 @@ from unconcealer.runtimes.rtos.waits import Blocked
 
 _SHORTEST_LITERAL, _STEPS_TO_CALL = 4, 12
 _OBJECT_SIZE, _STORES_READ = 32, 200
+_USERS_SEARCHED = 2
 
 
 def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) -> Symptom:
@@ -30,20 +31,25 @@ def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) 
     facts: Facts = {"text": text.shown}
     event = Event("not printed", run.execution.last, facts)
     diversions = Diversions(run)
-    users = diversions.uses_of({*_literals(run, text.spellings[0])})
+    users = diversions.uses_of({at for form in text.spellings for at in _literals(run, form)})
     for blocked in waits:
         step = kernel_call(run, range(blocked.wait.mark, blocked.wait.mark + 1))
         if step is not None and _leads_to(run, step, users):
             return Symptom(event, "missing_output", findings=[_waiting(run, blocked, step, facts)])
+    steps = [step for user in users for step in run.control.last_steps(user)]
+    newest = max(filter(run.flow.was_executed, steps), default=-1)
     branches = diversions.from_unreached(users)
+    if branches and newest > max(branches) and not run.code.model.has_null:
+        branches = []  # it has run since. Elsewhere a compiler may load a text and not use it
+    if branches and run.execution.may_lack_runs(users[:_USERS_SEARCHED], max(branches)):
+        return Symptom(event, None, limit=Event("no printer", event.step))
     if symptom := _in_loop(run, graph, event, users, max(branches, default=0)):
         return symptom
     if not branches:
-        steps = [step for user in users for step in run.control.last_steps(user)]
-        return (
-            _lost(run, event, max(steps))
-            if steps
-            else Symptom(event, None, limit=Event("no printer", event.step))
+        if steps:
+            return _lost(run, event, max(steps))
+        return _jumped_over(run, event, users) or Symptom(
+            event, None, limit=Event("no printer", event.step)
         )
     symptom = decided(run, graph, Symptom(event, "missing_output"), max(branches))
     turned = Event("turned away", max(branches), facts)
@@ -58,6 +64,22 @@ def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) 
         ending = f"it exited with status {text.exit_code}"
         symptom.complaint = complaint_at(run, graph, turned.step, ending)
     return symptom
+
+
+def _jumped_over(run: Run, event: Event, users: list[int]) -> Symptom | None:
+    """In assembly, code with no label after a jump can never run: a call was meant."""
+    code = run.code
+    jumps = (site.instruction for site in run.execution.sites if site.instruction.kind == "jump")
+    for jump in (jump for jump in jumps if not code.model.has_null and jump.target):
+        symbol = code.program.symbols.at(jump.end)
+        if code.is_library(jump.address) or (symbol and symbol.address == jump.end):
+            continue
+        after = reach(code, jump.end, {}, follows_calls=False).instructions
+        if code.is_entry_point(jump.target or 0) and after.keys() & users:
+            cause = Event("jumps for good", max(run.control.last_steps(jump.address)), event.facts)
+            finding = Finding("missing_output", cause, None, cause.step)
+            return Symptom(event, "missing_output", findings=[finding])
+    return None
 
 
 def _in_loop(run: Run, graph: Graph, event: Event, users: list[int], turned: int) -> Symptom | None:
@@ -130,5 +152,9 @@ def _literals(run: Run, text: bytes) -> Iterator[int]:
         segments = run.code.program.segments
         if found := [(s, at) for s in segments if (at := s.data.find(text[:length])) >= 0]:
             for (address, data), at in found:
-                yield from range(address + data.rfind(b"\0", 0, at) + 1, address + at + 1)
+                label = (
+                    None if run.code.model.has_null else run.code.program.symbols.at(address + at)
+                )
+                start = address + data.rfind(b"\0", 0, at) + 1
+                yield from range(max(start, label.address if label else 0), address + at + 1)
             return

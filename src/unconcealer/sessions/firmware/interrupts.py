@@ -10,7 +10,8 @@ from unconcealer.core.results import Fault, Stop
 from unconcealer.core.target import NO_TRAPS, Halt, Machine, Trap, Traps, breaks_at
 from unconcealer.debuginfo.sources import Sources
 from unconcealer.runtimes.rtos import is_resting
-from unconcealer.sessions.driver import Driver
+from unconcealer.sessions.driver import Driver, Sentinel
+from unconcealer.sessions.firmware.handler_names import misnamed_handler
 
 _WHILE = re.compile(r"\bwhile\s*\(([^;{]*)\)")
 
@@ -18,19 +19,23 @@ _WHILE = re.compile(r"\bwhile\s*\(([^;{]*)\)")
 class InterruptSentinel:
     """A handler that several vectors share is trapped. Others are noticed at the next halt."""
 
-    def __init__(self, driver: Driver) -> None:
-        self._driver = driver
+    def __init__(self, driver: Driver, faults: Sentinel | None = None) -> None:
+        """When the traps for `faults` change, so has the table of vectors."""
+        self._driver, self._faults = driver, faults
         self._processor = processor_of(driver.context)
-        self._traps: Traps | None = None
+        self._traps = NO_TRAPS
+        self._fault_traps: Traps | None = None
 
     async def traps(self) -> Traps:
-        if self._traps is None:
+        fault_traps = await self._faults.traps() if self._faults else NO_TRAPS
+        if fault_traps != self._fault_traps:
+            self._fault_traps = fault_traps
             self._traps = await default_handlers(self._driver.context, self._driver.timeline.target)
         return self._traps
 
     async def react(self, halt: Halt) -> Stop | None:
         context, timeline = self._driver.context, self._driver.timeline
-        is_trapped = breaks_at(self._traps or NO_TRAPS, halt.pc)
+        is_trapped = breaks_at(self._traps, halt.pc)
         is_stuck = halt.cause == "interrupted" and is_in_empty_loop(context, halt.pc)
         if not (is_trapped or (is_stuck and not await self._driver.is_within_crash())):
             return None
@@ -47,11 +52,11 @@ class InterruptSentinel:
             decoded={name: f"{name} was taken, and its handler, {handler}, never returns"},
             location=location,
         )
-        notes = None
-        if interrupted:
-            place = context.locate(interrupted.pc)
-            notes = [f"{name} interrupted {place.label}."]
-        return Stop(reason="fault", location=location, fault=fault, notes=notes)
+        notes = (
+            [f"{name} interrupted {context.locate(interrupted.pc).label}."] if interrupted else []
+        )
+        notes += filter(None, [misnamed_handler(context, name, halt.pc)])
+        return Stop(reason="fault", location=location, fault=fault, notes=notes or None)
 
 
 async def default_handlers(context: ProgramContext, target: Machine) -> Traps:

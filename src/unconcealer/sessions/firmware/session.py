@@ -97,8 +97,8 @@ class FirmwareSession(Session):
         if self.kernel:
             driver.annotators.append(TaskNotes(driver, self.kernel, self.sources).annotate)
         if self.stop_on_fault != "none":
-            driver.sentinels += [CodeSentinel(driver, self.code_guards), InterruptSentinel(driver)]
-            driver.sentinels.append(UnmappedFetchSentinel(driver))
+            driver.sentinels.append(CodeSentinel(driver, self.code_guards))
+            driver.sentinels += [InterruptSentinel(driver, faults), UnmappedFetchSentinel(driver)]
         console_input = self.console_input
         console_input = console_input if driver is self.driver else console_input.for_copy(driver)
         semihosting = Semihosting(driver, self.semihosting_sites, console_input)

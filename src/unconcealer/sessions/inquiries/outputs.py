@@ -141,7 +141,15 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
     )
     failure = Failure("silence", text=missing, waits=waits)
     async with inquiry.finder(driver) as finder:
-        return Answer(await finder.of(failure, finder.history.now, target), True)
+        diagnosis = await finder.of(failure, finder.history.now, target)
+    printed = [line for line in lines[-_MOST_LINES:] if line.strip()]
+    last = (
+        [] if isinstance(context.board, Model) else printed[-1:]
+    )  # a screen has the ROM's text too
+    nearest = difflib.get_close_matches(right, printed, 1, _CLOSE) or last
+    if nearest and not diagnosis.root_cause:
+        diagnosis.notes.append(f"It did print {_shown(nearest[0])}.")
+    return Answer(diagnosis, True)
 
 
 async def _of_failed_test(inquiry: Inquiry, driver: Driver, lines: list[str]) -> Diagnosis | None:
