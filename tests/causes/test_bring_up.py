@@ -88,6 +88,7 @@ VECTORS = {
     "LINK": "overwrites the return address",
     "OLD_TABLE": "does not point at the table of the image",
     "LEFT_ON": "has no handler for it",
+    "SPINS": "stays in this loop",
 }
 
 

@@ -304,13 +304,16 @@ def test_a_loop_that_is_meant_is_not_stuck(build, loop, state, platform):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("scenario", ["NARROW", "UNSIGNED", "ANIMATION", "LIMIT_IN_MEMORY"])
+@pytest.mark.parametrize(
+    "scenario", ["NARROW", "UNSIGNED", "ANIMATION", "LIMIT_IN_MEMORY", "ANY_KEY"]
+)
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_a_loop_of_cc65s_whose_test_always_passes(debugger, build, scenario, level):
     number = scenarios_of("commodore/counters.c").index(scenario)
     debugger.start(built := build("commodore/counters.c", "c64", level, (f"-DSCENARIO={number}",)))
     cause = debugger.build_causal_chain(timeout=3)["root_cause"]
-    assert (cause and cause["location"]["line"]) == (None if number == 2 else built.line(scenario))
+    line = None if scenario in ("ANIMATION", "ANY_KEY") else built.line(scenario)
+    assert (cause and cause["location"]["line"]) == line
     assert not cause or cause["kind"] in ("narrow_counter", "wrap_around")
 
 

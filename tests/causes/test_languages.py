@@ -201,6 +201,15 @@ def test_a_panic_is_a_stop_with_its_message(debugger, rust, scenario, message):
 
 
 @pytest.mark.full
+def test_a_panic_whose_text_is_garbage_gets_none(debugger, rust, tmp_path):
+    built, damaged = rust("expect", "legacy"), tmp_path / "damaged.elf"
+    damaged.write_bytes(built.path.read_bytes().replace(b"too slow", b"\xff\x01o slow"))
+    debugger.start(replace(built, path=damaged))
+    (note,) = debugger.continue_execution()["notes"]
+    assert note.startswith("The program panicked, in ")
+
+
+@pytest.mark.full
 def test_the_frame_that_panicked_is_read_as_rust(debugger, rust):
     debugger.start(rust("index", "legacy"))
     debugger.continue_execution()

@@ -54,7 +54,15 @@ def test_work_with_no_ticks_and_a_wait_with_no_deadline_are_not_stuck(debugger, 
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    "scenario", ["POLLS_POINTER", "POLLS_A_WHILE", "POLLS_COMMAND", "OPTION_OFF"]
+    "scenario",
+    [
+        "POLLS_POINTER",
+        "POLLS_A_WHILE",
+        "POLLS_COMMAND",
+        "POLLS_ELEMENT",
+        "OPTION_OFF",
+        "KEEPS_ALIVE",
+    ],
 )
 def test_a_poll_that_may_end_or_that_holds_nothing_up_is_idle(debugger, build, scenario):
     start(debugger, build, scenario, is_fixed=False)

@@ -76,6 +76,7 @@ SENTENCES = {
     "no setting": "no setting that the record shows is to blame",
     # The way there
     "jump": "{function} {verb} {target}",
+    "handler spins": "{function} stays in this loop, so the interrupt never ends",
     "vectored": "an exception led to {target}",
     "overwritten code": "the code at {place} ran after it had been overwritten",
     "loaded": "{function} read {value} from {variable}",
@@ -344,7 +345,7 @@ ROLES = {
 }
 UNDONE = {
     "boundary": "with its test changed only for equal values",
-    "negation": "with its test or its flag reversed",
+    "negation": "with its sense reversed",
     "reversal": "with its comparison turned round",
     "offset": "with an access moved to the element or member beside it",
     "signedness": "with signed for unsigned, or the reverse",

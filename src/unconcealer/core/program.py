@@ -22,6 +22,11 @@ class SourceLine(NamedTuple):
     file: str
     line: int
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether it is C or C++."""
+        return self.file.lower().endswith((".c", ".cpp", ".h"))
+
 
 def source_path(file: str) -> PurePosixPath:
     """Of a file that the debug information names, whichever system built the program."""

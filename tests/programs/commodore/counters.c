@@ -1,5 +1,5 @@
 /* Loops whose tests always pass. SCENARIO chooses one. */
-enum { NARROW, UNSIGNED, ANIMATION, LIMIT_IN_MEMORY };
+enum { NARROW, UNSIGNED, ANIMATION, LIMIT_IN_MEMORY, ANY_KEY };
 
 #define SCREEN ((unsigned char *)0x0400)
 unsigned char i;
@@ -16,6 +16,8 @@ int main(void)
 #elif SCENARIO == 3
     for (i = 0; i < size; ++i) /* LIMIT_IN_MEMORY */
         SCREEN[i] = ' ';
+#elif SCENARIO == 4
+    while (!*(unsigned char *)0xC6) SCREEN[0] = ++i;
 #else
     for (;;) {
         SCREEN[0] = i;

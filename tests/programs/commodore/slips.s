@@ -41,6 +41,12 @@ pause:  dex
         inc total
         dec left ; CLOCK
         bne turn
+  .ifdef FIXED
+        stx $A2
+tick:   lda $A2
+        beq tick
+        dec $A2
+  .endif
 .endif
 
 .ifdef TABLE

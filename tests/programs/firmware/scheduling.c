@@ -4,7 +4,8 @@
 
 enum { CRITICAL, SUSPENDED, MASKED, WATCHED, NO_TICK, TICK_OFF, NEGATIVE, NEVER_ENABLED, HOLDER, NO_ROOM, ASSERTED,
        POLLS_HANDLER, POLLS_TASK, POLLS_ENDED };
-enum { LONG_WORK = 20, QUIET_WORK, NO_DEADLINE, POLLS_POINTER, POLLS_A_WHILE, POLLS_COMMAND, OPTION_OFF }; /* these have no bug */
+enum { LONG_WORK = 20, QUIET_WORK, NO_DEADLINE, POLLS_POINTER, POLLS_A_WHILE, POLLS_COMMAND, OPTION_OFF,
+       KEEPS_ALIVE, POLLS_ELEMENT }; /* these have no bug */
 
 #define BUG(name) (SCENARIO == name && !FIXED)
 #define IS_MASKING (SCENARIO == MASKED || SCENARIO == WATCHED)
@@ -18,7 +19,8 @@ static uintptr_t stacks[3][WORDS] __attribute__((aligned(16)));
 static list deleted;
 queue data, bus;
 volatile uint32_t xTickCount, uxCriticalNesting, uxSchedulerSuspended, level, rounds, deadline = -1;
-volatile uint32_t is_ready, *volatile answer;
+volatile uint32_t is_ready, *volatile answer, is_running = 1;
+volatile char is_done[4];
 
 static void prvReady(task *t)
 {
@@ -152,6 +154,10 @@ void worker(void)
             rounds = 0;
         vTaskDelay(1);
     }
+    while (SCENARIO == KEEPS_ALIVE && is_running)
+        vTaskDelay(1);
+    while (SCENARIO == POLLS_ELEMENT && !is_done[2])
+        vTaskDelay(1);
     while (IS_POLLING && !is_ready)
         vTaskDelay(1);
     for (int turn = 0;; turn++) {
@@ -194,6 +200,7 @@ NOINLINE void obey(int command)
     case 7: rounds--; break;
     case 8: if (SCENARIO == POLLS_COMMAND) is_ready = 1; break;
     case 9: if (SCENARIO == POLLS_POINTER) *answer = 1; break;
+    case 10: if (SCENARIO == POLLS_ELEMENT) is_done[rounds] = 1; break;
     }
 }
 

@@ -1,7 +1,7 @@
 /* Cortex-M. Mistakes in tables of vectors, in handlers written by hand, and in a loader. */
 #include "board.h"
 
-enum { EVEN, UNALIGNED, MISSPELT, NAKED, NESTED, STATUS, LINK, OLD_TABLE, LEFT_ON };
+enum { EVEN, UNALIGNED, MISSPELT, NAKED, NESTED, STATUS, LINK, OLD_TABLE, LEFT_ON, SPINS };
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 #define VTOR REGISTER(0xE000ED08)
@@ -20,6 +20,13 @@ void Irq0_Handler(void) { beats++; }
 __attribute__((naked)) void IRQ0_Handler(void)
 {
     beats += 5; /* NAKED */
+}
+#elif SCENARIO == 9
+void IRQ0_Handler(void)
+{
+    beats++;
+    for (;;) /* SPINS */
+        ;
 }
 #endif
 
@@ -67,7 +74,7 @@ int main(void)
             moved.table[n] = n == 16 ? beat : Default_Handler;
         VTOR = (uint32_t)moved.table; /* UNALIGNED */
     }
-    if (SCENARIO <= NAKED) {
+    if (SCENARIO <= NAKED || SCENARIO == SPINS) {
         REGISTER(0xE000E100) = 1; /* EVEN */ /* MISSPELT */
         RAISE(0);
         work();

@@ -7,6 +7,7 @@ from unconcealer.arch.mos6502.opcodes import COMPARED, OPCODES
 from unconcealer.core.dataflow import Instruction
 
 _SUMS = {"ADC": 1, "SBC": -1}
+_OTHER_TESTS = {"BEQ", "BNE", "BMI", "BPL"}
 _PREPARATIONS = ("CLC", "SEC", "BCC", "BCS", "PLP", "ASL", "LSR", "ROL", "ROR", *_SUMS)
 
 
@@ -28,7 +29,6 @@ def stray_flag(
     if excess != 1 or (mode == "imm" and operand in (0, 0xFF)):  # then the carry is all its point
         return None
     age = next((n for n, own in enumerate(names) if own in (*_PREPARATIONS, *COMPARED)), None)
-    is_callees = names[:age].count("RTS") > names[:age].count("JSR")
-    if age is None or (names[age] in _PREPARATIONS and not is_callees):
-        return None
+    if age is None or names[age] in _PREPARATIONS or _OTHER_TESTS.isdisjoint(names[:age]):
+        return None  # a comparison that no branch has used was made for its carry
     return StrayFlag("a carry" if name == "ADC" else "a borrow", age)

@@ -44,7 +44,7 @@ def _values(run: Run, step: int) -> tuple[int | None, int | None]:
 def _is_assembly(run: Run, step: int) -> bool:
     """A compiler knows its flags."""
     line = run.lines.of_site(run.execution.site_of[step])
-    return isinstance(line, SourceLine) and not line.file.lower().endswith((".c", ".cpp", ".h"))
+    return isinstance(line, SourceLine) and not line.is_compiled
 
 
 def _steps_before(run: Run, step: int) -> Iterator[int]:

@@ -59,10 +59,9 @@ def _plain_returns(run: Run) -> Iterator[Finding]:
 
 def _unsaved_links(run: Run) -> Iterator[Finding]:
     """A function returns through the address that its own call has left in the link register."""
-    execution, link = run.execution, run.code.context.architecture.link_register
-    for number, site in enumerate(execution.sites if link else ()):
-        is_plain = any(e.target == "pc" and e.sources == (link,) for e in site.effects)
-        for step in execution.instances(number)[:is_plain].tolist():
+    execution = run.execution
+    for number in (n for n, site in enumerate(execution.sites) if run.code.returns_by_link(site)):
+        for step in execution.instances(number)[:1].tolist():
             call = run.calls.link_behind(step) if run.flow.was_executed(step) else None
             is_over = call and call.kind == "call" and call.has_returned and call.end < step
             if call and is_over and call.parent is run.calls.at(step):

@@ -52,12 +52,14 @@ def _borrowed(inspection: Inspection, address: int, by_rom: NDArray[np.bool_]) -
     }
     undisturbed = execution.site[execution.rows.steps[loads[~is_changed]]]
     is_in_loop = execution.site_of[use.step] in undisturbed and len(execution.uses(use.step)) > 2
+    readers = np.unique(execution.site[execution.rows.steps[loads]]).tolist()
+    is_watched = any(len(execution.sites[site].operands) == 1 for site in readers)
     yield Finding(
         "rom_variable",
         Event("rom's variable", use.step, facts),
         inspection.node_like(use.step),
         use.step,
-        is_certain=bool(handler) or is_in_loop,
+        is_certain=is_in_loop or (handler is not None and not is_watched),
         support=[Event("rom wrote", intruder, facts)],
         rivals=[Event("had set", execution.rows.steps.item(first), facts)],
         needs_node=True,

@@ -131,9 +131,7 @@ def emptied_loop(tail: Tail) -> Verdict | None:
 def _is_compiled(tail: Tail) -> bool:
     """In assembly for an 8-bit processor every counter is narrow, and wraps by design."""
     lines = filter(None, map(tail.line, tail.addresses))
-    return tail.run.code.model.register_bits > 8 or any(
-        line.file.lower().endswith(".c") for line in lines
-    )
+    return tail.run.code.model.register_bits > 8 or any(line.is_compiled for line in lines)
 
 
 def _stored_width(run: Run, step: int, effect: Effect) -> Width | None:

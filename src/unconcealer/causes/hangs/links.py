@@ -12,9 +12,9 @@ _FURTHEST = 20  # bytes from the call, where a handler sets bits of what it take
 def lost_return_address(tail: Tail) -> Verdict | None:
     run, execution = tail.run, tail.run.execution
     link, sites = run.code.context.architecture.link_register, tail.sites_of(tail.steps)
-    effects = [(site, effect) for site in sites for effect in execution.sites[site].effects]
-    returns = [site for site, e in effects if e.target == "pc" and e.sources == (link,)]
-    if not returns or any(e.target == link and e.sources != (link,) for _, e in effects):
+    effects = [effect for site in sites for effect in execution.sites[site].effects]
+    returns = [site for site in sites if run.code.returns_by_link(execution.sites[site])]
+    if not returns or any(e.target == link and e.sources != (link,) for e in effects):
         return None
     turns = tail.turns(returns[0]).tolist()
     target = execution.successor(turns[-1]) or 0
@@ -22,7 +22,7 @@ def lost_return_address(tail: Tail) -> Verdict | None:
         return None
     before = (run.code.semantics_at(target - length) for length in range(2, _FURTHEST, 2))
     calls = [s.instruction for s in before if s and s.instruction.kind == "call"]
-    is_moved = any(effect.target == link for _, effect in effects)
+    is_moved = any(effect.target == link for effect in effects)
     if not (call := next((call for call in calls if call.end == target or is_moved), None)):
         return None
     wait = Event("returns into itself", turns[-1])

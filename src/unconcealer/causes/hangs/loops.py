@@ -65,7 +65,8 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
             return endless(tail, exits, exits).with_body(tail.body)
         if scene.lacks_samples:
             return resting  # it is judged again with them
-    if outgrown := outgrown_index(tail, exits):
+    outgrown = outgrown_index(tail, exits)
+    if outgrown and not Suppliers(tail, graph, scene, exits, exits).of_variables():
         return outgrown
     conditions = [c for c in conditions if c in exits or not c.is_receding]
     moving = [c for c in conditions if not c.devices and c.course == "changing"]

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from unconcealer.arch.model import Place, Semantics
 from unconcealer.causes.findings import Actor, Event, Facts, Memory, Value
 from unconcealer.causes.hangs import obstacles
+from unconcealer.causes.hangs.partners import have_all_stopped
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import leaves_loop
 from unconcealer.causes.hangs.tasks import last_write
@@ -34,15 +36,15 @@ class _Poll(NamedTuple):
 def vain_poll(run: Run, scene: Scene, users: Users) -> Verdict | None:
     for task in (task for task in scene.tasks if not task.waiting_on and task.state != "suspended"):
         frames = scene.task_stacks.get(task.handle, ())
-        own = (frame for frame in frames if not _is_kernels(run.code, frame.site))
+        own = (frame for frame in frames if not _is_foreign(run.code, frame.site))
         polls = (_poll_of(run, turn) for frame in own for turn in _turns(run.code, frame.pc))
         for poll in dict.fromkeys(filter(None, polls)):
-            if found := _judged(run, users, task, poll):
+            if found := _judged(run, scene, users, task, poll):
                 return found
     return None
 
 
-def _is_kernels(code: Code, address: int) -> bool:
+def _is_foreign(code: Code, address: int) -> bool:
     return code.is_in_kernel(address) or code.is_library(address)
 
 
@@ -83,11 +85,14 @@ def _ways_to_delay(code: Code, address: int, room: int) -> Iterator[list[Semanti
     instruction = site.instruction
     if instruction.kind == "call":
         callee = code.function_at(instruction.target or 0)
-        if callee and _DELAY.search(callee.name) and _is_kernels(code, callee.address):
+        if callee and _DELAY.search(callee.name) and _is_foreign(code, callee.address):
             yield [site]
-    onward = [instruction.end] * (instruction.kind in ("other", "branch"))
-    onward += filter(None, [instruction.target] * (instruction.kind in ("jump", "branch")))
-    for following in onward:
+    onward = {
+        "other": (instruction.end,),
+        "branch": (instruction.end, instruction.target),
+        "jump": (instruction.target,),
+    }
+    for following in filter(None, onward.get(instruction.kind, ())):
         yield from ([site, *rest] for rest in _ways_to_delay(code, following, room - 1))
 
 
@@ -101,7 +106,7 @@ def _carries_values(code: Code, turn: list[Semantics]) -> bool:
     return not inputs - {"flags", "pc"} <= steady
 
 
-def _judged(run: Run, users: Users, task: Task, poll: _Poll) -> Verdict | None:
+def _judged(run: Run, scene: Scene, users: Users, task: Task, poll: _Poll) -> Verdict | None:
     own = Diversions(run).stores_to(poll.variable)
     if (lines := users.lines_left_for({*own}, task)) is None:
         return None
@@ -130,6 +135,9 @@ def _judged(run: Run, users: Users, task: Task, poll: _Poll) -> Verdict | None:
         *_obstructions(run, stores, written, wait),
         wait._replace(name="never written"),
     )
+    others = replace(scene, tasks=[other for other in scene.tasks if other is not task])
+    if not rivals and not have_all_stopped(others):
+        return None  # it may only keep alive, for as long as the others work
     return stuck(wait, "endless_loop", cause, rivals=rivals)
 
 
@@ -139,6 +147,6 @@ def _obstructions(run: Run, stores: set[int], written: int | None, wait: Event) 
     tests = set(Diversions(run).from_unreached(unused)) - {wait.step}
     facts = {**wait.facts, "user": Actor(wait.step)}
     found = [Event("bypass once", step, facts) for step in sorted(tests)[-1:]]
-    if written is not None and not is_initialising(run, written) and not unused:
+    if written is not None and not is_initialising(run, written) and len(stores) > 1 and not unused:
         found.append(Event("last written", written, facts))
     return found

@@ -294,8 +294,7 @@ class Calls:
     def _returns_in_circles(self, step: int, successor: int | None) -> bool:
         """Into its own function, through a link that it has not loaded as a recursion would."""
         link, function_at = self._code.context.architecture.link_register, self._code.function_at
-        jump = self._flow.assignment(step, "pc")
-        is_plain = jump and link and self._flow.effect(jump).sources == (link,)
+        is_plain = self._code.returns_by_link(self._execution.semantics(step))
         if not is_plain or function_at(successor or -1) != function_at(self._execution.pc(step)):
             return False
         made = self._flow.definition(step, link or "")

@@ -173,6 +173,10 @@ class Code:
         statements = self.program.debug.statements_at(address)
         return [line for line in statements if not self._is_toolchains(line.file)]
 
+    def returns_by_link(self, site: Semantics) -> bool:
+        link = self.context.architecture.link_register
+        return any(effect.target == "pc" and effect.sources == (link,) for effect in site.effects)
+
     def arguments_of(self, function: int | None) -> Sequence[str]:
         """The registers that it may take. The others hold only what its caller left there."""
         debug = self.program.debug

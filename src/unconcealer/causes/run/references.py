@@ -29,7 +29,9 @@ def unreferenced(
 
 def all_stores(code: Code, part: range, fixed: Constants) -> set[int] | None:
     """The instructions that can write to part of a global. None if its address gets out."""
-    if not (parts := code.globals_at(part.start)):
+    parts = code.globals_at(part.start)
+    # An index may be added to a neighbour's address, which stands for the whole section.
+    if not parts or any(each.kind in ("array", "unknown") for each in parts):
         return None
     whole, found = range(parts[0].address, parts[0].address + parts[0].size), set[int]()
     if None in _holders(code, whole):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from unconcealer.arch.flow import is_in_empty_loop
 from unconcealer.arch.model import Place, Problem
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event, Finding, Value
@@ -26,6 +27,9 @@ def fault(run: Run, graph: Graph, state: FaultState) -> Symptom:
     problem = run.code.model.problem(state, execution.instruction(last - 1) if last else None)
     if state.kind == "unhandled_interrupt":
         symptom = Symptom(Event("no handler", last, {"fault_type": state.kind}), None)
+        if run.code.model.stacking and _is_in_one_vector(run, last):
+            spin = Finding("unhandled_interrupt", Event("handler spins", last), None, last)
+            return replace(symptom, findings=[spin])
         return misconfigured(run, graph, symptom, "no_handler", state)
     is_astray = not run.code.is_sound(instruction) or run.code.is_rom(instruction.address)
     is_unfetched = problem == "protection" and "IACCVIOL" in state.decoded
@@ -36,6 +40,15 @@ def fault(run: Run, graph: Graph, state: FaultState) -> Symptom:
     symptom.findings += _return_to_nowhere(run, symptom)
     symptom.seeds += jumps.odd_transfers(run, graph)
     return symptom
+
+
+def _is_in_one_vector(run: Run, step: int) -> bool:
+    """Whether it is in a handler with work of its own, and not a default that many share."""
+    handler, function = run.calls.at(step).handler, run.function_at(step)
+    if not handler or not function or is_in_empty_loop(run.code.context, function.address):
+        return False
+    vector = ((run.calls.entry_point(handler) or 0) | 1).to_bytes(run.code.word_size, "little")
+    return sum(segment.data.count(vector) for segment in run.code.program.segments) == 1
 
 
 def _return_to_nowhere(run: Run, symptom: Symptom) -> Iterator[Finding]:

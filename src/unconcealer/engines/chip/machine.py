@@ -73,6 +73,8 @@ class Machine:
         self.access: Access | None = None
         """What the newest `advance` did under a watchpoint."""
         self.needs_accesses = False
+        self.sleeps = 0
+        """A count, for trials to limit."""
         self.reset_cause, self.wants_reset = "power", False
         self._parts: list[Clock | Bus | Environment | Transfers] = [
             self.clock,
@@ -314,7 +316,7 @@ class Machine:
         self.clock.skip_to_next()
 
     def _fall_asleep(self, kind: int) -> None:
-        self._sleep = kind
+        self._sleep, self.sleeps = kind, self.sleeps + 1
         self._next_rtt_poll = min(self._next_rtt_poll, NEVER if self.rtt.address is None else 0)
         if self.scb.is_sleep_deep and self.chip.family.startswith("stm32"):
             self.environment.note(

@@ -6,7 +6,9 @@ from unconcealer.core.target import Halt, Traps
 from unconcealer.engines.chip.machine import Pause, Setup
 from unconcealer.engines.chip.target import BURST, UnicornTarget
 from unconcealer.engines.native.shared import Job
-from unconcealer.engines.native.trial import Rules, Trial
+from unconcealer.engines.native.trial import Ending, Rules, Trial
+
+_EFFORT_OF_SLEEP = 30  # it takes few instructions, but the host long
 
 
 class ChipTrials(UnicornTarget):
@@ -32,7 +34,11 @@ class ChipTrials(UnicornTarget):
         self.machine.arm(traps)
         pause: Pause = "limit"
         while pause == "limit" and not trial.ending:
+            self.machine.sleeps, state = 0, trial.state
             pause = self.machine.advance(self.machine.time + BURST)
+            state.effort += _EFFORT_OF_SLEEP * self.machine.sleeps
+            if pause == "limit" and state.effort > state.most_effort:
+                state.ending = state.ending or Ending.AT_LIMIT
             await self._yield_to_loop()
         return self._halt(pause)
 

@@ -9,7 +9,7 @@ _NAME = re.compile(rb"(?i)(?<=\0)(?:_Z\d+)?\w{1,40}(?:handler|isr)v?(?=\0)")
 _CLOSE = 0.9
 
 
-def misnamed_handler(context: ProgramContext, interrupt: str, default: int) -> str | None:
+def misnamed_handler(context: ProgramContext, interrupt: str, pc: int) -> str | None:
     """The linker may have dropped it, and then only the debug information has its name."""
     program = context.program
     own = next(
@@ -18,7 +18,8 @@ def misnamed_handler(context: ProgramContext, interrupt: str, default: int) -> s
     forms = (f"{own}_Handler", f"{own}_IRQHandler", f"{own.lower()}_isr")
     if not (handler := next(filter(None, map(program.symbols.named, forms)), None)):
         return None
-    if (wanted := handler.name) and handler.address != default:
+    wanted, default = handler.name, (program.symbols.at(pc) or handler).address
+    if handler.address != default:
         return f"{wanted} exists, but the table in use does not have it in this slot."
     names = {name.decode() for name in _NAME.findall(program.elf or b"")}
     if f"_Z{len(wanted)}{wanted}v" in names:
