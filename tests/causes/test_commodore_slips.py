@@ -88,3 +88,18 @@ def test_a_missing_text_leads_to_the_test_that_avoided_it(debugger, build, tmp_p
     debugger.start(built := build(source, "c64"))
     cause = debugger.build_causal_chain(expect_output="too high", timeout=60)["root_cause"]
     assert (cause["kind"], cause["location"]["line"]) == ("missing_output", built.line("test"))
+
+
+@pytest.mark.full
+def test_a_call_through_a_bad_pointer_is_not_overwritten_code(debugger, build, tmp_path):
+    (source := tmp_path / "hook.c").write_text(
+        "void (*hook)(void);\nint main(void)\n{\n"
+        "    hook = (void (*)(void))0x4000; /* set */\n"
+        "    *(char *)0x4000 = 2;\n    hook();\n    return 0;\n}\n"
+    )
+    debugger.start(built := build(source, "c64", "-O0"))
+    diagnosis = debugger.build_causal_chain(timeout=60)
+    cause = diagnosis["root_cause"]
+    assert (cause["kind"], cause["location"]["line"]) == ("bad_pointer", built.line("set"))
+    # The variables lie over the start-up code, whose lines are not theirs.
+    assert all(link["location"]["file"].endswith("hook.c") for link in diagnosis["suspects"])

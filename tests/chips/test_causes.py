@@ -291,3 +291,13 @@ int main(void) {{
 }}""")
     debugger.start(build(source, "f1"))
     assert debugger.continue_execution(timeout=1)["state"] == state
+
+
+@pytest.mark.full
+def test_a_write_to_locked_flash_says_so(debugger, build, tmp_path):
+    (source := tmp_path / "save.c").write_text(
+        "int main(void)\n{\n    *(volatile short *)0x0800FC00 = 1;\n}\n"
+    )
+    debugger.start(build(source, "f1"))
+    cause = debugger.build_causal_chain(timeout=60)["root_cause"]
+    assert "is that unlocked" in cause["event"] and cause["confidence"] == "likely"

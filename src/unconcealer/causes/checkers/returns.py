@@ -65,11 +65,9 @@ def _unsaved_links(run: Run) -> Iterator[Finding]:
             call = run.calls.link_behind(step) if run.flow.was_executed(step) else None
             is_over = call and call.kind == "call" and call.has_returned and call.end < step
             if call and is_over and call.parent is run.calls.at(step):
-                cause, back = (
-                    Event("link overwritten", call.start),
-                    Event("returns into itself", step),
-                )
-                yield Finding("register_clobber", cause, None, step, True, rivals=[back])
+                cause = Event("link overwritten", call.start)
+                rivals = [Event("returns into itself", step)]
+                yield Finding("register_clobber", cause, None, step, True, rivals=rivals)
 
 
 def _without_ending(run: Run) -> Iterator[Finding]:
@@ -93,7 +91,6 @@ def _without_ending(run: Run) -> Iterator[Finding]:
             if execution.successor(call.end if call and call.has_returned else step) == last.end:
                 own = run.calls.own_steps(run.calls.at(step), step, run.calls.at(step).start)
                 calls = (at for at in own if execution.instruction(at).kind == "call")
-                event = (
-                    Event("naked end", step) if is_naked else Event("no return", next(calls, step))
-                )
+                event = Event("no return", next(calls, step))
+                event = Event("naked end", step) if is_naked else event
                 yield Finding("missing_return", event, None, step, is_certain=True)

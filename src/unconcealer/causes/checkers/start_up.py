@@ -1,6 +1,7 @@
 """What start-up code has left out: a register's first value, some copying, or constructors."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from unconcealer.arch.model import Place
 from unconcealer.causes.checkers.inspection import Inspection
@@ -8,6 +9,7 @@ from unconcealer.causes.checkers.leads import steering
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import Use
 from unconcealer.causes.run.reach import reach
 from unconcealer.causes.trails import is_initialising
@@ -36,29 +38,26 @@ def _uncopied_data(inspection: Inspection) -> Iterator[Finding]:
         if not (stores := run.execution.last_stores(load.step, address, size)):
             yield _at_start(run, "starts uncopied", Event("uncopied", load.step, facts), load.node)
             return
-        first, last = run.sweep(store := stores[0])
-        if first != last and is_initialising(run, store.step):
-            sources = [
-                read for n in _operands(inspection, store) for read in steering(inspection, n)
-            ]
-            event = Event("miscopied", store.step, facts)
-            yield Finding(
-                "uninitialised",
-                event,
-                load.node,
-                store.step,
-                has_equal_rival=True,
-                leads={"value": sources},
-            )
+        if _is_first_filling(run, store := stores[0], address):
+            event, leads = Event("miscopied", store.step, facts), _sources(inspection, store)
+            finding = Finding("uninitialised", event, load.node, store.step, has_equal_rival=True)
+            yield replace(finding, leads={"value": leads})
             return
 
 
-def _operands(inspection: Inspection, store: Use) -> list[Use]:
-    """A copying store, and the load of what it stores."""
+def _is_first_filling(run: Run, store: Use, address: int) -> bool:
+    """Any later one before `main` is the program's own set-up."""
+    first, last = run.sweep(store)
+    is_first = not run.execution.last_stores(store.step, address, 1)
+    return is_first and first != last and is_initialising(run, store.step)
+
+
+def _sources(inspection: Inspection, store: Use) -> list[Definition]:
+    """What decided where a copy's value was read from."""
     flow = inspection.run.flow
-    sources = flow.effect(flow.stored_by(store)).sources
-    made = (flow.definition(store.step, source) for source in sources)
-    return [use for found in made if found for use in flow.loads(found)] or [store]
+    made = (flow.definition(store.step, at) for at in flow.effect(flow.stored_by(store)).sources)
+    loads = (load for found in made if found for load in flow.loads(found))
+    return [lead for load in loads for lead in steering(inspection, load)]
 
 
 def _uncopied_code(run: Run) -> Iterator[Finding]:

@@ -55,13 +55,13 @@ def decides(run: Run, instruction: Instruction) -> bool:
 def outgrown_index(tail: Tail, exits: list[Condition]) -> Verdict | None:
     """A compiled test reads a counter of one byte, but goes by its limit's high byte alone."""
     run, execution, table = tail.run, tail.run.execution, tail.run.execution.rows
-    if run.code.model.register_bits > 8 or len(exits) != 1 or exits[0].course != "constant":
+    if run.code.model.register_bits > 8 or len(exits) != 1 or not _is_compiled(tail):
         return None
-    if exits[0].devices:
+    if exits[0].devices or exits[0].course != "constant":
         return None
     test, heading = exits[0].step, tail.line(execution.pc(exits[0].step))
     sites = execution.site[table.steps[tail.stores]]
-    for site in np.unique(sites).tolist() if _is_compiled(tail) else ():
+    for site in np.unique(sites).tolist():
         rows = tail.stores[(sites == site) & (table.steps[tail.stores] < test)]
         if tail.line(execution.sites[site].instruction.address) != heading:
             continue
@@ -83,9 +83,7 @@ def untested_countdown(tail: Tail) -> Verdict | None:
         for number, effect in enumerate(semantics.effects):
             is_sum = effect.operation == "add" and len(effect.sources) == 1
             is_decrement = is_sum and run.code.signed(effect.constant) == -1
-            is_decrement |= run.code.model.register_bits == 8 and _stores_one_less(
-                tail, site, effect
-            )
+            is_decrement |= _stores_one_less(tail, site, effect)
             is_untested = is_decrement and tail.line(semantics.instruction.address) not in tested
             if is_untested and _is_in_heading(tail, step):
                 wait, cause = Event("loop", step), Event("untested countdown", step)
@@ -96,7 +94,7 @@ def untested_countdown(tail: Tail) -> Verdict | None:
 def _stores_one_less(tail: Tail, site: int, effect: Effect) -> bool:
     """Than in the turn before, where the subtraction itself hangs on a carry."""
     execution = tail.run.execution
-    if not isinstance(effect.target, int):
+    if tail.run.code.model.register_bits > 8 or not isinstance(effect.target, int):
         return False
     rows = execution.rows_of_operand(tail.turns(site), effect.target)
     steps = np.diff(execution.rows.values[rows].astype(np.uint8))

@@ -6,7 +6,7 @@ from unconcealer.causes.hangs.verdict import Verdict, stuck
 from unconcealer.core.target import Trap
 
 _FEWEST_TURNS = 16
-_FURTHEST = 20  # bytes from the call, where a handler sets bits of what it takes for its own code
+_FURTHEST = 20  # bytes from the call: a handler may set bits of what it takes for EXC_RETURN
 
 
 def lost_return_address(tail: Tail) -> Verdict | None:

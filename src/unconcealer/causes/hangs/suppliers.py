@@ -204,9 +204,8 @@ class Suppliers:
                 able.sort(key=lambda line: not self._callbacks.leads_to(line.handler, cells))
                 if obstacle != "disabled" or not self._is_unused(able):
                     return self._blame(obstacle, able)
-                return IDLE._replace(
-                    wants="search" if self.tail.run.execution.record.missing else None
-                )
+                is_in_doubt = self.tail.run.execution.record.missing
+                return IDLE._replace(wants="search" if is_in_doubt else None)
         return None
 
     def _would_supply(self, line: InterruptLine, cells: set[int]) -> bool:

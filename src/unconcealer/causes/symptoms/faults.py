@@ -201,8 +201,8 @@ def _of_access(run: Run, graph: Graph, state: FaultState, problem: Problem) -> S
         symptom.findings.append(Finding(kind, event._replace(name="fixed address"), node))
     symptom.findings += _bad_bases(run, symptom, parts)
     if is_bus_error and operand.is_store and _is_spare_flash(run, address):
-        symptom.findings.append(Finding(kind, event._replace(name="write to flash"), node, last))
-        symptom.findings[-1].has_equal_rival = True
+        refused = event._replace(name="write to flash")
+        symptom.findings.append(Finding(kind, refused, node, last, has_equal_rival=True))
     if kind in ("protection_violation", "unaligned_access"):
         return misconfigured(run, graph, symptom, problem, replace(state, address=address))
     return symptom

@@ -30,6 +30,7 @@ def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) 
     """From the code that refers to the text, to the wait or the test that kept the run from it."""
     facts: Facts = {"text": text.shown}
     event = Event("not printed", run.execution.last, facts)
+    unexplained = Symptom(event, None, limit=Event("no printer", event.step))
     diversions = Diversions(run)
     users = diversions.uses_of({at for form in text.spellings for at in _literals(run, form)})
     for blocked in waits:
@@ -42,15 +43,13 @@ def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) 
     if branches and newest > max(branches) and not run.code.model.has_null:
         branches = []  # it has run since. Elsewhere a compiler may load a text and not use it
     if branches and run.execution.may_lack_runs(users[:_USERS_SEARCHED], max(branches)):
-        return Symptom(event, None, limit=Event("no printer", event.step))
+        return unexplained
     if symptom := _in_loop(run, graph, event, users, max(branches, default=0)):
         return symptom
     if not branches:
         if steps:
             return _lost(run, event, max(steps))
-        return _jumped_over(run, event, users) or Symptom(
-            event, None, limit=Event("no printer", event.step)
-        )
+        return _jumped_over(run, event, users) or unexplained
     symptom = decided(run, graph, Symptom(event, "missing_output"), max(branches))
     turned = Event("turned away", max(branches), facts)
     test = next(iter(symptom.seeds), None)
@@ -149,12 +148,11 @@ def _waiting(run: Run, blocked: Blocked, step: int, facts: Facts) -> Finding:
 def _literals(run: Run, text: bytes) -> Iterator[int]:
     """The strings that hold its longest beginning. The rest may be a format's."""
     for length in range(len(text), min(len(text), _SHORTEST_LITERAL) - 1, -1):
-        segments = run.code.program.segments
+        segments, symbols = run.code.program.segments, run.code.program.symbols
         if found := [(s, at) for s in segments if (at := s.data.find(text[:length])) >= 0]:
             for (address, data), at in found:
-                label = (
-                    None if run.code.model.has_null else run.code.program.symbols.at(address + at)
-                )
-                start = address + data.rfind(b"\0", 0, at) + 1
-                yield from range(max(start, label.address if label else 0), address + at + 1)
+                start, label = address + data.rfind(b"\0", 0, at) + 1, symbols.at(address + at)
+                if label and not run.code.model.has_null:  # in assembly, no zero need come first
+                    start = max(start, label.address)
+                yield from range(start, address + at + 1)
             return
