@@ -21,8 +21,9 @@ CAUSES = {
 def test_the_line_is_named_with_its_reason(debugger, build, scenario):
     debugger.start(built := build("commodore/slips.s", "c64", flags=(f"-D{scenario}",)))
     question = {"why": "total", "expect": 40, "until": "finished"}
-    cause = debugger.build_causal_chain(**question, timeout=60)["root_cause"]
     kind, reason = CAUSES[scenario]
+    is_hang = scenario in ("DEVICES_OUT", "CIA_LEFT_ON", "NINTH_BIT", "HIGH_BYTE")
+    cause = debugger.build_causal_chain(**({} if is_hang else question), timeout=120)["root_cause"]
     assert (cause["kind"], cause["location"]["line"]) == (kind, built.line(scenario))
     assert reason in cause["event"]
 

@@ -66,7 +66,7 @@ def judge_loop(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
         if scene.lacks_samples:
             return resting  # it is judged again with them
     outgrown = outgrown_index(tail, exits)
-    if outgrown and not Suppliers(tail, graph, scene, exits, exits).of_variables():
+    if outgrown and not Suppliers(tail, graph, scene, conditions, exits).of_variables():
         return outgrown
     conditions = [c for c in conditions if c in exits or not c.is_receding]
     moving = [c for c in conditions if not c.devices and c.course == "changing"]

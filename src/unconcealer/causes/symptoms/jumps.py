@@ -39,9 +39,11 @@ def wild_run(run: Run, graph: Graph, state: FaultState, problem: Problem) -> Sym
     is_elsewhere &= code.model.has_null and state.kind != "invalid_pc"
     if (execution.is_entry(step) and not is_indirect) or is_elsewhere:
         return misconfigured(run, graph, _with_vector(run, graph, symptom), "no_handler", state)
-    is_real_code = code.is_sound(arrival) and (
-        code.is_entry_point(arrival.address) or not is_indirect
+    # QEMU fetches nothing in the wrong state, unless the address is that of a word.
+    is_there = (
+        code.is_instruction(arrival.address) if problem == "state" else code.is_sound(arrival)
     )
+    is_real_code = is_there and (code.is_entry_point(arrival.address) or not is_indirect)
     if is_real_code and problem in ("protection", "fetch") and state.kind != "invalid_pc":
         return misconfigured(run, graph, symptom, "protection", state)
     if not jump or not is_indirect:
