@@ -89,5 +89,9 @@ class Board:
         """The address of RISC-V's `mtime`."""
         return self.timer_compare and self.timer_compare + 0x7FF8
 
+    def own_name_of(self, interrupt: str) -> str | None:
+        """A chip's, such as TIM2 for IRQ28."""
+        return next((own for own, irq in self.vectors.items() if interrupt == f"IRQ{irq}"), None)
+
     def region_at(self, address: int) -> Region | None:
         return next((region for region in self.memory if address in region), None)

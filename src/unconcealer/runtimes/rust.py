@@ -53,7 +53,7 @@ class Message:
         with contextlib.suppress(MemoryFault, IndexError):
             is_template = self._is_constant(first) and not await self._pieces(first)
             parts = self._of_template(first, second) if is_template else self._of_pieces(first)
-            text = " ".join("".join([part async for part in parts]).split("\n"))[:_LONGEST]
+            text = "".join([part async for part in parts]).replace("\n", " ")[:_LONGEST]
             # Where no handler reads it, an optimiser passes nothing, and the registers are stale.
             return text if text and text.isprintable() and "\ufffd" not in text else None
         return None

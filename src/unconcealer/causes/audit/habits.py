@@ -7,7 +7,7 @@ import numpy as np
 
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.checkers.races import is_kernels, is_update, may_be_masked
-from unconcealer.causes.dependences import Graph, Node
+from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory
 from unconcealer.causes.hangs.obstacles import last_device_store
 from unconcealer.causes.run import Run
@@ -29,7 +29,7 @@ def unguarded_updates(inspection: Inspection) -> Iterator[Finding]:
     theirs, ours = (stores[in_handler[table.steps[stores]] == side] for side in (True, False))
     for address in np.intersect1d(table.addresses[theirs], table.addresses[ours]).tolist():
         rivals = table.steps[theirs[table.addresses[theirs] == address]]
-        if all(_is_put_back(run, rival, address) for rival in rivals[-_TURNS:].tolist()):
+        if all(_is_put_back(inspection, rival, address) for rival in rivals[-_TURNS:].tolist()):
             continue
         own = table.steps[ours[table.addresses[ours] == address]]
         own = own[(own > rivals[0]) & (own < rivals[-1])]
@@ -61,13 +61,14 @@ def unseen_races(inspection: Inspection) -> Iterator[Finding]:
             yield replace(found, node=node, broken_at=inspection.run.execution.last)
 
 
-def _is_put_back(run: Run, store: int, address: int) -> bool:
+def _is_put_back(inspection: Inspection, store: int, address: int) -> bool:
     """Whether its handler ends by storing there a copy of what it found there."""
+    run = inspection.run
     if not (handler := run.calls.at(store).handler):
         return False
     stores = run.execution.last_stores(handler.end + 1, address, 1)
     seeds = [Node(run.flow.stored_by(use)) for use in stores]
-    copies = Graph(run).slice(
+    copies = inspection.graph.slice(
         seeds, _UPDATE, follows=lambda node: node.edge == "copy" and node.step > handler.start
     )
     first = min(copies, key=lambda node: node.step).definition

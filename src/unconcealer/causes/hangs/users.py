@@ -47,10 +47,10 @@ class Users:
 
     def lines_left_for(self, sites: set[int], stopped: Task) -> list[InterruptLine] | None:
         """Those whose handlers lead to some instructions. None if other code may yet."""
-        roots = self._live_roots(sites)
         if self._tasks_on_way(sites) - {stopped.handle}:
             return None
-        return (self._lines_reaching(others) or None) if (others := roots - self._on_stacks) else []
+        others = self._live_roots(sites) - self._on_stacks
+        return (self._lines_reaching(others) or None) if others else []
 
     def _lines_reaching(self, roots: set[int]) -> list[InterruptLine]:
         lines = self._scene.lines

@@ -125,8 +125,8 @@ class Code:
 
     def interrupt_label(self, name: str) -> str:
         """With a chip's own name for it."""
-        vectors = self.context.board.vectors.items()
-        return next((f"{name} ({own})" for own, irq in vectors if name == f"IRQ{irq}"), name)
+        own = self.context.board.own_name_of(name)
+        return f"{name} ({own})" if own else name
 
     def changed_bytes(self, instruction: Instruction) -> list[int]:
         """Where an executed instruction differs from what was loaded."""

@@ -11,10 +11,7 @@ _CLOSE = 0.9
 
 def misnamed_handler(context: ProgramContext, interrupt: str, pc: int) -> str | None:
     """The linker may have dropped it, and then only the debug information has its name."""
-    program = context.program
-    own = next(
-        (n for n, irq in context.board.vectors.items() if interrupt == f"IRQ{irq}"), interrupt
-    )
+    program, own = context.program, context.board.own_name_of(interrupt) or interrupt
     forms = (f"{own}_Handler", f"{own}_IRQHandler", f"{own.lower()}_isr")
     if not (handler := next(filter(None, map(program.symbols.named, forms)), None)):
         return None
