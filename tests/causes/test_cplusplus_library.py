@@ -3,7 +3,7 @@
 import pytest
 
 from support.selection import quick_among
-from unconcealer.runtimes.libc import is_toolchain_file
+from unconcealer.core.toolchains import is_toolchain_file
 
 
 def library(build, scenario, level="-Og"):

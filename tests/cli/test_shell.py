@@ -108,6 +108,14 @@ def test_a_bare_number_is_a_line_of_the_frames_file(build):
 
 
 @pytest.mark.full
+def test_gdbs_long_names_go_back_too(build):
+    built = build("firmware/scopes.c", "m3", "-O0")
+    run = ("b main", "c 60", "n 2")
+    short = output_of(built, *run, "rn", "rsi", "rc")
+    assert output_of(built, *run, "reverse-next", "reverse-stepi", "reverse-continue") == short
+
+
+@pytest.mark.full
 def test_breakpoints_are_changed_as_in_gdb(build):
     built = build("firmware/scopes.c", "m3", "-O0")
     shown = output_of(

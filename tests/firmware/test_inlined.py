@@ -61,6 +61,45 @@ def test_a_step_out_leaves_the_chosen_frame(debugger, program):
     assert place(debugger.step_out(frame=1))[0] == "main"
 
 
+@pytest.fixture(params=["m3 gcc", "rv32 gcc", "m3 clang"])
+def calls_first(request, debugger, tmp_path):
+    """Both `send` and each of its first lines begin with an inlined call."""
+    (source := tmp_path / "send.c").write_text(PROGRAM.replace("total++; /* first */", ""))
+    platform, compiler = request.param.split()
+    debugger.start(
+        built := building.build(source, platform, tmp_path, "-O2", clang=compiler == "clang")
+    )
+    return built
+
+
+@pytest.mark.full
+def test_a_breakpoint_stops_in_the_function_that_it_names(debugger, calls_first):
+    made = debugger.set_breakpoint(location="send", condition="word == 0x1234")
+    assert place(made) == place(debugger.continue_execution()) == ("send", calls_first.line("low"))
+    assert debugger.evaluate(expression="word")["value"] == "4660"
+    assert place(debugger.step()) in [("put", calls_first.line("inner") + n) for n in (0, 1)]
+    debugger.step(instruction=True)
+    assert place(debugger.reverse_continue()) == place(made)
+    assert debugger.backtrace()["frames"][0]["function"] == "send"
+
+
+@pytest.mark.full
+def test_a_run_to_a_line_stops_in_front_of_its_inlined_call(debugger, calls_first):
+    line = calls_first.line("high")
+    assert place(debugger.continue_execution(until=f"send.c:{line}")) == ("send", line)
+    assert [local["name"] for local in debugger.list_locals()["locals"]] == ["word"]
+
+
+@pytest.mark.full
+def test_a_files_name_means_the_programs_own_before_the_compilers(debugger, tmp_path):
+    (theirs := tmp_path / "library/core/src").mkdir(parents=True)
+    (theirs / "send.c").write_text("int other(int a)\n{\n    return a + 1;\n}\n")
+    (source := tmp_path / "send.c").write_text(PROGRAM)
+    debugger.start(building.build(source, "m3", tmp_path, "-O0", flags=(theirs / "send.c",)))
+    assert place(debugger.set_breakpoint(location="send.c:4")) == ("put", 4)
+    assert place(debugger.set_breakpoint(location="src/send.c:3")) == ("other", 3)
+
+
 OPTIMISED = """#include <setjmp.h>
 volatile int port;
 jmp_buf start;

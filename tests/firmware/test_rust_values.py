@@ -25,3 +25,11 @@ def test_references_and_enums_expand(debugger, rust):
     listed = {local["name"]: local for local in debugger.list_locals(depth=1)["locals"]}
     assert leaves(listed["pair"]) == {"__0": "7", "__1": "true"}
     assert "orders" in listed
+
+
+@pytest.mark.full
+def test_a_static_needs_no_path_in_another_crates_frame(debugger, rust):
+    debugger.start(rust("index", "legacy"))
+    debugger.continue_execution()
+    assert debugger.backtrace()["frames"][0]["function"].startswith("core::")
+    assert debugger.evaluate(expression="INPUT + 1")["value"] == "5"

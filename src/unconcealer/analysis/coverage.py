@@ -9,7 +9,7 @@ import numpy as np
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.program import LineSpan
 from unconcealer.core.record import Stretch
-from unconcealer.runtimes import libc
+from unconcealer.core.toolchains import is_toolchain_file
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Counts:
                     source.line,
                     self._counts[symbol.address],
                 )
-        kept = [c for c in files.values() if c.lines and not libc.is_toolchain_file(c.file)]
+        kept = [c for c in files.values() if c.lines and not is_toolchain_file(c.file)]
         return kept or [covered for covered in files.values() if covered.lines]
 
     def _of_statements(self, spans: list[LineSpan]) -> dict[int, int]:

@@ -146,7 +146,7 @@ async def _examine(workbench: Workbench, goal: Goal) -> tuple[Stop, None, bool]:
 
 async def _ask(workbench: Workbench, goal: Goal) -> tuple[Stop, Diagnosis | None, bool]:
     session = workbench.get()
-    stops = session.context.resolve_stops(goal.until) if goal.until else []
+    stops = session.context.resolve_stops(goal.until or None)
     inquiry = Inquiry(session, goal.timeout, stops, goal.against, True, _SEARCH_SECONDS)
     with (
         spinner("Running") as update,

@@ -2,10 +2,11 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import PurePosixPath
+from types import MappingProxyType
 
 from unconcealer.core.architecture import Architecture, FaultState
 from unconcealer.core.board import Board
@@ -13,12 +14,17 @@ from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.program import LineSpan, Program, Scope, SourceLine
 from unconcealer.core.results import Fault, Location
 from unconcealer.core.symbols import Symbol
+from unconcealer.core.toolchains import is_toolchain_file
 
 _NUMBER = re.compile(r"(?:\$|0x)([0-9a-f]{1,32})|%([01]{1,64})|([0-9]{1,32})", re.IGNORECASE)
 FILE_AND_LINE = re.compile(r"(.+):([0-9]{1,9})")
 _FUNCTION = re.compile(r"[A-Za-z_]\w*(::\w+)*")
 _WITH_OFFSET = re.compile(r"(.+?)\s*([+-])\s*([$%\w]+)")
 _SPELLINGS = "Write a number (0x20000100, $C000, %1010, 49152), a symbol, or symbol+offset."
+
+Stops = Mapping[int, int]
+"""Addresses, each with the number of inlined calls that a stop there is in front of."""
+NO_STOPS: Stops = MappingProxyType({})
 
 
 def parse_number(text: str) -> int | None:
@@ -53,11 +59,13 @@ class ProgramContext:
 
     def scope_of_stop(self, pc: int, unentered_calls: int = 0) -> Scope:
         """A machine that is paused at the start of a line is on that line."""
-        if callers := self.scopes_at(pc)[1 : 1 + unentered_calls]:
-            return callers[-1]
-        scope, statement = self.scopes_at(pc)[0], self.program.debug.statement_at(pc)
+        scope, *callers = self.scopes_at(pc)
+        if unentered := callers[:unentered_calls]:
+            return unentered[-1]
+        statement = self.program.debug.statement_at(pc)
         is_same_file = statement and scope.source and statement.file == scope.source.file
-        return scope._replace(source=statement) if is_same_file else scope
+        is_own = is_same_file and all(statement != caller.source for caller in callers)
+        return scope._replace(source=statement) if is_own else scope
 
     def inlined_beyond(self, pc: int, callers: list[Scope]) -> int:
         """How many inlined calls deep `pc` is, in the function with those callers or in one."""
@@ -69,8 +77,8 @@ class ProgramContext:
         statement = self.program.debug.statement_at(pc)
         return self.scopes_at(pc)[depth].source if statement and depth else statement
 
-    def locate_stop(self, pc: int) -> Location:
-        return self.locate(pc, self.scope_of_stop(pc))
+    def locate_stop(self, pc: int, unentered_calls: int = 0) -> Location:
+        return self.locate(pc, self.scope_of_stop(pc, unentered_calls))
 
     def name_of(self, address: int) -> str | None:
         """An address as `symbol` or `symbol+offset`."""
@@ -101,9 +109,27 @@ class ProgramContext:
             raise InvalidArgument(f"{text} is outside the {bits}-bit address space.")
         return address
 
-    def resolve_stops(self, text: str) -> list[int]:
+    def resolve_stops(self, text: str | None) -> Stops:
         """Where to stop for a location: past a function's prologue, or at each copy of a line."""
-        text = text.strip()
+        addresses = [] if text is None else self._stop_addresses(text.strip())
+        return {at: self.unentered_at(text or "", at) for at in addresses}
+
+    def unentered_at(self, location: str, pc: int) -> int:
+        """A function or a line may begin with inlined calls, which a stop for it is not in."""
+        scopes, location = self.scopes_at(pc), location.strip()
+        if scopes[1:] and (match := FILE_AND_LINE.fullmatch(location)):
+            file, line = self.statement_from(match[1], int(match[2]))
+            sources = ((scope.source, depth) for depth, scope in enumerate(scopes))
+            later = [
+                (at.line, n) for at, n in sources if at and at.file == file and at.line >= line
+            ]
+            return min(later, default=(0, 0))[1]
+        names = (f"::{scope.function}".partition("<")[0] for scope in scopes)
+        named = (depth for depth, name in enumerate(names) if name.endswith(f"::{location}"))
+        is_symbol = scopes[1:] and self.program.symbols.matching(location)
+        return next(named, len(scopes) - 1 if is_symbol else 0)
+
+    def _stop_addresses(self, text: str) -> list[int]:
         symbols = self.program.symbols.matching(text)
         if not symbols and (match := FILE_AND_LINE.fullmatch(text)):
             return self._line_addresses(match[1], int(match[2]))
@@ -154,6 +180,7 @@ class ProgramContext:
         if not matches:
             hint = "" if files else "The program has no line information: build it with -g."
             raise unknown("source file", name, {PurePosixPath(file).name for file in files}, hint)
+        matches = [file for file in matches if not is_toolchain_file(file)] or matches
         if len(matches) > 1 and name not in matches:
             raise InvalidArgument(f"{name} is ambiguous.", f"Choose from: {', '.join(matches)}.")
         return name if name in matches else matches[0]

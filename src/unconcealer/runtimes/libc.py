@@ -68,12 +68,6 @@ STRINGS_SCANNED = {"strlen": 1, "strchr": 1, "strrchr": 1, "strcmp": 2, "strcat"
 _BULK_ROUTINE = re.compile(
     r"_*(?:aeabi_)?(?:mem(?:cpy|move|set|clr)\d?|w?st[rp][nl]?(?:cpy|cat)|bzero)(?:_chk)?"
 )
-_TOOLCHAIN_FILE = re.compile(
-    r"(?:^|/)(?:newlib|libgloss|picolibc|libgcc|libstdc\+\+(?:-v3)?|compiler-rt|musl|rustc|include/c\+\+"
-    r"|library/(?:core|alloc)/src|compiler_builtins-[\d.]+|library/compiler-builtins"
-    r"|[\w.]+-(?:none-eabi|unknown-elf)/include"
-    r"|lib/(?:gcc/[\w-]+|clang)/[\d.]+/include|build/gcc/include)/"
-)
 
 
 @lru_cache(maxsize=4096)
@@ -91,8 +85,3 @@ def length_argument(function: str) -> int | None:
 
 def is_global_constructor(function: str) -> bool:
     return function.startswith(("_GLOBAL__", "__static_initialization", "__cxx_global_var_init"))
-
-
-@lru_cache(maxsize=4096)
-def is_toolchain_file(file: str) -> bool:
-    return bool(_TOOLCHAIN_FILE.search(file.replace("\\", "/")))

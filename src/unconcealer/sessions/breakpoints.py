@@ -1,5 +1,6 @@
 """The user's breakpoints and watchpoints."""
 
+import dataclasses
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -7,11 +8,12 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import StackFrame
-from unconcealer.core.context import ProgramContext
+from unconcealer.core.context import ProgramContext, Stops
 from unconcealer.core.errors import DebuggerError, InvalidArgument, MemoryFault
 from unconcealer.core.language import Expression
 from unconcealer.core.results import Location, Stop
 from unconcealer.core.target import NO_TRAPS, Halt, Machine, Trap, Traps, breaks_at
+from unconcealer.sessions.driver import Driver
 
 DEEPEST_OWNER = 64  # frames
 
@@ -66,6 +68,7 @@ class Breakpoint:
     on_hit: Callable[[], Awaitable[None]] | None = None
     place: str | None = None
     """As the user named it."""
+    unentered: Stops = dataclasses.field(default_factory=dict)
     edited_source: list[str] | None = None
     """The text in which the user counted its line, if that was newer than the build."""
     line: Location | None = None
@@ -89,6 +92,14 @@ class Breakpoint:
     def first(self) -> Trap:
         return min(self.traps, key=lambda trap: trap.address)
 
+    @property
+    def places(self) -> Stops:
+        breaks = sorted(trap.address for trap in self.traps if trap.kind == "execute")
+        return {address: self.unentered.get(address, 0) for address in breaks}
+
+    def locate(self, context: ProgramContext, pc: int) -> Location:
+        return self.line or context.locate_stop(pc, self.unentered.get(pc, 0))
+
     def is_hit_by(self, halt: Halt) -> bool:
         if halt.cause == "before_access":  # it is reported once the access has been made
             return False
@@ -99,8 +110,9 @@ class Breakpoint:
 
 
 class Breakpoints:
-    def __init__(self, context: ProgramContext, machine: Machine) -> None:
-        self._context = context
+    def __init__(self, driver: Driver, machine: Machine) -> None:
+        self._driver = driver
+        self._context = driver.context
         self._machine = machine
         self._table: dict[int, Breakpoint] = {}
         self._numbers = count(1)
@@ -173,7 +185,8 @@ class Breakpoints:
         if point.temporary:
             self.delete(point.number)
         if point.line or not (halt.access and point.is_accessed_in(halt)):
-            location = point.line or self._context.locate_stop(halt.pc)
+            self._driver.unentered_calls = point.unentered.get(halt.pc, 0)
+            location = point.locate(self._context, halt.pc)
             return Stop(
                 reason="breakpoint", location=location, breakpoint=point.number, notes=notes
             )

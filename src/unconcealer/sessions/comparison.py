@@ -63,9 +63,9 @@ class _Run:
         self.session = session
         self.observations: list[Observation] = []
         self.notes: list[str] = []
-        self._places = {
-            at: place for place in places for at in session.context.resolve_stops(place)
-        }
+        stops = {place: session.context.resolve_stops(place) for place in places}
+        self._places = {at: place for place in places for at in stops[place]}
+        self._stops = {at: calls for own in stops.values() for at, calls in own.items()}
 
     async def watch(self, texts: list[str], hits: int, timeout: float) -> None:
         session, context = self.session, self.session.context
@@ -82,9 +82,7 @@ class _Run:
             return {"breakpoint": place} | {n: _portable(context, v) for n, v in values.items()}
 
         async with session.driver.paused(), copy_of(session) as copy:
-            expressions = [
-                await session.expression(text, next(iter(self._places))) for text in texts
-            ]
+            expressions = [await session.expression(text, self._stops) for text in texts]
             search = ForwardSearch(copy, timeout)
             async with aclosing(search.encounters(traps, copy.timeline.now, look)) as encounters:
                 async for _, observation in encounters:

@@ -94,7 +94,7 @@ class Driver:
 
     @property
     def unentered_calls(self) -> int:
-        """How many of the inlined calls that hold `pc` a step has stopped in front of."""
+        """How many of the inlined calls that hold `pc` it has stopped in front of."""
         time, count = self._before_inlined or (None, 0)
         return count if time == self.timeline.now.time else 0
 
@@ -156,9 +156,8 @@ class Driver:
         return (await self.timeline.target.read_registers())["pc"]
 
     async def stop_here(self, reason: StopReason) -> Stop:
-        pc = await self.pc()
-        scope = self.context.scope_of_stop(pc, self.unentered_calls)
-        return Stop(reason=reason, location=self.context.locate(pc, scope))
+        location = self.context.locate_stop(await self.pc(), self.unentered_calls)
+        return Stop(reason=reason, location=location)
 
     async def conclude(self, stop: Stop) -> Stop:
         """Completes a stop, and makes it the latest."""

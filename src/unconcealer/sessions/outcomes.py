@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 
 from unconcealer.arch.flow import is_in_empty_loop
@@ -10,6 +10,7 @@ from unconcealer.arch.model import InterruptLine
 from unconcealer.arch.stacks import stack_of
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.states import observe
+from unconcealer.core.context import NO_STOPS, Stops
 from unconcealer.core.errors import MemoryFault, Unsupported
 from unconcealer.core.results import State, Stop
 from unconcealer.runtimes.libc import ASSERTION_REPORTERS
@@ -31,7 +32,7 @@ class _Stretches:
     """Of a run that goes on past one reset: start-up code may set a chip's options, and restart."""
 
     driver: Driver
-    until: Collection[int]
+    until: Stops
     has_reset: bool = False
 
     async def drive(self, seconds: float) -> Stop:
@@ -67,7 +68,7 @@ async def state_of(driver: Driver) -> State | None:
     return None
 
 
-async def run_to_failure(driver: Driver, timeout: float, until: Collection[int] = ()) -> Stop:
+async def run_to_failure(driver: Driver, timeout: float, until: Stops = NO_STOPS) -> Stop:
     """Ends early if the program is stuck. A `timeout` stop has its state."""
     run = _Stretches(driver, until)
     for seconds in _slices(timeout, _FIRST_LOOK, timeout, growth=4):
@@ -83,7 +84,7 @@ async def run_to_failure(driver: Driver, timeout: float, until: Collection[int] 
 async def run_to_end(
     driver: Driver,
     timeout: float,
-    until: Collection[int] = (),
+    until: Stops = NO_STOPS,
     is_done: Callable[[], bool] | None = None,
 ) -> Stop:
     """An empty loop is the end, once handlers have had as long again to do their work."""
@@ -127,7 +128,7 @@ async def whole_run(
     session: Session, until: str | None, timeout: float
 ) -> AsyncIterator[tuple[Driver, list[str]]]:
     """The run so far, or a copy that goes on if there is none or `until` is given. With notes."""
-    stops = session.context.resolve_stops(until) if until else []
+    stops = session.context.resolve_stops(until or None)
     if not stops and session.timeline.has_run and not session.driver.is_fresh:
         part = (
             f"This covers the run up to the present, which is time {session.timeline.now.time:,}."

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import StackFrame
+from unconcealer.core.context import NO_STOPS, Stops
 from unconcealer.core.dataflow import Instruction
 from unconcealer.core.errors import MemoryFault
 from unconcealer.core.results import StopReason
@@ -16,12 +17,13 @@ _LONGEST_THUNK = 3  # instructions
 _SLACK = 64  # bytes that a callee may take off the stack, and less than lie between two tasks'
 
 
-def run_on(until: Collection[int] = ()) -> Plan:
+def run_on(until: Stops = NO_STOPS) -> Plan:
     async def plan(driver: Driver) -> StopReason:
         was_fresh = driver.is_fresh
         await driver.report_arrival()
         if not (was_fresh and await driver.pc() in until):
             await run_to(driver, until)
+        driver.unentered_calls = until[await driver.pc()]
         return "breakpoint"
 
     return plan

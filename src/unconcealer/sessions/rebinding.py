@@ -1,7 +1,7 @@
 """Carries breakpoints and watchpoints from one build of a program to the next."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ class Rebound(NamedTuple):
 def pin(session: Session, point: Breakpoint, place: str) -> None:
     """Notes how the user named it, and keeps its source from before the next edit."""
     point.place = place.strip()
+    point.unentered = {at: session.context.unentered_at(place, at) for at in point.places}
     if line := _line_of(session.context, point):
         is_known = session.sources.as_built(line.file) is not None
         is_edited = is_known and session.sources.is_edited(line.file)
@@ -55,16 +56,15 @@ class SavedBreakpoints:
         for point, anchor in self._anchors:
             try:
                 point.traps, place, doubt = await anchor(session)
+                if place:
+                    pin(session, point, place)
                 if point.condition and not point.line:
-                    at = point.first.address if point.first.kind == "execute" else None
-                    point.condition = await session.expression(point.condition.text, at)
+                    point.condition = await session.expression(point.condition.text, point.places)
             except DebuggerError as error:
                 rebound.lost[point.number] = error.message
                 session.breakpoints.delete(point.number)
                 continue
             point.hit_count = 0
-            if place:
-                pin(session, point, place)
             if doubt:
                 rebound.notes.append(f"Breakpoint {point.number} {doubt}.")
         return rebound
@@ -103,7 +103,7 @@ def _is_breakpoint(point: Breakpoint) -> bool:
     return all(trap.kind == "execute" and trap.size == 1 for trap in point.traps)
 
 
-def _breaks(addresses: list[int]) -> Traps:
+def _breaks(addresses: Iterable[int]) -> Traps:
     return frozenset(Trap("execute", address) for address in addresses)
 
 
@@ -122,7 +122,7 @@ def _by_line(session: Session, point: Breakpoint, line: SourceLine) -> Anchor:
     before = point.edited_source or session.sources.as_built(line.file)
     if point.edited_source and (named := FILE_AND_LINE.fullmatch(point.place or "")):
         line = line._replace(line=int(named[2]))
-    function = session.context.locate_stop(point.first.address).function
+    function = point.locate(session.context, point.first.address).function
 
     async def follow(new: Session) -> Moved:
         context, doubt = new.context, None
@@ -135,7 +135,7 @@ def _by_line(session: Session, point: Breakpoint, line: SourceLine) -> Anchor:
             raise InvalidArgument(f"Line {line.line} of {line.file} is gone.")
         stops = context.resolve_stops(place := f"{file}:{number}")
         has_slid = context.statement_from(file, number).line != number
-        if has_slid and function not in (context.locate_stop(at).function for at in stops):
+        if has_slid and function not in (context.locate_stop(*s).function for s in stops.items()):
             raise InvalidArgument(f"Line {number} of {file} no longer has code.")
         return Moved(_breaks(stops), place, doubt)
 

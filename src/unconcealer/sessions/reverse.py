@@ -126,7 +126,7 @@ async def _stop_for(
 ) -> Stop | None:
     context, trap = session.context, point.first
     if breaks_at(point.traps, hit.pc):
-        stop = Stop(reason="breakpoint", location=context.locate_stop(hit.pc))
+        stop = Stop(reason="breakpoint", location=point.locate(context, hit.pc))
         machine = await history.visit(hit.moment, hit.pc) if point.condition else None
     elif hit.watched & point.traps and point.line:
         stop = Stop(reason="breakpoint", location=point.line)

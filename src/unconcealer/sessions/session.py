@@ -11,7 +11,7 @@ from unconcealer.analysis.backtrace import describe
 from unconcealer.arch import processor_of
 from unconcealer.arch.stacks import RegisterOverlay, from_fault, stack_of
 from unconcealer.core.architecture import FaultState, StackFrame
-from unconcealer.core.context import ProgramContext
+from unconcealer.core.context import NO_STOPS, ProgramContext, Stops
 from unconcealer.core.errors import Unsupported, unknown
 from unconcealer.core.firmware import FirmwareMachine
 from unconcealer.core.history import Moment
@@ -75,7 +75,7 @@ class Session:
         self.timeline.is_complete = not self.origin
         self.driver = Driver(self.context, self.timeline, self.announce)
         self.cursor = Cursor(self.driver, self.on_time_jump)
-        self.breakpoints = Breakpoints(self.context, self.target)
+        self.breakpoints = Breakpoints(self.driver, self.target)
         self.guard(self.driver)
         self.driver.sentinels.append(self.breakpoints)
         self.driver.annotators += [self.breakpoints.annotate, self.cursor.annotate]
@@ -172,8 +172,8 @@ class Session:
         """For a trial to raise."""
         return processor_of(self.context).interrupt_named(self.context.board, name)
 
-    async def expression(self, text: str, at: int | None = None) -> Expression:
-        """Checks an expression. Its names are looked up as seen from the address `at`."""
+    async def expression(self, text: str, at: Stops = NO_STOPS) -> Expression:
+        """Checks an expression. Its names are looked up as seen from those stops, or from here."""
         raise Unsupported("This target has no expression language.")
 
     async def evaluate(self, text: str, frame: int = 0, form: Form | None = None) -> Value:
@@ -197,10 +197,10 @@ class Session:
     async def breakpoint_at(
         self, location: str, condition: str | None
     ) -> tuple[Traps, Expression | None, Location]:
-        addresses = self.context.resolve_stops(location)
-        test = await self.expression(condition, addresses[0]) if condition else None
-        traps = frozenset(Trap("execute", address) for address in addresses)
-        return traps, test, self.context.locate_stop(addresses[0])
+        stops = self.context.resolve_stops(location)
+        test = await self.expression(condition, stops) if condition else None
+        traps = frozenset(Trap("execute", address) for address in stops)
+        return traps, test, self.context.locate_stop(*next(iter(stops.items())))
 
     async def line_steps(self, count: int, over_calls: bool) -> Plan:
         return plans.steps(count, False, over_calls)

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from unconcealer.analysis.interrupt_points import choose_interrupt_points, shared_data
 from unconcealer.core import progress
+from unconcealer.core.context import Stops
 from unconcealer.core.errors import InvalidArgument, MemoryFault, Timeout
 from unconcealer.core.history import Intervention, Moment
 from unconcealer.core.language import Expression
@@ -69,7 +70,7 @@ class Experiment:
         self,
         session: Session,
         interrupt: Interrupt,
-        ends: list[int],
+        ends: Stops,
         check: Expression | None,
         timeout: float,
     ) -> None:

@@ -12,6 +12,7 @@ from unconcealer.core.errors import Unsupported
 from unconcealer.core.program import Extent, Scope, SourceLine
 from unconcealer.core.record import Site
 from unconcealer.core.symbols import Symbol
+from unconcealer.core.toolchains import is_toolchain_file
 from unconcealer.runtimes import drivers, libc, rust
 from unconcealer.runtimes.rtos import kernel_of
 
@@ -199,7 +200,7 @@ class Code:
     def _is_toolchains(self, file: str) -> bool:
         if self.is_vendors(file):
             return True
-        return libc.is_toolchain_file(file) and not self._is_among_toolchain
+        return is_toolchain_file(file) and not self._is_among_toolchain
 
     def _globals_at(self, address: int) -> list[Extent]:
         """The variable at an address and its parts there, from types or else from a symbol."""
@@ -239,4 +240,4 @@ class Code:
 
     @cached_property
     def _is_among_toolchain(self) -> bool:
-        return libc.is_toolchain_file(self._main_file or "")
+        return is_toolchain_file(self._main_file or "")

@@ -49,9 +49,9 @@ SHORT = (
     Short("disas", "disassemble", "location", "[PLACE]: the instructions"),
     Short("why", "build_causal_chain", "symptom", "[VARIABLE]: trace the crash, or a value"),
     Short("who", "find_last_write", "address", "ADDRESS: who wrote it last"),
-    Short("back rsi", "step_back", "count", "[COUNT]: undo instructions"),
-    Short("rn", "step_back", "count lines=true", "[COUNT]: undo lines"),
-    Short("rc", "reverse_continue", "", ": go back to the last breakpoint or watchpoint hit"),
+    Short("back rsi reverse-stepi", "step_back", "count", "[COUNT]: undo instructions"),
+    Short("rn reverse-next", "step_back", "count lines=true", "[COUNT]: undo lines"),
+    Short("rc reverse-continue", "reverse_continue", "", ": go back to the last hit"),
     Short("seek", "seek", "time", "TIME: go there, back or forward"),
     Short("screen", "vice.display.read_text", "", ": a Commodore's screen"),
 )
@@ -83,7 +83,7 @@ class Call(NamedTuple):
 
 def split(line: str) -> tuple[str, str, str]:
     """The command, what follows its slash, and the rest."""
-    match = re.fullmatch(r"([\w.]*)(?:\s*/(\w+)(?!\S))?\s*(.*)", line, re.DOTALL)
+    match = re.fullmatch(r"((?:reverse-)?[\w.]*)(?:\s*/(\w+)(?!\S))?\s*(.*)", line, re.DOTALL)
     assert match
     if match[1] not in ("x", "p", "print", "display"):  # the slash may begin a path
         return match[1].lower() or line, "", line[match.end(1) :].strip()

@@ -14,7 +14,7 @@ from unconcealer.core.errors import InvalidArgument, MemoryFault, Unsupported, u
 from unconcealer.core.language import MOST_PARTS, Form, Part, Value, Variable
 from unconcealer.core.target import Machine
 from unconcealer.engines.gdb.client import Gdb, GdbDied, find_gdb
-from unconcealer.engines.gdb.containers import LITERAL, with_members
+from unconcealer.engines.gdb.containers import LITERAL, TypeOf, with_members
 from unconcealer.engines.gdb.rsp_server import KNOWN_TO_GDB, RspServer, View
 from unconcealer.engines.process import ProcessGroup
 from unconcealer.formats.elf_writer import loadable_image, without_address_zero
@@ -25,7 +25,7 @@ LONGEST_EXPRESSION, DEEPEST_EXPRESSION = 4096, 64
 _ASSIGNMENT = re.compile(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)")
 _NUMBER = re.compile(r"(?:\(.*?\) )?(-?\d+|0x[0-9a-f]+)(?: .*)?", re.DOTALL)
 _BAD_VALUE = re.compile("Cannot access memory|optimized out|not available|Division by zero")
-_MACRO = re.compile(rf"{LITERAL.pattern}|(?<![\w.])(?<!->|::)(?P<name>true|false|NULL)\b")
+_NAME = re.compile(rf"{LITERAL.pattern}|(?<![\w.$])(?<!->|::)(?P<name>[A-Za-z_]\w*)\b(?!::)")
 _TUPLED = re.compile(r"^__(?=\d+$)")
 _NOWHERE = 0xFFFFFF00  # GDB hides the inlined frames that begin where it first finds the target
 
@@ -94,10 +94,10 @@ class Viewer:
             if depth > DEEPEST_EXPRESSION:
                 raise InvalidArgument("The expression is deeper than the limit of 64 levels.")
 
-    async def check(self, expression: str, machine: Machine, at: StackFrame) -> None:
+    async def check(self, expression: str, machine: Machine, place: Place) -> None:
         """Looks its names up. The machine is not there yet, so values may be missing or wrong."""
         try:
-            async with self._looking(machine, at) as gdb:
+            async with self._looking_at(machine, place) as gdb:
                 await _type_of(gdb, await self._expanded(gdb, expression))
         except (InvalidArgument, MemoryFault) as error:
             if not _BAD_VALUE.search(error.message):
@@ -195,8 +195,17 @@ class Viewer:
 
         is_c = not self._context.program.symbols.has_cplusplus
         macros = {"NULL": "0"} | ({"true": "1", "false": "0"} if is_c else {})
-        plain = _MACRO.sub(lambda match: macros.get(match["name"], match[0]), expression)
-        return plain if is_c else await with_members(plain, type_of)
+        plain = _NAME.sub(lambda match: macros.get(match["name"], match[0]), expression)
+        return plain if is_c else await with_members(await self._scoped(plain, type_of), type_of)
+
+    async def _scoped(self, expression: str, type_of: TypeOf) -> str:
+        """A global whose name is unique needs no module or namespace."""
+        scoped = {}
+        for name in {match["name"] for match in _NAME.finditer(expression)} - {None}:
+            found = [s for s in self._context.program.symbols.matching(name) if s.kind == "object"]
+            if len(found) == 1 and found[0].name != name and not await type_of(name):
+                scoped[name] = found[0].name
+        return _NAME.sub(lambda match: scoped.get(match["name"], match[0]), expression)
 
     def _is_rust(self, site: int) -> bool:
         is_mangled = self._context.program.symbols.has_cplusplus

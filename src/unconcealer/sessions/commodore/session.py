@@ -11,7 +11,7 @@ from unconcealer.analysis.commodore.memory_usage import Usage
 from unconcealer.arch.mos6502.interpreter import KERNAL_BRK_VECTOR
 from unconcealer.causes.parts import start_of
 from unconcealer.causes.run.code import Code
-from unconcealer.core.context import ProgramContext
+from unconcealer.core.context import NO_STOPS, ProgramContext, Stops
 from unconcealer.core.errors import DebuggerError, InvalidArgument, WrongState
 from unconcealer.core.history import Moment
 from unconcealer.core.language import Expression, Form, Part, Value, Variable
@@ -114,8 +114,8 @@ class CommodoreSession(Session):
         has_no_entry = self.context.program.entry is None and self.model.name in basic.MODELS
         return has_no_entry and bool(self.medium and self.medium.is_basic)
 
-    async def expression(self, text: str, at: int | None = None) -> Expression:
-        return await Languages(self).condition(text, at)
+    async def expression(self, text: str, at: Stops = NO_STOPS) -> Expression:
+        return await Languages(self).condition(text, next(iter(at), None))
 
     async def evaluate(self, text: str, frame: int = 0, form: Form | None = None) -> Value:
         return await Languages(self).evaluate(text, frame, form)

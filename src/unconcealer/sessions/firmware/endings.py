@@ -15,6 +15,7 @@ from unconcealer.core.program import source_path
 from unconcealer.core.results import Location, Stop
 from unconcealer.core.symbols import Symbol
 from unconcealer.core.target import Halt, Trap, Traps, read_string
+from unconcealer.core.toolchains import is_toolchain_file
 from unconcealer.runtimes import cplusplus, drivers, libc, rust
 from unconcealer.runtimes.rtos import KERNELS, fatal_error, kernel_of
 from unconcealer.runtimes.rtos.kernel import Kernel
@@ -174,7 +175,7 @@ def _with_line(context: ProgramContext, address: int) -> int:
 
 
 def _is_library(file: str) -> bool:
-    return libc.is_toolchain_file(file) or drivers.is_driver_file(file)
+    return is_toolchain_file(file) or drivers.is_driver_file(file)
 
 
 def _callers(context: ProgramContext, stack: list[StackFrame]) -> list[Location]:

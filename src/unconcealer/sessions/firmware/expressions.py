@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from unconcealer.core.architecture import StackFrame
-from unconcealer.core.context import ProgramContext
+from unconcealer.core.context import ProgramContext, Stops
 from unconcealer.core.language import Value
 from unconcealer.core.target import Machine, Registers, read_integer
 from unconcealer.engines.gdb.viewer import Place, Viewer
@@ -24,10 +24,12 @@ class IntegerExpression:
 class ViewedExpression:
     text: str
     viewer: Viewer
+    stops: Stops
 
     async def value(self, machine: Machine) -> Value:
         frame = StackFrame(await machine.read_registers())
-        return (await self.viewer.evaluate(self.text, machine, Place(frame, frame.pc, 0)))[0]
+        place = Place(frame, frame.pc, self.stops.get(frame.pc, 0))
+        return (await self.viewer.evaluate(self.text, machine, place))[0]
 
 
 def integer_expression(

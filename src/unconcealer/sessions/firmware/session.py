@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from unconcealer.analysis.backtrace import describe
 from unconcealer.arch import processor_of
 from unconcealer.core.architecture import StackFrame
-from unconcealer.core.context import ProgramContext
+from unconcealer.core.context import NO_STOPS, ProgramContext, Stops
 from unconcealer.core.errors import (
     InvalidArgument,
     MemoryFault,
@@ -159,21 +159,23 @@ class FirmwareSession(Session):
         self._viewer.close()
         await super().close()
 
-    async def expression(self, text: str, at: int | None = None) -> Expression:
+    async def expression(self, text: str, at: Stops = NO_STOPS) -> Expression:
         self._viewer.vet(text)
         if assigns(text):
             raise InvalidArgument(f"`{text[:100]}` assigns, which only evaluate may.", "Use ==.")
         registers = await self.target.read_registers()
-        pc = registers["pc"] if at is None else at
+        at = at or {registers["pc"]: self.driver.unentered_calls}
+        pc, rank = next(iter(at.items()))
         if quick := integer_expression(text, self.context, pc, registers):
             return quick
-        await self._viewer.check(text, self.target, StackFrame({**registers, "pc": pc}))
-        return ViewedExpression(text, self._viewer)
+        frame = StackFrame({**registers, "pc": pc})
+        await self._viewer.check(text, self.target, Place(frame, pc, rank))
+        return ViewedExpression(text, self._viewer, at)
 
     async def suppose(self, text: str, machine: Machine) -> Value:
         """The value of an expression whose assignments are not carried out."""
         self._viewer.vet(text)
-        return await ViewedExpression(text, self._viewer).value(machine)
+        return await ViewedExpression(text, self._viewer, NO_STOPS).value(machine)
 
     async def evaluate(self, text: str, frame: int = 0, form: Form | None = None) -> Value:
         self._viewer.vet(text)

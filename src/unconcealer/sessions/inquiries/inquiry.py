@@ -1,9 +1,9 @@
 """What every question needs: a run that has gone far enough, and a finder for its history."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from unconcealer.causes.diagnosis import Finder
 from unconcealer.causes.parts import start_of
 from unconcealer.causes.run import Run
 from unconcealer.causes.states import machine_at
+from unconcealer.core.context import Stops
 from unconcealer.core.results import Diagnosis, State, Stop
 from unconcealer.sessions.chip.causes import with_dma
 from unconcealer.sessions.copies import copy_of
@@ -35,7 +36,7 @@ class Answer(NamedTuple):
 class Inquiry:
     session: Session
     timeout: float
-    until: Collection[int] = ()
+    until: Stops = field(default_factory=dict)
     against: str | None = None
     moves_session: bool = False
     """Whether the session itself may run on, in place of a copy."""

@@ -1,15 +1,15 @@
 """Why a variable holds what it does."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 
 from unconcealer.causes.parts import start_of
 from unconcealer.causes.symptoms.naming import variable_named_in
 from unconcealer.causes.symptoms.symptom import Failure
 from unconcealer.causes.symptoms.values import LARGEST_VARIABLE
-from unconcealer.core.context import parse_number
+from unconcealer.core.context import Stops, parse_number
 from unconcealer.core.errors import InvalidArgument, unknown
+from unconcealer.core.language import Value
 from unconcealer.core.program import Extent
 from unconcealer.core.target import Machine, Trap, read_integer
 from unconcealer.sessions.chip.causes import assumptions_of, with_dma
@@ -28,7 +28,7 @@ async def explain(inquiry: Inquiry, expression: str, expect: str | None) -> Answ
     """At `until`, else where the session is, or at the end of a run that has not begun."""
     session, expression = inquiry.session, expression.strip()
     if not inquiry.until:  # a local needs a place, so the name can be checked before the run
-        await locate(session, session.target, expression)
+        await locate(session, session.driver, expression)
     if not inquiry.until and not inquiry.is_fresh:
         return await _explain_here(inquiry, session.driver, expression, expect)
     async with inquiry.going_on() as copy:
@@ -61,9 +61,9 @@ async def explain_named(inquiry: Inquiry, variable: Extent, expect: str | None) 
         return inquiry.noted(copy, await _diagnose(inquiry, copy, failure, expect))
 
 
-async def locate(session: Session, machine: Machine, expression: str) -> tuple[Extent, str | None]:
+async def locate(session: Session, driver: Driver, expression: str) -> tuple[Extent, str | None]:
     """Where a variable is: in memory, or in the register that is named."""
-    context, pc = session.context, (await machine.read_registers())["pc"]
+    context, machine, pc = session.context, driver.timeline.target, await driver.pc()
     is_local = re.split(r"\W", expression)[0] in context.program.debug.local_names(pc)
     plain = variable_named_in(context, expression) if _PLAIN.fullmatch(expression) else None
     is_member = bool(re.search(r"[.\[]", expression))
@@ -74,32 +74,37 @@ async def locate(session: Session, machine: Machine, expression: str) -> tuple[E
             span = await session.member(expression)
             return Extent(expression, span.start, len(span), "scalar"), None
         raise unknown("variable", expression, (symbol.name for symbol in context.program.symbols))
-    size = (await (await session.expression(f"sizeof({expression})", pc)).value(machine)).number
+
+    async def value(text: str) -> Value:
+        return await (await session.expression(text, {pc: driver.unentered_calls})).value(machine)
+
+    size = (await value(f"sizeof({expression})")).number
     try:
-        address = (await (await session.expression(f"&({expression})", pc)).value(machine)).number
+        address = (await value(f"&({expression})")).number
     except InvalidArgument as error:
         if register := _REGISTER.search(error.message):
             name = context.architecture.register_name(register[1])
             return Extent(expression, 0, size or 1, "scalar"), name
-        await (await session.expression(expression, pc)).value(machine)  # it may have no value
+        await value(expression)  # it may have no value
         hint = "Name a variable, a member or an element, where it is in use."
         raise InvalidArgument(f"`{expression}` is nowhere in the machine.", hint) from None
     return Extent(expression, address or 0, size or 1, "scalar"), None
 
 
-async def _go_back_to(driver: Driver, places: Collection[int]) -> bool:
+async def _go_back_to(driver: Driver, places: Stops) -> bool:
     traps = frozenset(Trap("execute", address) for address in places)
     async with driver.timeline.history() as history:
         hit = await history.last_hit(traps, history.now, start_of(history).moment)
     if hit:
         await driver.timeline.rewind(hit)
+        driver.unentered_calls = places[await driver.pc()]
     return hit is not None
 
 
 async def _explain_here(
     inquiry: Inquiry, driver: Driver, expression: str, expect: str | None
 ) -> Answer:
-    variable, register = await locate(inquiry.session, driver.timeline.target, expression)
+    variable, register = await locate(inquiry.session, driver, expression)
     return await _diagnose(
         inquiry, driver, Failure("value", variable=variable, register=register), expect
     )

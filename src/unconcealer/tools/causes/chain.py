@@ -40,5 +40,5 @@ async def build_causal_chain(
         against: An older build that worked.
     """
     question = Question(symptom, why, expect, why_output, expect_output)
-    stops = session.context.resolve_stops(until) if until else []
+    stops = session.context.resolve_stops(until or None)
     return (await answer(Inquiry(session, timeout, stops, against), question)).diagnosis

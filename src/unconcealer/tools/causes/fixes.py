@@ -67,8 +67,8 @@ async def validate_fix_hypothesis(
         )
         for patch in patches
     ]
-    ends = context.resolve_stops(until) if until else []
-    test = await session.expression(check, ends[0] if ends else None) if check else None
+    ends = context.resolve_stops(until or None)
+    test = await session.expression(check, ends) if check else None
     raised = session.interrupt_named(interrupt or "timer")
     experiment = Experiment(session, raised, ends, test, timeout)
     control, patched = await experiment.run(start, changes, test_iterations)

@@ -62,7 +62,7 @@ async def profile(
         until: Stop at this place.
         timeout: Seconds that the count may take.
     """
-    stops = session.context.resolve_stops(until) if until else []
+    stops = session.context.resolve_stops(until or None)
     duration = duration or (_LONGEST_DURATION if stops else _DEFAULT_DURATION)
     deadline = asyncio.get_running_loop().time() + timeout
     frames = await session.frame_starts() if isinstance(session, CommodoreSession) else None

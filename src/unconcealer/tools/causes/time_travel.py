@@ -56,9 +56,11 @@ async def reverse_continue(session: Session, timeout: Seconds = SEARCH_SECONDS) 
             return await reverse.to_start(session)
         hit, stop = found
         assert stop.breakpoint is not None
-        is_access = stop.reason == "watchpoint" or session.breakpoints.get(stop.breakpoint).line
+        point = session.breakpoints.get(stop.breakpoint)
+        is_access = stop.reason == "watchpoint" or point.line
         place = (hit.after, hit.next_pc) if is_access else (hit.moment, hit.pc)
         await session.cursor.rewind(*place)
+        session.driver.unentered_calls = point.unentered.get(hit.pc, 0)
         return await session.driver.conclude(stop)
 
 

@@ -80,7 +80,7 @@ async def value_history(
         count: If there are more, only the newest so many.
     """
     context = session.context
-    variable, register = await locate(session, session.target, expression.strip())
+    variable, register = await locate(session, session.driver, expression.strip())
     if register or variable.size > 8:
         problem = f"lives in {register}" if register else f"has {variable.size} bytes"
         raise InvalidArgument(f"`{expression}` {problem}.", "Name a scalar that is in memory.")

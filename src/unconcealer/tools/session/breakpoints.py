@@ -126,8 +126,7 @@ async def change_breakpoint(
         place = f"{line.file}:{line.line}"
         _, point.condition, _ = await session.breakpoint_at(place, condition or None)
     elif condition is not None:
-        at = point.first.address if point.first.kind == "execute" else None
-        point.condition = await session.expression(condition, at) if condition else None
+        point.condition = await session.expression(condition, point.places) if condition else None
     if enabled is not None:
         point.enabled = enabled
     if ignore_count is not None:
@@ -172,7 +171,7 @@ def listed(context: ProgramContext, point: Breakpoint) -> ListedBreakpoint:
         kind="watchpoint" if is_watch else "breakpoint",
         location=Location(address=context.hex(trap.address))
         if is_watch
-        else point.line or context.locate_stop(trap.address),
+        else point.locate(context, trap.address),
         condition=(point.condition.text or None) if point.condition else None,
         hit_count=point.hit_count,
         enabled=point.enabled,

@@ -40,7 +40,7 @@ async def continue_execution(
         until: Also stop at this address, symbol or file:line.
     """
     driver = session.driver
-    stops = session.context.resolve_stops(until) if until is not None else []
+    stops = session.context.resolve_stops(until)
     if stops:
         await driver.halt()
     async with driver.paused():
