@@ -318,6 +318,15 @@ def test_a_loop_of_cc65s_whose_test_always_passes(debugger, build, scenario, lev
 
 
 @pytest.mark.full
+def test_a_recursion_of_cc65s_that_takes_long_to_crash(debugger, build):
+    debugger.start(built := build("commodore/fill.c", "c64"))
+    assert debugger.continue_execution(timeout=60)["reason"] != "timeout"
+    cause = debugger.build_causal_chain()["root_cause"]
+    assert cause["kind"] == "stack_overflow"
+    assert cause["location"]["line"] in (built.line("RIGHT"), built.line("LEFT"))
+
+
+@pytest.mark.full
 @pytest.mark.parametrize(("test", "is_noted"), [("!done", True), ("1", False)])
 def test_a_wait_that_the_compiler_emptied_gets_a_note(debugger, build, tmp_path, test, is_noted):
     (source := tmp_path / "wait.c").write_text(

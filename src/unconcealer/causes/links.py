@@ -46,7 +46,7 @@ class Linker:
         depth = next((f.level for f in frames if f.address == location.address), 0)
         text = self._source_text(scope.source) if scope.source else None
         link = form(
-            event=self.wording.text(event),
+            event=self.wording.text(event, bool(chosen and chosen.depth > event.depth)),
             time=run.execution.moment(event.step).time,
             location=location,
             backtrace=frames[: depth + _FRAMES],

@@ -27,14 +27,15 @@ class Wording:
         self._run = run
         self._context = run.code.context
 
-    def text(self, event: Event) -> str:
+    def text(self, event: Event, is_at_caller: bool = False) -> str:
+        """`is_at_caller`: the line that is shown with it only called the event's function."""
         facts = {name: self._say(fact, event.step) for name, fact in event.facts.items()}
         facts["role"] = ROLES.get(facts.get("role", ""), "the failure")
         facts.setdefault("field", f"offset {facts.get('offset')} of {facts.get('object')}")
         function = facts.get("callee") or self._function(event.step, event.depth)
         is_own = self._run.lines.of_site(self._run.execution.site_of[event.step]) is not None
-        part = "line" if is_own else "call"
-        text = SENTENCES[event.name].format(function=function, part=part, **facts)
+        part, test = ("line", "this test") if is_own and not is_at_caller else ("call", "a test")
+        text = SENTENCES[event.name].format(function=function, part=part, test=test, **facts)
         if "through" in facts:
             text += f", through {facts['through']}"
         if "given_length" in facts:

@@ -20,6 +20,7 @@ from unconcealer.causes.checkers import (
     roms,
     stacks,
     tears,
+    wrapped_stacks,
 )
 from unconcealer.causes.checkers.inspection import Checker, Inspection, SlicedAccess
 from unconcealer.causes.checkers.races import is_kernels
@@ -33,7 +34,8 @@ from unconcealer.core.program import Extent
 from unconcealer.core.results import Defect
 
 _CHECKERS: tuple[Checker, ...] = (
-    *(lifetimes.check, block_bounds.check, stacks.check, bounds.check, frames.check),
+    *(lifetimes.check, block_bounds.check, stacks.check, wrapped_stacks.check),
+    *(bounds.check, frames.check),
     *(races.check, tears.check, clobbers.check, decisions.check, strings.check),
     *(habits.unguarded_updates, habits.full_stacks, returns.check, landings.check, roms.check),
     *(refusals.blocking_in_handler, refusals.ignored_shortage),

@@ -33,6 +33,7 @@ from unconcealer.causes.checkers import (
     tears,
     totals,
     unset,
+    wrapped_stacks,
 )
 from unconcealer.causes.checkers.inspection import Checker
 
@@ -43,6 +44,7 @@ CHECKERS: tuple[Checker, ...] = (
     bounds.check,
     frames.check,
     stacks.check,
+    wrapped_stacks.check,
     balance.check,
     returns.check,
     sweeps.check,

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from unconcealer.causes.checkers.inspection import Inspection, SlicedAccess
 from unconcealer.causes.checkers.leads import has_leapt, overlong_call, steering
 from unconcealer.causes.checkers.races import is_kernels
-from unconcealer.causes.checkers.stacks import is_on_software_stack
 from unconcealer.causes.checkers.traversals import Traversal
+from unconcealer.causes.checkers.wrapped_stacks import is_on_software_stack
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.heap import Block

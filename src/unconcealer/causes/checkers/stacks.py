@@ -9,7 +9,6 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
-from unconcealer.causes.run.execution import Use
 from unconcealer.causes.run.lines import Line
 from unconcealer.core.program import Extent
 
@@ -24,7 +23,6 @@ _WATERMARK, _EDGE = 32, 1024
 def check(inspection: Inspection) -> Iterator[Finding]:
     run, symptom, last = inspection.run, inspection.symptom, inspection.run.execution.last
     if run.code.model.pushes_return_address:
-        yield from _wrapped(inspection)
         return
     yield from _pushes_below_ram(inspection)
     judged = set(run.calls.stack_switchers)
@@ -236,41 +234,3 @@ def _misplaced(run: Run, step: int, address: int) -> Event | None:
             if arrays and not has_room and top - _EDGE < address < top + _WATERMARK:
                 return Event("misplaced stack", setter, {"object": arrays[0]})
     return None
-
-
-def is_on_software_stack(run: Run, use: Use) -> bool:
-    """Whether it goes through cc65's stack pointer."""
-    pointer, operands = (
-        run.code.program.symbols.named("sp"),
-        run.execution.semantics(use.step).operands,
-    )
-    is_indirect = len(operands[use.slot].base) > 1
-    return is_indirect and pointer is not None and operands[0].displacement == pointer.address
-
-
-def _wrapped(inspection: Inspection) -> Iterator[Finding]:
-    """A stack of one page has no end: too deep a recursion overwrites its oldest entries.
-
-    cc65 keeps a second one, which grows down into the program.
-    """
-    run = inspection.run
-    for sliced in inspection.accesses:
-        is_push = sliced.is_store and run.execution.operand(sliced.use).base == ("sp",)
-        is_over_program = (
-            sliced.is_store
-            and is_on_software_stack(run, sliced.use)
-            and run.code.program.loaded(sliced.access.address, 1)
-        )
-        if is_over_program or (is_push and sliced.node.is_carrier):
-            calls = [a.start for a in islice(run.calls.at(sliced.step).ancestry(), _DEEPEST)]
-            if (
-                is_over_program
-                or len(calls) * run.code.word_size >= 1 << run.code.model.register_bits
-            ):
-                sites = Counter(run.execution.site_of[step] for step in calls)
-                site, depth = sites.most_common(1)[0]
-                step = next(step for step in calls if run.execution.site_of[step] == site)
-                facts: Facts = {"depth": depth, "victim": Memory(sliced.access.address)}
-                event = Event("recursion", step, facts)
-                yield Finding("stack_overflow", event, sliced.node, sliced.step, is_certain=True)
-                return
