@@ -60,7 +60,8 @@ def test_the_setting_and_its_line_are_named(debugger, start, case, level):
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    "case", ["f1 UNCLOCKED", "f1 CLOCKED_LATE", "nrf52 NO_SLOW_CLOCK", "nrf52 FROM_FLASH"]
+    "case",
+    ["f1 UNCLOCKED", "f1 CLOCKED_LATE", "f1 HASTY", "nrf52 NO_SLOW_CLOCK", "nrf52 FROM_FLASH"],
 )
 def test_check_names_what_a_real_chip_would_refuse(debugger, build, case):
     chip, scenario = case.split()

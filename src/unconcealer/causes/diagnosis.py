@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from unconcealer.arch.flow import is_in_empty_loop
+from unconcealer.causes.hangs.scene import Scene
+from unconcealer.causes.hangs.tail import TAIL
 from unconcealer.causes.links import SourceText
 from unconcealer.causes.narration import Narrator
 from unconcealer.causes.parts import start_of
@@ -109,6 +111,9 @@ class Finder:
     async def of(
         self, failure: Failure, moment: Moment, machine: Machine, registers: Registers | None = None
     ) -> Diagnosis:
+        if failure.reason not in CRASHES and failure.is_wrong and self._code.model.has_null:
+            scene = await Scene.of(self._code, machine, max(moment.time - TAIL, 0))
+            failure = replace(failure, surroundings=scene)
         recording = await Recording.up_to(self._code, self.history, moment, machine, registers)
         return await self._explain(failure, recording, machine)
 

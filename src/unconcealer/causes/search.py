@@ -37,9 +37,10 @@ class Search:
         """Whether older parts of the run could add little."""
         execution = self.inspection.run.execution
         wanted = {trap.kind for trap, _ in execution.record.missing}
-        if self.inspection.failure.scene and execution.gaps and "execute" in wanted:
+        failure = self.inspection.failure
+        if (failure.scene or failure.surroundings) and execution.gaps and "execute" in wanted:
             return False  # what shut a handler out may follow its last run
-        if self.inspection.failure.scene and self._lacks_awaited_store():
+        if failure.scene and self._lacks_awaited_store():
             return False
         if execution.gaps and (execution.record.wants_longer_end or execution.record.missing_after):
             return False

@@ -122,7 +122,8 @@ async def _run(workbench: Workbench, goal: Goal) -> tuple[Stop, Diagnosis | None
         stop.add_notes(*[RAN_THROUGH_RESET] * (stop.reason != "reset"))
     if goal.until and stop.reason != "breakpoint":
         stop.notes = [*(stop.notes or ()), f"The program did not reach {goal.until}."]
-    if not stop.fault and (gap := await gap_diagnosis(session, session.driver, stop)):
+    is_diagnosed = stop.fault or stop.state == "stuck"  # damage may only look like a gap
+    if not is_diagnosed and (gap := await gap_diagnosis(session, session.driver, stop)):
         return stop, gap, True
     if stop.is_crash or stop.state == "stuck":
         return stop, await _diagnose(workbench, {}), True

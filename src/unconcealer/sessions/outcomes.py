@@ -23,7 +23,7 @@ RAN_THROUGH_RESET = "The machine was reset once before this, and ran on."
 
 _FIRST_SLICE, _LONGEST_SLICE = 0.02, 0.5  # seconds
 _DEEPEST = 8  # frames
-_FIRST_LOOK = 0.25  # seconds
+_FIRST_LOOK, _LOOKS_APART = 0.25, 4  # seconds, and a factor
 _RESETS_IN_A_LOOP, _FEWEST_RESETS = 6, 2  # pairs of them
 
 
@@ -71,7 +71,7 @@ async def state_of(driver: Driver) -> State | None:
 async def run_to_failure(driver: Driver, timeout: float, until: Stops = NO_STOPS) -> Stop:
     """Ends early if the program is stuck. A `timeout` stop has its state."""
     run = _Stretches(driver, until)
-    for seconds in _slices(timeout, _FIRST_LOOK, timeout, growth=4):
+    for seconds in _slices(timeout, _FIRST_LOOK, timeout, growth=_LOOKS_APART):
         stop = await run.drive(seconds)
         if stop.reason != "timeout":
             break
@@ -88,7 +88,7 @@ async def run_to_end(
     is_done: Callable[[], bool] | None = None,
 ) -> Stop:
     """An empty loop is the end, once handlers have had as long again to do their work."""
-    run, has_rested = _Stretches(driver, until), False
+    run, has_rested, passed, next_look = _Stretches(driver, until), False, 0.0, _FIRST_LOOK
     if until and not is_done:  # on RISC-V each needless halt would move the timer
         return await run.drive(timeout)
     for seconds in _slices(timeout, _FIRST_SLICE, _LONGEST_SLICE, growth=2):
@@ -103,6 +103,11 @@ async def run_to_end(
         elif not until and await _rests_in_rom(driver):
             stop.state = "idle"
             break
+        elif is_done and timeout > (passed := passed + seconds) > next_look:
+            stop.set_state(await state_of(driver))
+            next_look = _LOOKS_APART * passed
+            if stop.state == "stuck":
+                break
     return stop
 
 

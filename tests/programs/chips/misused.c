@@ -1,8 +1,9 @@
 /* What the models carry out, or pass over, and a real chip would refuse. */
 #include "chip.h"
 
-enum { UNCLOCKED, CLOCKED_LATE, NO_SLOW_CLOCK, FROM_FLASH };
+enum { UNCLOCKED, CLOCKED_LATE, NO_SLOW_CLOCK, FROM_FLASH, HASTY };
 enum { TIM3 = 0x40000400, CLOCK = 0x40000000, RTC1 = 0x40011000, UARTE1 = 0x40028000 };
+enum { FLASH_ACR = 0x40022000 };
 
 #ifndef RIGHT
 const
@@ -25,6 +26,13 @@ int main(void)
         UNTIL(REG(UARTE1 + 0x120));
     }
 #else
+    if (SCENARIO == HASTY) {
+        REG(FLASH_ACR) = SLIP(1, 2);
+        REG(RCC + 4) = 14 << 18; /* half the 8 MHz, times 16 */
+        REG(RCC) |= 1 << 24;
+        REG(RCC + 4) |= 2; /* HASTY */
+        finished();
+    }
     if (SCENARIO == UNCLOCKED)
         REG(TIM3) = 0; /* UNCLOCKED */
     else

@@ -1,6 +1,7 @@
 """Checkers. Each knows one way in which a step can be wrong, and nothing of the others."""
 
 from unconcealer.causes.checkers import (
+    absent_handlers,
     balance,
     banks,
     block_bounds,
@@ -70,6 +71,7 @@ CHECKERS: tuple[Checker, ...] = (
     refusals.check,
     statuses.check,
     restorations.check,
+    absent_handlers.check,
     origins.check,
     omissions.check,
 )

@@ -158,8 +158,10 @@ def _overrun_object(run: Run, traversal: Traversal) -> Extent | None:
             return None
         return None if traversal.means_struct(arrays[0]) else arrays[0]
     variable = next(iter(traversal.objects_at(anchor)), None)
-    if not variable or variable.covers(traversal.address) or variable.size <= 1:
+    if not variable or variable.covers(traversal.address):
         return None
+    if variable.size <= 1 and not (variable.kind == "scalar" and traversal.began_in(variable)):
+        return None  # a mere label
     is_sure = traversal.routine or (variable.covers(start) and first == start)
     # An anchor just before an array, or at its end, is a compiler's way to index it.
     is_beside = any(

@@ -1,6 +1,6 @@
 """From a step that broke a rule to the values and the calls that made it do so."""
 
-from itertools import islice, pairwise, takewhile
+from itertools import chain, islice, pairwise, takewhile
 
 from unconcealer.arch.model import Place
 from unconcealer.causes.checkers.inspection import Inspection
@@ -46,15 +46,21 @@ def overlong_call(
     if not access or access.address + access.size <= end:
         return None
     unit = max(buffer.element_size, 1)
-    slice_ = inspection.graph.slice([Node(found) for found in steering(inspection, use)], _STEERING)
+    bases = (inspection.graph.producers(use.step, b) for b in run.execution.operand(use).base)
+    seeds = [Node(found) for found in chain(steering(inspection, use), *bases)]
+    slice_ = inspection.graph.slice(seeds, _STEERING)
     under_way = reversed([*islice(run.calls.at(placement.step).thread(), _DEEPEST_CALL)])
     # An earlier call may have put both into a struct.
-    keepers = (run.calls.at(node.step) for node in slice_ if node.load)
+    keepers = (_own_call(run, node.step) for node in slice_ if node.load)
     for call in dict.fromkeys((*under_way, *keepers)):
         line = run.lines.of_site(run.execution.site_of[call.start]) if call.kind != "root" else None
-        if not isinstance(line, SourceLine) or line.file == placement.line.file:
+        is_drivers = call.end < use.step and run.code.is_library(run.calls.entry_point(call) or 0)
+        if not isinstance(line, SourceLine) or (
+            line.file == placement.line.file and not is_drivers
+        ):
             continue
-        given = [run.flow.read(call.start + 1, register) for register in run.code.arguments]
+        registers = run.code.arguments_of(run.calls.entry_point(call))
+        given = [run.flow.read(call.start + 1, register) for register in registers]
         after = ((n + 1, start, length) for n, (start, length) in enumerate(pairwise(given)))
         before = ((n, start, length) for n, (length, start) in enumerate(pairwise(given)))
         for position, start, length in (*after, *before):
@@ -66,9 +72,17 @@ def overlong_call(
             )
             is_within = access.address - start < length * unit < _FAR
             made = arguments(inspection, call, (position,)) if is_within else []
-            if not is_told_room and any(node.definition in made for node in slice_):
+            # A driver's count keeps a later handler going only by what it leaves unchanged.
+            is_heeded = (is_drivers and is_within) or any(n.definition in made for n in slice_)
+            if is_heeded and not is_told_room:
                 return call, length
     return None
+
+
+def _own_call(run: Run, step: int) -> Activation:
+    """Of a step in a library, the programmer's call that led there."""
+    own = run.lines.place(step)
+    return (own and own.step != step and run.calls.started_at(own.step)) or run.calls.at(step)
 
 
 def has_leapt(inspection: Inspection, use: Use, start: int) -> bool:

@@ -47,6 +47,13 @@ def is_status(result: ResultType) -> bool:
     return bool(_SUCCESS.search(result.enumerators.get(0, "")))
 
 
+def ignored_by_drivers(run: Run) -> list[Event]:
+    """Oldest first."""
+    drivers = (calls for at, calls in run.calls.by_function.items() if run.code.is_library(at))
+    refused = (c for calls in drivers for c in calls[:_CALLS_JUDGED] if _ignored_error(run, c))
+    return [_ignoring(run, call) for call in sorted(refused, key=lambda call: call.start)]
+
+
 def _bearing_calls(inspection: Inspection) -> Iterator[tuple[Activation, Node]]:
     """Those that made a store behind the failure, or were given an object and left it as it was."""
     run = inspection.run
@@ -72,10 +79,22 @@ def _last_to_fill(run: Run, load: SlicedAccess) -> Activation | None:
     steps = run.calls.own_steps(user, load.step, max([user.start, *(s.step for s in stores[:1])]))
     for whole in run.objects_at(address, user, load.step)[:1]:
         for call in filter(None, map(run.calls.started_at, islice(steps, _LOOKAHEAD))):
-            given = (register for register in run.code.arguments if _is_passed(run, call, register))
-            if any(run.flow.read(call.start + 1, register) == whole.address for register in given):
+            if whole.address in _arguments(run, call):
                 return call
     return None
+
+
+def _arguments(run: Run, call: Activation) -> Iterator[int | None]:
+    """In registers, and then on the stack."""
+    code, entry = run.code, call.start + 1
+    yield from (run.flow.read(entry, r) for r in code.arguments if _is_passed(run, call, r))
+    count = code.program.debug.argument_words(run.calls.entry_point(call) or 0, code.word_size)
+    sp = run.flow.read(entry, "sp")
+    for number in range((count or 0) - len(code.arguments) if sp else 0):
+        stores = run.execution.last_stores(
+            entry, (sp or 0) + number * code.word_size, code.word_size
+        )
+        yield from (made.value for store in stores if (made := run.execution.access(*store)))
 
 
 def _is_passed(run: Run, call: Activation, register: str) -> bool:

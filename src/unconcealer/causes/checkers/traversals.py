@@ -87,6 +87,11 @@ class Traversal:
             if other.name in debug.local_names(run.execution.pc(step))
         )
 
+    def began_in(self, variable: Extent) -> bool:
+        """Of a compiled store, as a driver's is that fills a buffer."""
+        is_store = self.sliced.is_store and self._run.code.model.has_null
+        return is_store and self._ever_meets(variable)
+
     def may_go_by_table(self, array: Extent) -> bool:
         """To a member of the struct that has the array."""
         wholes = self.objects_at(array.address)[:1] if self.pointer.is_tabled else []

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from unconcealer.causes.findings import Event
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.run import Run
@@ -105,6 +106,25 @@ def empty_callbacks(run: Run) -> Iterator[str]:
             body = reach(code, address, {})
             if len(body.instructions) <= _LONGEST_DEFAULT and _does_nothing(code, body):
                 yield function.name
+
+
+def ended_transfer(run: Run, silencing: Event, wait: Event) -> list[Event]:
+    """A driver turns its interrupt off after each transfer, for a callback to start the next."""
+    if silencing.name != "bad setting" or not (handler := run.calls.at(silencing.step).handler):
+        return []
+    lines, site_of = run.lines, run.execution.site_of
+    later = (c for c in run.calls.activations if silencing.step < c.start < handler.end)
+    by_drivers = (
+        c for c in later if lines.of_site(site_of[c.start]) is None and c.kind != "handler"
+    )
+    for call in by_drivers:
+        own = [*run.calls.own_steps(call, call.start + 1, call.end + 1)]
+        if own := [step for step in own if lines.of_site(site_of[step]) is not None]:
+            work = [step for step in own if not lines.is_epilogue(lines.of_site(site_of[step]))]
+            return [Event("not restarted", (work or own)[-1], silencing.facts)]
+    empty = next(empty_callbacks(run), None) if "variable" in wait.facts else None
+    facts = {**wait.facts, "callback": empty or ""}
+    return [Event("empty callback", silencing.step, facts)] if empty else []
 
 
 def _does_nothing(code: Code, body: Reach) -> bool:

@@ -87,6 +87,11 @@ class Scene:
             saved = await task_stack(context, kernel, machine, task, [], _DEEPEST)
             self.task_stacks[task.handle] = saved + self.stack * (task.state == "running")
 
+    def unheard(self, code: Code) -> list[InterruptLine]:
+        """Those that a peripheral is raising and the core has not enabled, despite a handler."""
+        raised = (line for line in self.lines if line.number in self.peripherals.requests)
+        return [li for li in raised if li.is_enabled is False and code.may_return(li.handler)]
+
     @property
     def lacks_samples(self) -> bool:
         return None in self.samples.values()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from unconcealer.causes.dependences import Graph
+from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Actor, Event, Facts, Memory, Value
 from unconcealer.causes.hangs import settings
 from unconcealer.causes.hangs.conditions import Condition
@@ -38,7 +38,8 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     facts: Facts = {"handler": Actor(own[0]), "entries": count}
     wait = Event("storm", handler.end, facts)
     endings = [Event("not acknowledged", step, facts) for step in (_last_work(run, own), own[0])]
-    events = _gates(tail, graph, scene, facts) + _attempts(run, handler, facts) + endings
+    attempts = _attempts(run, handler, facts)
+    events = _gates(tail, graph, scene, facts) + attempts + endings
     if ignored := _ignored_device(tail, scene):
         events.insert(0, Event("device ignored", endings[0].step, facts | ignored))
     requests = scene.peripherals.requests
@@ -49,7 +50,7 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
             enabling = settings.enabling(run, request, wait)
             events = enabling + events if is_unmeant else events + enabling
     cause, *rivals = events
-    return stuck(wait, "interrupt_storm", cause, rivals=rivals)
+    return stuck(wait, "interrupt_storm", cause, _pointers(run, attempts), rivals=rivals)
 
 
 def repeated_trap(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
@@ -149,6 +150,13 @@ def _attempts(run: Run, handler: Activation, facts: Facts) -> list[Event]:
         for is_store, step, address in sorted(found, reverse=True)[:3]
         for verb in ["writes" if is_store else "reads"]
     ]
+
+
+def _pointers(run: Run, accesses: list[Event]) -> list[Node]:
+    """Damage to a driver's handle sends it to the wrong registers."""
+    operands = ((e.step, o) for e in accesses for o in run.execution.semantics(e.step).operands)
+    made = (run.flow.definition(step, base) for step, operand in operands for base in operand.base)
+    return [Node(found) for found in dict.fromkeys(made) if found and run.flow.loads(found)]
 
 
 def _last_work(run: Run, own: list[int]) -> int:

@@ -8,25 +8,21 @@ from unconcealer.arch.model import InterruptLine
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.findings import Actor, Event, Facts, Memory, Value
 from unconcealer.causes.hangs import obstacles, settings
-from unconcealer.causes.hangs.callbacks import Callbacks
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.holds import kept_lock, last_change, repeated_request
+from unconcealer.causes.hangs.interrupts import Interrupts
 from unconcealer.causes.hangs.polls import stalled_test
 from unconcealer.causes.hangs.rearming import not_rearmed
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.signals import lost_signal, wiped_gate
 from unconcealer.causes.hangs.tail import Tail
-from unconcealer.causes.hangs.tasks import others_may_run
 from unconcealer.causes.hangs.verdict import IDLE, Verdict, stuck
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import ENTRY
-from unconcealer.causes.run.reach import Reach, reach
 from unconcealer.causes.trails import is_initialising
-from unconcealer.core.chip import Setting
 
 _ROUNDS = 3
 _LONGEST_WAIT = 24  # instructions in its loop
-_KERNAL_VARIABLES = {*range(0x90, 0xFB), *range(0x200, 0xB00)}  # on any Commodore
 
 
 @dataclass
@@ -55,9 +51,9 @@ class Suppliers:
             return IDLE
         condition, stall = found
         cells = {cell for condition in self.conditions for cell in condition.cells}
-        free = [line for line in self.scene.lines if not self._obstacle(line)]
-        is_open = self._may_change([stall.unit, stall.setting.unit], free)
-        if is_open or (cells and any(self._may_supply(line, cells) for line in free)):
+        free = self._interrupts.free
+        is_open = self._interrupts.may_change([stall.unit, stall.setting.unit], free)
+        if is_open or (cells and any(self._interrupts.may_supply(line, cells) for line in free)):
             return IDLE
         wait = Event("stalled", condition.step, {"register": stall.register})
         cause, *rivals = settings.making(self.tail.run, stall.setting, wait)
@@ -66,15 +62,15 @@ class Suppliers:
     def of_variables(self) -> Verdict | None:
         """None if no handler has anything to do with it."""
         cells = {cell for condition in self.conditions for cell in condition.cells}
-        free = [line for line in self.scene.lines if not self._obstacle(line)]
+        free = self._interrupts.free
         if any(cell in span for span in self.scene.peripherals.buffers for cell in cells):
             return IDLE
-        if any(self._may_start_another(line) for line in free):
+        if any(self._interrupts.may_start_another(line) for line in free):
             return IDLE
         gates: list[Condition] = []
         for _ in range(_ROUNDS):
-            able = [line for line in free if self._may_supply(line, cells)]
-            if any(not line.is_timer or not self._is_firing(line) for line in able):
+            able = [line for line in free if self._interrupts.may_supply(line, cells)]
+            if any(not line.is_timer or not self._interrupts.is_firing(line) for line in able):
                 return lost_signal(self.tail.run, self.exits, needs_request=True) or IDLE._replace(
                     wants="start" if self.exits else None
                 )
@@ -91,97 +87,21 @@ class Suppliers:
         gates = [g for g in gates if not self.tail.run.execution.instruction(g.step).is_indirect]
         # Where sources share a handler, one that is off matters only if the others have no say.
         has_say = any(gate.variables for gate in gates) or self._is_supplied(cells)
-        lines = [line for line in self.scene.lines if not (has_say and self._is_firing(line))]
+        lines = [
+            line for line in self.scene.lines if not (has_say and self._interrupts.is_firing(line))
+        ]
         return (
             lost_signal(self.tail.run, self.exits, needs_request=False)
             or self._kept_out(lines, cells)
             or self._gated(gates)
         )
 
-    def _may_supply(self, line: InterruptLine, cells: set[int]) -> bool:
-        """A ROM's handler keeps to its own variables, and knows nothing of the program's."""
-        code = self.tail.run.code
-        if code.is_rom(line.handler):
-            return any(
-                cell in _KERNAL_VARIABLES and not code.program.loaded(cell, 1) for cell in cells
-            )
-        return self._callbacks.may_write(self._reaches[line.handler], cells)
-
-    def _may_start_another(self, line: InterruptLine) -> bool:
-        """Whether its handler may enable or raise an interrupt. A kernel's does so to switch."""
-        code = self.tail.run.code
-        stores = self._reaches[line.handler].stores
-        return not code.kernel and any(code.model.starts_interrupts(span.start) for span in stores)
-
     @cached_property
-    def _callbacks(self) -> Callbacks:
-        return Callbacks(self.tail, self.scene)
+    def _interrupts(self) -> Interrupts:
+        return Interrupts(self.tail, self.scene, self.is_asleep)
 
     def _is_supplied(self, cells: set[int]) -> bool:
         return not self.is_asleep and self.tail.stores_to(cells)
-
-    @cached_property
-    def _reaches(self) -> dict[int, Reach]:
-        handlers = {line.handler for line in self.scene.lines}
-        return {at: reach(self.tail.run.code, at, self.tail.run.fixed) for at in handlers}
-
-    def _is_firing(self, line: InterruptLine) -> bool:
-        return not self.is_asleep and line.handler in self.tail.all_addresses - self.tail.addresses
-
-    @cached_property
-    def _is_in_handler(self) -> bool:
-        passing = sum(not handler.has_returned for handler in self.tail.handlers)
-        return sum(frame.was_interrupted for frame in self.scene.stack) > passing
-
-    @cached_property
-    def _masks_vary(self) -> bool:
-        execution, masks = self.tail.run.execution, self.tail.run.code.model.mask_registers
-        sites = (execution.sites[site] for site in self.tail.sites_of(self.tail.steps))
-        is_written = any(effect.target in masks for site in sites for effect in site.effects)
-        is_passing = any(not handler.has_returned for handler in self.tail.handlers)
-        return self.is_asleep or is_written or is_passing
-
-    def _may_change(self, units: list[range], lines: list[InterruptLine]) -> bool:
-        """Whether the loop, a task or one of these lines' handlers may write to a peripheral."""
-        execution = self.tail.run.execution
-        since = execution.last if self.is_asleep else self.tail.middle
-        return others_may_run(self.scene) or any(
-            len(execution.rows_at(unit, since, execution.last, is_store=True))
-            or any(self._callbacks.may_write(self._reaches[line.handler], unit) for line in lines)
-            for unit in units
-        )
-
-    @cached_property
-    def _silences(self) -> dict[InterruptLine, Setting]:
-        """Of the lines that are free, but whose peripherals will raise nothing."""
-        known = self.scene.peripherals.silences
-        free = [line for line in self.scene.lines if not self._core_obstacle(line)]
-        found = {
-            line: known[line.number]
-            for line in free
-            if line.number in known and not line.is_pending and not self._is_firing(line)
-        }
-        others = [line for line in free if line not in found]
-        return {} if self._may_change([s.unit for s in found.values()], others) else found
-
-    @cached_property
-    def _open_claims(self) -> dict[InterruptLine, int | None]:
-        claimed = (line for line in self.scene.lines if line.claim)
-        return {line: obstacles.open_claim(self.tail.run, line) for line in claimed}
-
-    def _obstacle(self, line: InterruptLine) -> str | None:
-        return "disabled" if line in self._silences else self._core_obstacle(line)
-
-    def _core_obstacle(self, line: InterruptLine) -> str | None:
-        if line.is_enabled is False or self._open_claims.get(line):
-            return "disabled"
-        if self._is_firing(line):
-            return None
-        if self._is_in_handler and (line.is_masked or line.is_pending or line.is_outranked):
-            return "outranked"
-        if line.is_masked and not self._masks_vary:
-            return "masked"
-        return None if line.is_enabled else "disabled"
 
     def _gates(self, cells: set[int]) -> Iterator[Condition]:
         """The tests in handlers that have kept them from a store to those."""
@@ -197,62 +117,39 @@ class Suppliers:
         return condition, Event("sleep" if self.is_asleep else "wait", condition.step, facts)
 
     def _kept_out(self, lines: list[InterruptLine], cells: set[int]) -> Verdict | None:
-        for obstacle in ("outranked", "masked", "disabled"):
-            kept = [line for line in lines if self._obstacle(line) == obstacle]
-            kept.sort(key=lambda line: (not self._is_requested(line), line not in self._silences))
-            if able := [line for line in kept if self._would_supply(line, cells)]:
-                able.sort(key=lambda line: not self._callbacks.leads_to(line.handler, cells))
-                if obstacle != "disabled" or not self._is_unused(able):
-                    return self._blame(obstacle, able)
-                is_in_doubt = self.tail.run.execution.record.missing
-                return IDLE._replace(wants="search" if is_in_doubt else None)
-        return None
+        interrupts = self._interrupts
+        able = interrupts.kept_out(lines, lambda line: interrupts.would_supply(line, cells))
+        if not able:
+            return None
+        able.sort(key=lambda line: not interrupts.callbacks.leads_to(line.handler, cells))
+        if interrupts.obstacle(able[0]) != "disabled" or not self._is_unused(able):
+            # Of lines that share a handler, one that the core lets in is the one that is meant.
+            return self._blame([line for line in able if line.is_let_in] or able)
+        is_in_doubt = self.tail.run.execution.record.missing
+        return IDLE._replace(wants="search" if is_in_doubt else None)
 
-    def _would_supply(self, line: InterruptLine, cells: set[int]) -> bool:
-        """One that is knocking or let in is taken to be meant, if its code hides what it writes."""
-        handler, is_knocking = (
-            self._reaches[line.handler],
-            line.is_pending and line.is_enabled is not False,
-        )
-        is_meant = is_knocking or self._is_requested(line) or line in self._silences
-        return self._may_supply(line, cells) if is_meant else handler.writes(cells)
-
-    def _is_requested(self, line: InterruptLine) -> bool:
-        return line.number in self.scene.peripherals.requests
+    def _blame(self, lines: list[InterruptLine]) -> Verdict:
+        interrupts = self._interrupts
+        stores = interrupts.reaches[lines[0].handler].stores
+        condition, wait = self._wait({at for span in stores for at in span})
+        wait = wait._replace(facts={**wait.facts, **interrupts.facts_of(lines[0])})
+        kind, (cause, *rivals) = interrupts.blame(lines, wait)
+        if kind != "interrupt_outranked":  # then it is among them already
+            rivals.append(wait._replace(name="waiting line"))
+        wait = wait._replace(name=f"{wait.name} for handler")
+        return stuck(wait, kind, cause, condition.nodes[:1], rivals=rivals)
 
     def _is_unused(self, lines: list[InterruptLine]) -> bool:
         """Whether they may be off on purpose, for a feature that is not in use or no longer."""
         tail = self.tail
         is_busy = tail.makes_progress and not self.is_asleep
-        if self.exits or any(self._silences[s].holds_input for s in lines if s in self._silences):
+        silences = (self._interrupts.silences.get(line) for line in lines)
+        holds_input = any(silence and silence.holds_input for silence in silences)
+        is_unheard = any(line in self.scene.unheard(tail.run.code) for line in lines)
+        if self.exits or holds_input or (is_unheard and not obstacles.has_run(tail.run, lines)):
             return is_busy and len(tail.addresses) > _LONGEST_WAIT
-        has_input = any(not self._obstacle(line) for line in self.scene.lines)
+        has_input = bool(self._interrupts.free)
         return is_busy or has_input or obstacles.has_run(tail.run, lines)
-
-    def _blame(self, obstacle: str, lines: list[InterruptLine]) -> Verdict:
-        # Of lines that share a handler, one that the core lets in is the one that is meant.
-        lines = [line for line in lines if line.is_let_in] or lines
-        run, line = self.tail.run, lines[0]
-        condition, wait = self._wait(
-            {at for span in self._reaches[line.handler].stores for at in span}
-        )
-        handler = run.code.context.name_of(line.handler) or Value(line.handler)
-        name = run.code.interrupt_label(line.name)
-        wait = wait._replace(facts={**wait.facts, "interrupt": name, "handler": handler})
-        if obstacle == "outranked":
-            cause, *rivals = obstacles.outranking(self.tail, self.scene, line, wait)
-        elif obstacle == "masked":
-            cause, *rivals = obstacles.masking(run, line, wait)
-        elif line.is_enabled and (claim := self._open_claims.get(line)):
-            cause, rivals = Event("never completed", claim, wait.facts), []
-        elif silenced := self._silences.get(line):
-            cause, *rivals = settings.making(run, silenced, wait)
-        else:
-            cause, rivals = obstacles.disabling(run, lines, wait), []
-        if obstacle != "outranked":  # then it is among them already
-            rivals.append(wait._replace(name="waiting line"))
-        wait = wait._replace(name=f"{wait.name} for handler")
-        return stuck(wait, f"interrupt_{obstacle}", cause, condition.nodes[:1], rivals=rivals)
 
     def _gated(self, gates: list[Condition]) -> Verdict | None:
         if repeated := repeated_request(self.conditions, gates):

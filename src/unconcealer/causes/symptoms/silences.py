@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
-from unconcealer.causes.dependences import Graph, Node
-from unconcealer.causes.findings import Event, Facts, Finding, Value
+from unconcealer.causes.dependences import Graph
+from unconcealer.causes.findings import Event, Facts, Finding
 from unconcealer.causes.hangs.conditions import Condition
 from unconcealer.causes.hangs.loops import endless
 from unconcealer.causes.hangs.rings import closing_link
@@ -17,22 +16,33 @@ from unconcealer.causes.run.diversions import Diversions
 from unconcealer.causes.run.reach import reach
 from unconcealer.causes.symptoms.assertions import decided
 from unconcealer.causes.symptoms.complaints import complaint_at, is_printed_after
+from unconcealer.causes.symptoms.losses import lost
 from unconcealer.causes.symptoms.symptom import Symptom, Text
-from unconcealer.runtimes.drivers import returns_status
 from unconcealer.runtimes.rtos.waits import Blocked
 
-_SHORTEST_LITERAL, _STEPS_TO_CALL = 4, 12
+_SHORTEST_LITERAL = 4
 _OBJECT_SIZE, _STORES_READ = 32, 200
 _USERS_SEARCHED = 2
 
 
 def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) -> Symptom:
     """From the code that refers to the text, to the wait or the test that kept the run from it."""
+    diversions = Diversions(run)
+    users = diversions.uses_of({at for form in text.spellings for at in _literals(run, form)})
+    return replace(_kept_from(run, graph, diversions, users, text, waits), printers=users)
+
+
+def _kept_from(
+    run: Run,
+    graph: Graph,
+    diversions: Diversions,
+    users: list[int],
+    text: Text,
+    waits: Sequence[Blocked],
+) -> Symptom:
     facts: Facts = {"text": text.shown}
     event = Event("not printed", run.execution.last, facts)
     unexplained = Symptom(event, None, limit=Event("no printer", event.step))
-    diversions = Diversions(run)
-    users = diversions.uses_of({at for form in text.spellings for at in _literals(run, form)})
     for blocked in waits:
         step = kernel_call(run, range(blocked.wait.mark, blocked.wait.mark + 1))
         if step is not None and _leads_to(run, step, users):
@@ -48,7 +58,7 @@ def never_printed(run: Run, graph: Graph, text: Text, waits: Sequence[Blocked]) 
         return symptom
     if not branches:
         if steps:
-            return _lost(run, event, max(steps))
+            return lost(run, event, text, max(steps))
         return _jumped_over(run, event, users) or unexplained
     symptom = decided(run, graph, Symptom(event, "missing_output"), max(branches))
     turned = Event("turned away", max(branches), facts)
@@ -99,24 +109,6 @@ def _in_loop(run: Run, graph: Graph, event: Event, users: list[int], turned: int
     if rings or not any(exit.devices or exit.course == "changing" for exit in exits):
         symptom = endless(tail, rings or exits, exits).symptom or symptom
     return replace(symptom, event=event, jump=looping, loop_body=tail.body)
-
-
-def _lost(run: Run, event: Event, step: int) -> Symptom:
-    """The text was handed on. What went with it may be wrong, or a driver may have refused it."""
-    own = run.calls.own_steps(run.calls.at(step), step, run.execution.last)
-    call = next(filter(None, map(run.calls.started_at, islice(own, _STEPS_TO_CALL))), None)
-    symptom = Symptom(event, None, limit=Event("printer ran", step))
-    if not call:
-        return symptom
-    given = (run.flow.definition(call.start, register) for register in run.code.arguments)
-    symptom.seeds = [Node(found) for found in given if found]
-    function = run.code.function_at(run.calls.entry_point(call) or 0)
-    status = run.flow.read(call.end + 1, run.code.arguments[0]) if call.has_returned else None
-    if function and returns_status(function.name) and status:
-        facts: Facts = {"routine": function.name, "value": Value(status, 1), **event.facts}
-        symptom.kind, refused = "missing_output", Event("refused text", call.start, facts)
-        symptom.findings.append(Finding("missing_output", refused, None, call.start))
-    return symptom
 
 
 def _leads_to(run: Run, call: int, users: list[int]) -> bool:

@@ -29,6 +29,8 @@ class Text(NamedTuple):
     numerals: Sequence[Numeral] = ()
     complaint: str = ""
     """The line that holds it; or, if it is missing, one that tells of a failure."""
+    printed: int = 0
+    """If it is missing, how many of its first characters came out."""
     exit_code: int | None = None
     """Of a run that has ended without it."""
 
@@ -65,6 +67,8 @@ class Failure:
     is_wrong: bool = True
     """False for a value or a text that the user only doubts."""
     scene: Scene | None = None
+    surroundings: Scene | None = None
+    """Of a value or a text that is wrong, or missing, in firmware."""
     waits: Sequence[Blocked] = ()
     """Of missing output: the tasks that wait with no time limit."""
     task_stack: range | None = None
@@ -104,5 +108,7 @@ class Symptom:
     probe: Probe | None = None
     """Where a trial shows the value in question."""
     complaint: Complaint | None = None
+    printers: Sequence[int] = ()
+    """Of missing text: the instructions that refer to it."""
     loop_body: list[int] = field(default_factory=list)
     """Of a loop that only its own work could end: a step of each instruction."""

@@ -72,6 +72,11 @@ class Environment:
         """Whether an I2C device acknowledges."""
         if (device := i2c_device(address)) not in self.replies:
             text = f"No {device} answers, as no `i2c` line of a stimulus names it."
+            if (
+                i2c_device(2 * address) in self.replies
+                or i2c_device(2 * address + 1) in self.replies
+            ):
+                text += " Does the driver want the address shifted left by one?"
             if sum(" answers, " in note for note in self.notes.values()) >= _MOST_ABSENT:
                 device, text = "other I2C devices", "Other addresses were tried too, in vain."
             self.note(device, text)

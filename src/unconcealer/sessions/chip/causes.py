@@ -31,7 +31,7 @@ _TRIAL_SECONDS = 20
 async def with_dma(
     session: Session, driver: Driver, diagnosis: Diagnosis, wrong: range = range(0)
 ) -> Diagnosis:
-    """`wrong`: the bytes whose value was asked about. Else the failure is the driver's crash."""
+    """`wrong`: the bytes whose value was asked about. Else it has crashed, or is stuck."""
     if not isinstance(session, FirmwareSession):
         return diagnosis
     for overrun in await overruns(session.context, driver.timeline):
@@ -45,6 +45,8 @@ async def with_dma(
             and await _is_needed(session, driver, overrun, driver.crash.moment, driver.crash.stop)
         ):
             return _blaming(_suspect(session, overrun), diagnosis, is_proven=True)
+        if excess and not wrong and not driver.crash:
+            return _blaming(_suspect(session, overrun), diagnosis, is_proven=False)
         diagnosis.notes.append(f"Also, {_event(session, overrun)}, at {_place(overrun.frame)}.")
     return diagnosis
 
@@ -52,7 +54,7 @@ async def with_dma(
 async def with_dma_output(session: Session, driver: Driver, diagnosis: Diagnosis) -> Diagnosis:
     """For output that is wrong or missing."""
     found = await overruns(session.context, driver.timeline)
-    suspects = [_suspect(session, overrun) for overrun in found if overrun.transfer.is_read]
+    suspects = [_suspect(session, overrun) for overrun in found]
     misused = await _misuses(session, driver)
     suspects += [suspect for misuse, suspect in misused.items() if misuse.is_emulated]
     diagnosis.notes += assumptions_of(driver)

@@ -79,7 +79,7 @@ class Inquiry:
         if stop.state == "crashed" or (stop.fault and await _came_with_snapshot(driver)):
             return Answer(_unseen_crash(stop, self.session.stop_on_fault), True)
         if gap := await gap_diagnosis(self.session, driver, stop):
-            if not stop.fault or not _proves_damage(await self._of_crash(driver, stop)):
+            if not await self._is_from_damage(driver, stop):
                 return Answer(gap, True)
             stop.gap = None
         if stop.reason == "reset":
@@ -96,6 +96,15 @@ class Inquiry:
         diagnosis.notes += on_fork
         diagnosis.state = "crashed" if stop.is_crash else "stuck"
         return Answer(diagnosis, True)
+
+    async def _is_from_damage(self, driver: Driver, stop: Stop) -> bool:
+        """An address that looks like a device's may be what was left in a pointer's place."""
+        if stop.state == "stuck":
+            async with self.finder(driver) as finder:
+                cause = (await finder.of_hang()).root_cause
+        else:
+            cause = (await self._of_crash(driver, stop)).root_cause if stop.fault else None
+        return cause is not None and cause.confidence == "proven" and cause.kind in _DAMAGE
 
     async def _of_crash(self, driver: Driver, stop: Stop) -> Diagnosis:
         """The past of a crash does not change, so one whole search serves every later question."""
@@ -151,12 +160,6 @@ def _unseen_crash(stop: Stop, policy: FaultPolicy) -> Diagnosis:
     diagnosis = remark(f"{summary} So there is no way back from it to a cause.", hint)
     diagnosis.state = "crashed"
     return diagnosis
-
-
-def _proves_damage(diagnosis: Diagnosis) -> bool:
-    """An address that looks like a device's may be what was left in a pointer's place."""
-    cause = diagnosis.root_cause
-    return cause is not None and cause.confidence == "proven" and cause.kind in _DAMAGE
 
 
 def _no_failure(stop: Stop, timeout: float, *notes: str) -> Diagnosis:

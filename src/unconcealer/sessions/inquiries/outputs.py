@@ -9,12 +9,15 @@ from dataclasses import replace
 from itertools import product, takewhile
 from typing import cast
 
+from unconcealer.arch.flow import is_in_empty_loop
+from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.states import machine_at
 from unconcealer.causes.symptoms.complaints import line_of_failure
 from unconcealer.causes.symptoms.numerals import numerals_in
 from unconcealer.causes.symptoms.outputs import time_of_text
 from unconcealer.causes.symptoms.symptom import Failure, Text
+from unconcealer.core.chip import ChipTarget
 from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.firmware import FirmwareTarget
 from unconcealer.core.history import History, Moment
@@ -26,6 +29,7 @@ from unconcealer.runtimes.rtos.waits import endless_waits, started_tasks
 from unconcealer.sessions.chip.causes import assumptions_of, with_dma_output
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.inquiries.inquiry import Answer, Inquiry, remark, state_at
+from unconcealer.sessions.outcomes import state_of
 
 _CLOSE = 0.6
 _SOON_AFTER, _MOST_LINES, _LONGEST_NUMBER = 50, 2000, 7
@@ -56,7 +60,10 @@ async def explain_absence(inquiry: Inquiry, text: str) -> Answer:
         if is_printed and not driver.crash:
             summary = f"The program printed {_shown(text)}, as expected."
             return Answer(remark(summary, *assumptions_of(driver)), False)
-        found = await inquiry.of_stop(driver, driver.last_stop) if driver.last_stop else None
+        stop, pc = driver.last_stop, await driver.pc()
+        if stop and stop.state == "idle" and is_in_empty_loop(driver.context, pc):
+            stop.set_state(await state_of(driver))  # a compiler may have emptied its loop
+        found = await inquiry.of_stop(driver, stop) if stop else None
         if not found or not found.has_failed:
             missing = (await _in_place_of(inquiry, driver, text)).diagnosis
             found = Answer(await with_dma_output(inquiry.session, driver, missing), True)
@@ -126,6 +133,11 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
         lines, right = [line.strip().lower() for line in lines], text.lower()
     parts = [part for line in lines[-_MOST_LINES:] for part in _parts_like(right, line)]
     alike = difflib.get_close_matches(right, parts, 1, 0)
+    code, target, silence = Code(driver.context), driver.timeline.target, None
+    if isinstance(target, ChipTarget) and (await Scene.of(code, target, 0)).unheard(code):
+        silence = await _of_silence(inquiry, driver, text, lines)
+        if silence.root_cause and silence.root_cause.kind == "interrupt_disabled":
+            return Answer(silence, True)  # a line like it may only be the last that got out
     for line in alike or difflib.get_close_matches(right, lines, 1, _CLOSE):
         same = _agreeing(line, right)
         end = len(line) - _agreeing(line[same:][::-1], right[same:][::-1])
@@ -133,11 +145,18 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
         failure = _misprint(driver, line, right, range(same, end))
         if is_number and (found := await _diagnose(inquiry, driver, line, failure)):
             return Answer(found, True)
+    return Answer(silence or await _of_silence(inquiry, driver, text, lines), True)
+
+
+async def _of_silence(inquiry: Inquiry, driver: Driver, text: str, lines: list[str]) -> Diagnosis:
     context, target = driver.context, driver.timeline.target
+    right = text.lower() if isinstance(context.board, Model) else text
     waits = await endless_waits(context, target, await started_tasks(context, target))
     status = driver.last_stop.exit_code if driver.last_stop else None
     missing = _text(driver, text)._replace(
-        complaint=line_of_failure(lines[::-1]) or "", exit_code=status
+        complaint=line_of_failure(lines[::-1]) or "",
+        printed=max(n for n in range(len(text) + 1) if text[:n] in "\n".join(lines[-_MOST_LINES:])),
+        exit_code=status,
     )
     failure = Failure("silence", text=missing, waits=waits)
     async with inquiry.finder(driver) as finder:
@@ -149,7 +168,7 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
     nearest = difflib.get_close_matches(right, printed, 1, _CLOSE) or last
     if nearest and not diagnosis.root_cause:
         diagnosis.notes.append(f"It did print {_shown(nearest[0])}.")
-    return Answer(diagnosis, True)
+    return diagnosis
 
 
 async def _of_failed_test(inquiry: Inquiry, driver: Driver, lines: list[str]) -> Diagnosis | None:

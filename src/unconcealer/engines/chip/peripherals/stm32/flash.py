@@ -9,10 +9,15 @@ from unconcealer.engines.chip.peripherals.flash import FlashController
 _KEYS = (0x45670123, 0xCDEF89AB)
 _PROGRAM, _ERASE_PART, _ERASE_ALL = 1, 2, 4
 _KIB = 1024
+# Of each family's fastest part: the megahertz that each cycle of an access allows, and the most
+# wait states that any speed needs.
+_PACES = {"stm32f4": (32, 5), "stm32l4": (20, 4), "stm32f0": (24, 1)}
+_PACE, _LATENCY = (24, 2), "flash latency"
 
 
 class Flash(FlashController, ABC):
     LOCK, START, DONE, DONE_INTERRUPT, OUT_OF_SEQUENCE = 1 << 31, 1 << 16, 1, 1 << 24, 1 << 7
+    LATENCY = 0xF
 
     def reset(self) -> None:
         self.r["CR"] |= self.LOCK
@@ -34,6 +39,20 @@ class Flash(FlashController, ABC):
             if name == "KEYR" and (r[name], value) == _KEYS:
                 r["CR"] &= ~self.LOCK
             r[name] = value
+            if name == "ACR":
+                self.check_latency()
+
+    def check_latency(self) -> None:
+        machine, waits = self.machine, self.r["ACR"] & self.LATENCY
+        step, most = _PACES.get(machine.chip.family, _PACE)
+        megahertz = machine.clock.hertz // 1_000_000
+        if waits >= most or megahertz <= step * (waits + 1):
+            machine.environment.withdraw(_LATENCY)
+        else:
+            text = f"The core runs at {megahertz} MHz with LATENCY {waits} in FLASH.ACR."
+            machine.environment.note_misuse(
+                _LATENCY, f"{text} A real chip then misreads its flash."
+            )
 
     def store(self, address: int, data: bytes) -> None:
         if self.r["CR"] & (_PROGRAM | 1 << 18):  # or L4's fast programming
@@ -54,6 +73,7 @@ class F1Flash(Flash):
     LAYOUT = layout("ACR KEYR OPTKEYR SR CR AR - OBR WRPR")
     RESET: ClassVar = {"ACR": 0x30, "WRPR": 0xFFFFFFFF}
     LOCK, START, DONE, DONE_INTERRUPT = 1 << 7, 1 << 6, 1 << 5, 1 << 12
+    LATENCY = 7
 
     def value(self, name: str) -> int:
         value = self.r[name]

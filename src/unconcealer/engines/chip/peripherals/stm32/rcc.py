@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from unconcealer.engines.chip.peripherals.base import Frozen, Peripheral, bits, layout
+from unconcealer.engines.chip.peripherals.stm32.flash import Flash
 
 CRYSTAL = 8_000_000
 _CRYSTAL_ON, _PLL_ON, _PLL_READY = 1 << 16, 1 << 24, 1 << 25
@@ -69,7 +70,10 @@ class Rcc(Peripheral, ABC):
         is_locked = r["CR"] & _PLL_ON and (was_locked or r["CR"] & self.pll_feed())
         r["CR"] = r["CR"] & ~_PLL_READY | _PLL_READY * bool(is_locked)
         hertz = self.system_hertz(bits(r["CFGR"], 0, self.SWITCH_BITS))
+        before = self.machine.clock.hertz
         self.machine.clock.set_hertz(hertz // _AHB_DIVISORS[bits(r["CFGR"], self.AHB_AT, 4)])
+        if self.machine.clock.hertz != before:
+            self.machine.bus.model("FLASH", Flash).check_latency()
         if r["CR"] >> 16 & 1:
             self.machine.environment.note("crystal", "The crystal is taken to run at 8 MHz.")
 

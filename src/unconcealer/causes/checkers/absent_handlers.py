@@ -1,0 +1,77 @@
+"""A value or a text that a handler would have brought, had its interrupt ever come."""
+
+from collections.abc import Iterator
+
+from unconcealer.arch.model import InterruptLine
+from unconcealer.causes.checkers.inspection import Inspection
+from unconcealer.causes.checkers.statuses import ignored_by_drivers
+from unconcealer.causes.dependences import Node
+from unconcealer.causes.findings import Event, Facts, Finding, Memory
+from unconcealer.causes.hangs.interrupts import Interrupts
+from unconcealer.causes.hangs.obstacles import has_run
+from unconcealer.causes.hangs.tail import Tail
+from unconcealer.causes.run import Run
+from unconcealer.causes.run.diversions import Diversions
+
+_READS = 16
+_Need = tuple[list[InterruptLine], Facts, Node | None]
+
+
+def check(inspection: Inspection) -> Iterator[Finding]:
+    run, scene = inspection.run, inspection.failure.surroundings
+    if not scene or not scene.lines:
+        return
+    interrupts = Interrupts(Tail(run, scene.since), scene)
+    for lines, facts, node in _needs(inspection, interrupts):
+        if not lines or not all(map(interrupts.obstacle, lines)) or has_run(run, lines):
+            continue
+        kept = interrupts.kept_out(lines, lambda _: True)
+        name = "unwritten by handler" if facts else "handler never ran"
+        step = node.step if node else run.execution.last
+        absence = Event(name, step, facts | interrupts.facts_of(kept[0]))
+        kind, causes = interrupts.blame(kept, absence)
+        refusals = ignored_by_drivers(run)[:1]
+        cause, *rivals = sorted(causes, key=lambda event: event.step == step)
+        support, rivals = [absence, *refusals], [*refusals, *rivals]
+        yield Finding(
+            kind, cause, node, cause.step, False, True, support, rivals, defies_trials=True
+        )
+        return
+
+
+def _needs(inspection: Inspection, interrupts: Interrupts) -> Iterator[_Need]:
+    """Each with all the lines whose handlers could meet it."""
+    run, scene, failure = inspection.run, interrupts.scene, inspection.failure
+    handlers = {line: interrupts.reaches[line.handler] for line in scene.lines}
+    variables: list[tuple[Memory, Node | None]] = [
+        (Memory(*load.access[:2]), load.node)
+        for load in inspection.variable_loads
+        if not load.node.controls and run.code.globals_at(load.access.address)
+    ]
+    if failure.variable and not failure.register:
+        asked = Memory(failure.variable.address, failure.variable.size)
+        variables = [(asked, next(iter(inspection.nodes), None)), *variables]
+    for variable, node in variables:
+        span = range(variable.address, variable.address + variable.size)
+        lines = [line for line, handler in handlers.items() if handler.writes(span)]
+        theirs = {at for line in lines for at in handlers[line].storers}
+        if lines and not _has_other_source(run, span, theirs):
+            yield lines, {"variable": variable}, node
+    if printers := inspection.symptom.printers:
+        yield [li for li, code in handlers.items() if code.instructions.keys() & printers], {}, None
+    if failure.reason == "silence":
+        yield scene.unheard(run.code), {}, None
+
+
+def _has_other_source(run: Run, span: range, handlers_stores: set[int]) -> bool:
+    """A store elsewhere that never ran, unless its function reads it too, as one that resets it."""
+    rows = run.execution.rows_at(span, 0, run.execution.last, is_store=False)
+    readers = set(map(run.function_at, run.execution.rows.steps[rows[-_READS:]].tolist()))
+    theirs = {run.code.context.scopes_at(at)[0].source or at for at in handlers_stores}
+    stores = (
+        (at, run.code.context.scopes_at(at)[0].source) for at in Diversions(run).stores_to(span)
+    )
+    others = (at for at, line in stores if (line or at) not in theirs)
+    return any(
+        not run.control.last_steps(at) and run.code.function_at(at) not in readers for at in others
+    )
