@@ -121,6 +121,7 @@ SENTENCES = {
     "advances": "{function} moves the value on here",
     "empty callback": "nothing that runs writes {variable}. An interrupt leads to the library's "
     "empty `{callback}`: if a function of yours is meant to replace that, check its name",
+    "tick not counted": "{function} takes the tick, but never calls {counter} to move {variable}",
     "never written": "nothing that runs, or that an interrupt could start, writes {variable}",
     "bypass once": "this test went past the store to {variable} that {user} waits for",
     "last written": "{function} made the last store to {variable}, which {user} waits for",
@@ -175,7 +176,7 @@ SENTENCES = {
     "not acknowledged": "{handler} does not clear its interrupt's source, or takes too long",
     "device ignored": "{device} keeps the interrupt raised, and {handler} ends without going to "
     "{address}",
-    "bad acknowledgement": "{function} {verb} {address}, but the interrupt stays raised",
+    "bad acknowledgement": "{function} {verb} {register}, but the interrupt stays raised",
     "closed cycle": "task {task} closed the circle, waiting here for {mutex}, which {holder} has",
     "taken twice": "task {task} waits here for {mutex}, which it holds itself",
     "callback waits": "a timer's callback waits here with no time limit, which holds up all timers",

@@ -99,6 +99,8 @@ class Request(NamedTuple):
     address: int
     bit: int
     enabling: Setting
+    shares_line: bool = True
+    """If no other flag raises that interrupt, its handler is there for this one."""
 
 
 class Watchdog(NamedTuple):

@@ -12,6 +12,7 @@ from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.reach import Reach, reach
+from unconcealer.runtimes.drivers import TICK_COUNT, TICK_COUNTER
 
 _LONGEST_DEFAULT = 12  # instructions
 
@@ -106,6 +107,16 @@ def empty_callbacks(run: Run) -> Iterator[str]:
             body = reach(code, address, {})
             if len(body.instructions) <= _LONGEST_DEFAULT and _does_nothing(code, body):
                 yield function.name
+
+
+def uncounted_tick(tail: Tail, scene: Scene, cells: set[int], wait: Event) -> Event | None:
+    """The tick comes and goes, but a vendor's clock stands still."""
+    run, timers = tail.run, {line.handler for line in scene.lines if line.is_timer}
+    ticks = (call for call in reversed(tail.handlers) if run.calls.entry_point(call) in timers)
+    handler = next(ticks, None)
+    if not handler or not cells & run.code.addresses_of([TICK_COUNT]):
+        return None
+    return Event("tick not counted", handler.start + 1, {**wait.facts, "counter": TICK_COUNTER})
 
 
 def ended_transfer(run: Run, silencing: Event, wait: Event) -> list[Event]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Actor, Event, Facts, Memory
-from unconcealer.causes.hangs.callbacks import empty_callbacks
+from unconcealer.causes.hangs.callbacks import empty_callbacks, uncounted_tick
 from unconcealer.causes.hangs.conditions import LAGS, Condition
 from unconcealer.causes.hangs.counters import (
     decides,
@@ -242,6 +242,8 @@ def endless(tail: Tail, exits: list[Condition], deciding: list[Condition]) -> Ve
         cause, wait = Event("never written", exit.step, facts), Event("wait", exit.step, facts)
         if bypassed := bypassed_handler(tail.run, exit.scene, exit.cells, wait):
             return bypassed
+        if uncounted := uncounted_tick(tail, exit.scene, exit.cells, wait):
+            return stuck(wait, "endless_loop", uncounted, seeds, rivals=[cause])
         if callback := next(empty_callbacks(tail.run), None):
             cause = Event("empty callback", exit.step, facts | {"callback": callback})
     return stuck(wait, "endless_loop", cause, seeds)

@@ -46,7 +46,9 @@ def storm(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     for line in (line for line in scene.lines if line.handler == address):
         if request := requests.get(line.number):
             wait = Event("storm of flag", handler.end, {**facts, "flag": request.flag})
-            is_unmeant = _attends_to_others(tail, graph, scene, request, steps)
+            is_unmeant = request.shares_line and _attends_to_others(
+                tail, graph, scene, request, steps
+            )
             enabling = settings.enabling(run, request, wait)
             events = enabling + events if is_unmeant else events + enabling
     cause, *rivals = events
@@ -146,7 +148,11 @@ def _attempts(run: Run, handler: Activation, facts: Facts) -> list[Event]:
                 (execution.rows.is_store.item(row), execution.rows.steps.item(row), address)
             )
     return [
-        Event("bad acknowledgement", step, {**facts, "address": Value(address), "verb": verb})
+        Event(
+            "bad acknowledgement",
+            step,
+            {**facts, "address": Value(address), "verb": verb, "register": Memory(address)},
+        )
         for is_store, step, address in sorted(found, reverse=True)[:3]
         for verb in ["writes" if is_store else "reads"]
     ]

@@ -45,7 +45,8 @@ async def with_dma(
             and await _is_needed(session, driver, overrun, driver.crash.moment, driver.crash.stop)
         ):
             return _blaming(_suspect(session, overrun), diagnosis, is_proven=True)
-        if excess and not wrong and not driver.crash:
+        is_open = not diagnosis.root_cause or diagnosis.root_cause.confidence != "proven"
+        if excess and not wrong and not driver.crash and is_open:
             return _blaming(_suspect(session, overrun), diagnosis, is_proven=False)
         diagnosis.notes.append(f"Also, {_event(session, overrun)}, at {_place(overrun.frame)}.")
     return diagnosis

@@ -118,14 +118,17 @@ class Exti(Peripheral):
 
     def sources(self) -> Iterator[Source]:
         r, pending = self.r, self.PENDING[bool(self.r[self.PENDING[1]])]
+        irqs = [self.machine.setup.register_map.line(f"EXTI{line}")[0] for line in range(_PINS)]
         for line in range(_PINS):
             silence = self.unset("IMR", 1 << line)
             if not silence and not bits(r["RTSR"] | r["FTSR"], line):
                 silence = self.setting("IMR", f"neither edge triggers line {line}")
             # Of the lines that share an interrupt, only those that are meant to be in use count.
             if bits(r["IMR"] | r["RTSR"] | r["FTSR"], line):
-                irq = self.machine.setup.register_map.line(f"EXTI{line}")[0]
-                yield Source(irq, silence, self.request(pending, "IMR", r[pending] & 1 << line))
+                irq, request = irqs[line], self.request(pending, "IMR", r[pending] & 1 << line)
+                yield Source(
+                    irq, silence, request and request._replace(shares_line=irqs.count(irq) > 1)
+                )
 
     def _trigger(self, lines: int, level: int) -> None:
         self.r[self.PENDING[level]] |= lines & self.r["IMR"]
