@@ -35,7 +35,7 @@ class Linker:
         placement = chosen or run.lines.place(event.step, event.depth)
         is_wild = not run.code.is_instruction(run.execution.pc(event.step))
         step = placement.step if placement and not is_wild else event.step
-        pc = run.execution.pc(step)
+        pc = run.execution.pc(step - run.lines.is_unplaced(step))
         scopes = run.code.own_scopes(pc)[placement.depth if placement else 0 :]
         scope = (scopes or context.scopes_at(pc))[0]
         if chosen and isinstance(chosen.line, SourceLine):

@@ -18,6 +18,8 @@ SENTENCES = {
     "forbidden access": _ACCESS + "not allowed",
     "division": "{function} divided by zero",
     "lost frame": "the core could not push an exception's frame on the stack",
+    "shared trap": "{function} came to `{instruction}`, which a compiler puts where a sanitizer's "
+    "check has failed, or no program may go",
     "wild run": "the processor faulted at {place}",
     "no handler": "an exception led to {function}, which never returns",
     "assertion": "an assertion failed",

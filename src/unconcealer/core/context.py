@@ -21,6 +21,7 @@ FILE_AND_LINE = re.compile(r"(.+):([0-9]{1,9})")
 _FUNCTION = re.compile(r"[A-Za-z_]\w*(::\w+)*")
 _WITH_OFFSET = re.compile(r"(.+?)\s*([+-])\s*([$%\w]+)")
 _SPELLINGS = "Write a number (0x20000100, $C000, %1010, 49152), a symbol, or symbol+offset."
+_NO_ADDRESS = "The program has that name, but with no address: is it unused, or optimised away?"
 
 Stops = Mapping[int, int]
 """Addresses, each with the number of inlined calls that a stop there is in front of."""
@@ -213,7 +214,9 @@ class ProgramContext:
             return self._resolve(match[1]) + (offset if match[2] == "+" else -offset)
         if not re.match(r"[A-Za-z_.@]", text):
             raise InvalidArgument(f"{text[:100]!r} is not an address.", _SPELLINGS)
-        raise unknown("symbol", text, (symbol.name for symbol in self.program.symbols), _SPELLINGS)
+        is_in_source = re.search(rb"\b%b\0" % re.escape(text.encode()), self.program.elf or b"")
+        names = (symbol.name for symbol in self.program.symbols)
+        raise unknown("symbol", text, names, _NO_ADDRESS if is_in_source else _SPELLINGS)
 
     def _line_addresses(self, name: str, line: int) -> list[int]:
         file, nearest = source = self.statement_from(name, line)

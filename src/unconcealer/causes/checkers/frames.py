@@ -81,6 +81,9 @@ def _is_over_saved_register(run: Run, sliced: SlicedAccess) -> bool:
     register = effect.sources[0] if effect.sources else None
     if not isinstance(register, str) or register in run.code.arguments:
         return False
+    stacking = run.code.model.stacking
+    if stacking and register in stacking.float_registers:
+        return False  # no function has to keep these, so their push only makes room
     is_restored = register not in run.code.model.preserved_registers or any(
         effect.target == register and effect.sources == (load.slot,)
         for effect in execution.semantics(load.step).effects

@@ -145,7 +145,11 @@ def inlined_wrappers(run: Run, call: Activation) -> int:
         *islice(run.calls.own_steps(call.parent, call.start - 1, call.parent.start), _INLINED),
         *islice(run.calls.own_steps(call.parent, call.end + 1, call.parent.end), _INLINED),
     )
-    busy = {at.line for step in around if _has_effect(run, step) for at in run.lines.inlining(step)}
+    work = [step for step in around if _has_effect(run, step)]
+    given = run.flow.definition(call.start + 1, run.code.arguments[0])
+    for load in run.flow.loads(given) if given else ():  # it finds its object, and is not given it
+        work += [load.step] * (run.execution.operand(load).base != ("sp",))
+    busy = {at.line for step in work for at in run.lines.inlining(step)}
     idle = list(takewhile(lambda caller: caller.line not in busy, callers))
     return idle[-1].depth if idle else 0
 

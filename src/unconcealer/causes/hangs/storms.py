@@ -118,7 +118,7 @@ def _attends_to_others(
     branches = (step for step in last_turn if execution.instruction(step).kind == "branch")
     tests = (Condition(tail, graph, scene, step) for step in {*tail.handlers_tests, *branches})
     polls = [Poll(test) for test in tests if any(read.address in unit for read in test.devices)]
-    has_written = len(execution.rows_at(unit, tail.middle, execution.last, is_store=True))
+    has_written = len(execution.rows_at(unit, last_turn.start, last_turn.stop, is_store=True))
     is_heeded = any(poll.may_turn({request.address: request.bit}) for poll in polls)
     return bool(polls) and not has_written and not is_heeded
 

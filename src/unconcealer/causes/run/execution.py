@@ -338,7 +338,11 @@ class Execution:
         if not final or final.instruction.address != record.last.address:
             recorded = np.append(recorded, np.int32(last))
             times.append(np.array([record.end.time]))
-            if final and not _may_precede(final.instruction, record.last.address):
+            # The debugger may have served a call in between, in the place of its instruction.
+            served = any(
+                c.before.time == record.end.time and not c.is_users for c in record.interventions
+            )
+            if final and not served and not _may_precede(final.instruction, record.last.address):
                 entries.append(np.array([starts[-1]], np.int32))
         taken = _joined(entries, np.int32)
         self.site: NDArray[np.intp] = np.insert(recorded, taken, ENTRY).astype(np.intp)

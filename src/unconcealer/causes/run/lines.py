@@ -47,11 +47,21 @@ class Lines:
             return next(caller for caller in self.inlining(step) if caller.depth == depth)
         if (line := self.of_site(self._execution.site_of[step])) is not None:
             return Placement(step, line)
+        if self.is_unplaced(step) and (before := self.place(step - 1)):
+            return before._replace(step=step)
         for activation in self._calls.at(step).thread():
             line = self.of_site(self._execution.site_of[activation.start])
             if activation.kind != "root" and line is not None:
                 return Placement(activation.start, line)
         return None
+
+    def is_unplaced(self, step: int) -> bool:
+        """Whether a test led to a last instruction with no line, as to a trap that many share."""
+        execution, debug = self._execution, self._code.program.debug
+        if not 0 < step == execution.last or execution.instruction(step - 1).kind != "branch":
+            return False
+        is_own = self.of_site(execution.site_of[step - 1]) is not None
+        return is_own and not debug.line_at(execution.pc(step))
 
     def inlining(self, step: int) -> list[Placement]:
         """The lines that called the inlined functions which a step is in, innermost first."""

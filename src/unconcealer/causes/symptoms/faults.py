@@ -98,7 +98,8 @@ def _of_instruction(run: Run, graph: Graph, state: FaultState, problem: Problem)
         return _of_access(run, graph, state, problem)
     # A compiler turns a path that it takes for impossible into a trap.
     if run.code.model.has_null:
-        symptom = assertions.tested(run, graph, symptom.event, last, "illegal_instruction")
+        event = Event("shared trap", last, facts) if run.lines.is_unplaced(last) else symptom.event
+        symptom = assertions.tested(run, graph, event, last, "illegal_instruction")
     symptom.findings.append(Finding("illegal_instruction", Event("trap", last, facts)))
     return symptom
 

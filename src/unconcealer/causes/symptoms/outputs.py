@@ -1,6 +1,7 @@
 """Text that was printed, and should not have been."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,8 @@ from unconcealer.core.record import Accesses, Stretch
 
 _ENDINGS_TRIED, _PORTS_TRIED = 400, 200
 _LONGEST_RULE, _FEWEST_CHARACTERS = 200, 4
+_RECENT_STORES = 400
+_WORD = re.compile(rb"-?\w+")
 
 
 def time_of_text(code: Code, stretch: Stretch, text: Text) -> int | None:
@@ -40,6 +43,17 @@ def _rows_of_text(table: Accesses, spellings: Sequence[bytes]) -> list[int]:
     finders = (_sent, _laid_out)
     found = (finder(table, rows, text) for finder in finders for text in spellings)
     return next(filter(None, found), [])
+
+
+def _rows_of_words(run: Run, text: Text) -> list[int]:
+    """Of a line that a debugger read in pieces: those last laid out. -1 for a constant's."""
+    table, whole = run.execution.rows, text.spellings[0]
+    stores = np.flatnonzero(table.is_store & table.has_value & (table.values <= 0xFF))
+    rows = [-1] * len(whole)
+    for word in _WORD.finditer(whole) if run.code.model.has_null else ():
+        for found in [*_layouts(table, stores[-_RECENT_STORES:], word[0])][-1:]:
+            rows[word.start() : word.end()] = found
+    return rows
 
 
 def _with_sent_values(run: Run) -> Accesses:
@@ -70,6 +84,10 @@ def _sent(table: Accesses, rows: NDArray[np.intp], text: bytes) -> list[int]:
 
 
 def _laid_out(table: Accesses, rows: NDArray[np.intp], text: bytes) -> list[int]:
+    return next(_layouts(table, rows, text), [])
+
+
+def _layouts(table: Accesses, rows: NDArray[np.intp], text: bytes) -> Iterator[list[int]]:
     rows = rows[(table.sizes[rows] == 1) & np.isin(table.values[rows], list(text))]
     cells: dict[int, tuple[int, int]] = {}
     columns = (rows.tolist(), table.addresses[rows].tolist(), table.values[rows].tolist())
@@ -77,13 +95,12 @@ def _laid_out(table: Accesses, rows: NDArray[np.intp], text: bytes) -> list[int]
         cells[address] = (value, row)
         for start in (address - len(text) + 1, address) if value in (text[0], text[-1]) else ():
             if all(cells.get(start + n, (None,))[0] == byte for n, byte in enumerate(text)):
-                return [cells[start + n][1] for n in range(len(text))]
-    return []
+                yield [cells[start + n][1] for n in range(len(text))]
 
 
 def printed(run: Run, graph: Graph, text: Text, failure: Failure) -> Symptom:
     execution, facts = run.execution, {"text": text.shown}
-    rows = _rows_of_text(_with_sent_values(run), text.spellings)
+    rows = _rows_of_text(_with_sent_values(run), text.spellings) or _rows_of_words(run, text)
     complaint = complaint_by(run, graph, text.complaint)
     if not (seeds := _stores(run, rows, text.doubted) or _stores(run, rows, range(len(rows)))):
         event = Event("came out", execution.last, facts)
@@ -106,5 +123,6 @@ def printed(run: Run, graph: Graph, text: Text, failure: Failure) -> Symptom:
 
 def _stores(run: Run, rows: list[int], characters: range) -> list[Node]:
     """Newest first."""
-    uses = (run.execution.use_of(rows[n]) for n in reversed(characters) if n < len(rows))
+    known = (rows[n] for n in reversed(characters) if n < len(rows) and rows[n] >= 0)
+    uses = map(run.execution.use_of, known)
     return [Node(run.flow.stored_by(use)) for use in uses if use]

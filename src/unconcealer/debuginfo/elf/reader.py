@@ -29,6 +29,9 @@ _CPU_BY_ARM_VERSION = {
 }
 _V7E_M, _FPV5 = 13, 7
 _REBUILD = "Build or copy it again."
+_ZSTD = 2
+_UNPACK = "link it with --compress-debug-sections=zlib, or none, to get source lines."
+_SPLIT = "has its types and inlined calls in .dwo files: causes need a build without -gsplit-dwarf."
 
 
 def read_elf(path: Path, data: bytes, needs_code: bool = True) -> Program:
@@ -68,13 +71,29 @@ def _read(path: Path, data: bytes, needs_code: bool) -> Program:
         symbols=symbols,
         elf=data,
     )
-    if elf.has_dwarf_info(strict=True):
+    if _is_packed_by_zstd(elf):
+        program.notes.append(f"{path.name} has its debug information in zstd: {_UNPACK}")
+    elif elf.has_dwarf_info(strict=True):
         program.debug = Dwarf(elf, symbols)
+        program.notes += [f"{path.name} {_SPLIT}"] * _is_split(elf)
     elif not symbols:
         program.notes.append(f"{path.name} is stripped: give the original as `symbols`.")
     else:
         program.notes.append(f"{path.name} has no source lines: build it with -g to get them.")
     return program
+
+
+def _is_packed_by_zstd(elf: ELFFile) -> bool:
+    section = elf.get_section_by_name(".debug_info")
+    if not section or not section.compressed:
+        return False
+    elf.stream.seek(section["sh_offset"])
+    return bool(elf.stream.read(1)[0] == _ZSTD)
+
+
+def _is_split(elf: ELFFile) -> bool:
+    strings = elf.get_section_by_name(".debug_str")
+    return strings is not None and b".dwo\0" in strings.data()
 
 
 def _segments(elf: ELFFile) -> Iterator[Segment]:

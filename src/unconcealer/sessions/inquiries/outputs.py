@@ -22,6 +22,7 @@ from unconcealer.core.errors import InvalidArgument
 from unconcealer.core.firmware import FirmwareTarget
 from unconcealer.core.history import History, Moment
 from unconcealer.core.results import Diagnosis
+from unconcealer.core.target import Machine
 from unconcealer.engines.vice.booting import read_screen
 from unconcealer.engines.vice.target import ViceTarget
 from unconcealer.machines.commodore import Model
@@ -106,7 +107,10 @@ async def output_of(driver: Driver) -> str:
 
 
 def console_of(driver: Driver) -> str:
-    target = driver.timeline.target
+    return _printed_by(driver.timeline.target)
+
+
+def _printed_by(target: Machine) -> str:
     printed = target.output().tail if isinstance(target, FirmwareTarget) else b""
     return printed.decode(errors="replace").replace("\r", "")
 
@@ -211,7 +215,7 @@ async def _diagnose(
         if not (moment := await _moment_of(driver, finder.history, _text(driver, shown))):
             if shown not in console_of(driver):
                 return None
-            moment = finder.history.now
+            moment = await _moment_in_console(finder.history, shown)
         return await finder.of(failure, moment, await machine_at(finder.history, moment))
 
 
@@ -225,6 +229,20 @@ async def _moment_of(driver: Driver, history: History, text: Text) -> Moment | N
                 return min(history.now, history.moment_at(time + _SOON_AFTER))
         start = history.now if end == history.now else history.moment_at(end.time - overlap)
     return None
+
+
+async def _moment_in_console(history: History, text: str) -> Moment:
+    """Of one that came in pieces: just before the debugger served the call that completed it."""
+    moments = [change.before for change in history.interventions()]
+    low, high = 0, len(moments)
+    while low < high:
+        middle = (low + high) // 2
+        has_come = text in _printed_by(await history.visit(moments[middle]))
+        low, high = (low, middle) if has_come else (middle + 1, high)
+    for call in moments[:low][-1:]:
+        if text in _printed_by(await history.visit(call._replace(era=call.era + 1))):
+            return call
+    return history.now
 
 
 def _text(driver: Driver, text: str) -> Text:
