@@ -88,6 +88,27 @@ def test_a_trap_that_checks_share_is_placed_at_the_one_that_failed(debugger, sta
     assert link["location"]["line"] == built.line("CHECKED")
 
 
+def test_a_report_that_tests_share_is_put_on_no_other_line(debugger, start):
+    text = """
+    #include <stdlib.h>
+    volatile int first = 1, second = 9, port;
+    int main(void)
+    {
+        if (first > 5)
+            abort();
+        port = 1;
+        if (second > 5) /* FAILED */
+            abort();
+        for (;;)
+            port = 2;
+    }
+    """
+    built = start(text, "m3", "-Oz", "--specs=nosys.specs", clang=True)
+    location = debugger.continue_execution()["location"]
+    assert (location["function"], location.get("line")) == ("main", None)
+    assert debugger.build_causal_chain()["chain"][0]["location"]["line"] == built.line("FAILED")
+
+
 def test_an_inlined_function_that_finds_what_it_frees_is_no_mere_wrapper(debugger, start):
     text = """
     #include <stdlib.h>

@@ -40,7 +40,7 @@ SENTENCES = {
     "no printer": "no test was found that turned away from code that prints it",
     "loop before output": "{function} was still in this loop, which comes before the code that "
     "prints {text}",
-    "panicked": "this line panics with the values that it is given",
+    "panicked": "{line} panics with the values that it is given",
     "threw": "{function} throws here, and none of its callers catches that",
     "unchecked use": "the library raises {exception} for this line, and nothing guards against it",
     "no return": "{function} has no `return` after this, and ran on into what follows it",

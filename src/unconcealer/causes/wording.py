@@ -35,7 +35,12 @@ class Wording:
         function = facts.get("callee") or self._function(event.step, event.depth)
         is_own = self._run.lines.of_site(self._run.execution.site_of[event.step]) is not None
         part, test = ("line", "this test") if is_own and not is_at_caller else ("call", "a test")
-        text = SENTENCES[event.name].format(function=function, part=part, test=test, **facts)
+        words = {
+            "part": part,
+            "test": test,
+            "line": "what this line calls" if is_at_caller else "this line",
+        }
+        text = SENTENCES[event.name].format(function=function, **words | facts)
         if "through" in facts:
             text += f", through {facts['through']}"
         if "given_length" in facts:

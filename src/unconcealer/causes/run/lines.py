@@ -1,6 +1,7 @@
 """The line of the programmer's own that a step belongs to, and when each line first ran."""
 
 from functools import cache, cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from unconcealer.causes.run.calls import Calls
@@ -47,21 +48,24 @@ class Lines:
             return next(caller for caller in self.inlining(step) if caller.depth == depth)
         if (line := self.of_site(self._execution.site_of[step])) is not None:
             return Placement(step, line)
-        if self.is_unplaced(step) and (before := self.place(step - 1)):
-            return before._replace(step=step)
-        for activation in self._calls.at(step).thread():
-            line = self.of_site(self._execution.site_of[activation.start])
-            if activation.kind != "root" and line is not None:
-                return Placement(activation.start, line)
+        calls = (call.start for call in self._calls.at(step).thread() if call.kind != "root")
+        for at in chain([step], calls):
+            if (
+                line := self.of_site(self._execution.site_of[at - self.is_unplaced(at)])
+            ) is not None:
+                return Placement(at, line)
         return None
 
     def is_unplaced(self, step: int) -> bool:
-        """Whether a test led to a last instruction with no line, as to a trap that many share."""
+        """Whether a test led to an end with no line: a trap, or a panic, that many share."""
         execution, debug = self._execution, self._code.program.debug
-        if not 0 < step == execution.last or execution.instruction(step - 1).kind != "branch":
+        if not 0 < step <= execution.last or execution.instruction(step - 1).kind != "branch":
+            return False
+        call = self._calls.started_at(step)
+        if step < execution.last and (not call or call.end <= execution.last):
             return False
         is_own = self.of_site(execution.site_of[step - 1]) is not None
-        return is_own and not debug.line_at(execution.pc(step))
+        return is_own and not debug.line_near(execution.pc(step))
 
     def inlining(self, step: int) -> list[Placement]:
         """The lines that called the inlined functions which a step is in, innermost first."""

@@ -9,7 +9,7 @@ from unconcealer.arch.exits import exit_code
 from unconcealer.arch.flow import ends_in_spin, is_in_empty_loop, jumps_to_itself
 from unconcealer.arch.stacks import stack_of
 from unconcealer.core.architecture import StackFrame
-from unconcealer.core.context import ProgramContext
+from unconcealer.core.context import ProgramContext, parse_number
 from unconcealer.core.dataflow import Instruction
 from unconcealer.core.program import source_path
 from unconcealer.core.results import Location, Stop
@@ -133,7 +133,7 @@ class EndingSentinel:
         elif raised := cplusplus.raised_among(place.function or "" for place in places):
             note += f" The C++ library raised {raised}."
         location = _own_caller(
-            places, kernel if error or (kernel and name == kernel.shortage_hook) else None
+            context, places, kernel if error or (kernel and name == kernel.shortage_hook) else None
         )
         if (position := libc.FILE_ARGUMENT.get(name)) is not None and arguments[position]:
             file = (await read_string(target, arguments[position], _LONGEST_TEXT)).decode(
@@ -154,7 +154,7 @@ class EndingSentinel:
             return None
         stack = await stack_of(context, self._driver.timeline.target, _DEEPEST)
         note = f"{context.locate(pc).label} has given up: it spins at {source.file}:{source.line}."
-        location = _own_caller(_callers(context, stack), None)
+        location = _own_caller(context, _callers(context, stack), None)
         return Stop(reason="assertion", location=location, notes=[note])
 
 
@@ -168,10 +168,15 @@ def _in_inlined_handler(context: ProgramContext, pc: int) -> Stop | None:
 
 
 def _with_line(context: ProgramContext, address: int) -> int:
-    """A call that several lines share has none. The code that leads to it stands in."""
+    """A call that several lines share has none. The code that runs on into it stands in."""
     debug, function = context.program.debug, context.program.symbols.at(address)
     earlier = range(address, max(function.address if function else address, address - _SHARED), -1)
-    return next((at for at in earlier if debug.line_at(at)), address)
+    span = next(filter(None, map(debug.line_at, earlier)), None)
+    if not span or address < span.end:
+        return address
+    code = context.program.loaded(span.start, span.end - span.start) or b""
+    kinds = [each.kind for each in context.architecture.listing(code, span.start)]
+    return address if kinds[-1:] in (["jump"], ["return"]) else span.end - 1
 
 
 def _is_library(file: str) -> bool:
@@ -186,7 +191,12 @@ def _callers(context: ProgramContext, stack: list[StackFrame]) -> list[Location]
     ]
 
 
-def _own_caller(places: list[Location], kernel: Kernel | None) -> Location:
+def _own_caller(context: ProgramContext, places: list[Location], kernel: Kernel | None) -> Location:
     """The programmer's line, if a language's own library, or this kernel, lies between."""
-    own = (p for p in places if p.file and not _is_library(p.file))
-    return next((p for p in own if not (kernel and kernel.owns_file(p.file or ""))), places[0])
+    for place in places:
+        function = context.program.symbols.at((parse_number(place.address) or 1) - 1)
+        opening = context.scopes_at(function.address)[-1].source if function else None
+        file = place.file or (opening and opening.file)
+        if file and not _is_library(file) and not (kernel and kernel.owns_file(file)):
+            return place
+    return places[0]
