@@ -24,7 +24,7 @@ def start(debugger, build, stimulus, level):
     [
         ("UNROUTED", "thank you", "enabling of IRQ38 (USART2)"),
         ("UNARMED", "thank you", "USART2.CR1 enables no interrupt"),
-        ("NOT_RESTARTED", "thank you", "without starting another transfer"),
+        ("NOT_RESTARTED", "thank you", "without starting it again"),
         ("OVERLONG", "thank you", "given a length of 16"),
         ("CUT_SHORT", "thank you", "a length of 4"),
         ("BUFFERED", "thank you", "in its buffer"),

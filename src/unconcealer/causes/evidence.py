@@ -177,8 +177,11 @@ class Gatherer:
 
     def _is_start_up(self, step: int) -> bool:
         """Of the code that calls `main`, which every preset variable depends on."""
-        main = self._main
-        return bool(main and step <= main.start and self._run.calls.at(step) in main.ancestry())
+        main, run = self._main, self._run
+        if not main or step > main.start:
+            return False
+        callers = {run.function_at(call.start) for call in main.ancestry() if call.kind != "root"}
+        return run.calls.at(step) in main.ancestry() or run.function_at(step) in callers - {None}
 
     def _describe(self, candidate: Candidate, node: Node, nearness: float) -> None:
         run, effect = self._run, self._run.flow.effect(node.definition)

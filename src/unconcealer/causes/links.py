@@ -45,8 +45,9 @@ class Linker:
         location = context.locate(address, scope)
         depth = next((f.level for f in frames if f.address == location.address), 0)
         text = self._source_text(scope.source) if scope.source else None
+        sentence = self.wording.text(event, bool(chosen and chosen.depth > event.depth))
         link = form(
-            event=self.wording.text(event, bool(chosen and chosen.depth > event.depth)),
+            event=sentence + self._sharing(event, chosen),
             time=run.execution.moment(event.step).time,
             location=location,
             backtrace=frames[: depth + _FRAMES],
@@ -56,6 +57,16 @@ class Linker:
         )
         self.steps.append((link, event.step))
         return link
+
+    def _sharing(self, event: Event, chosen: Placement | None) -> str:
+        """A statement with no code of its own stands for another line's event."""
+        lines = self._run.lines
+        own = lines.place(event.step, chosen.depth) if chosen and not chosen.depth else None
+        if not (own and chosen and isinstance(own.line, SourceLine)) or own.line == chosen.line:
+            return ""
+        is_merged = chosen.line in (each.line for each in lines.merged_with(own))
+        is_told = is_merged and not lines.is_epilogue(own.line) and event.name != "idle statement"
+        return f" (in code that it shares with line {own.line.line})" if is_told else ""
 
     def _stack(self, step: int) -> Iterator[StackFrame]:
         execution = self._run.execution

@@ -161,7 +161,7 @@ SENTENCES = {
     "deadline passed": "{function} set {gate} to a value that {user} will not meet again",
     "answer not taken": "a handler has changed {variable}, but this test wants yet another value",
     "bad setting": "after this, {setting}",
-    "not restarted": "{function} ends without starting another transfer, so {setting}",
+    "not restarted": "{function} ends without starting it again, and {setting}",
     "set-up ends": "this set-up ends, and {setting}",
     "waits regardless": "{function} waits here, but {setting}",
     "enabled flag": "{function} set {setting}, and {handler} does not deal with {flag}",
@@ -196,6 +196,7 @@ SENTENCES = {
     "chose reset": "this test in {function} chose the reset",
     "asks for reset": "{function} asks for the reset here, and the next start takes the same way",
     "wrong key": "{function} wrote {value} to the watchdog, which only {key} feeds",
+    "partly fed": "this is the last feeding, and the watchdog also waits for {register}",
     "too slow": "the watchdog's time runs out in this line",
     # Broken rules
     "lost update": "{function} wrote {victim} back after {intruder} had changed it meanwhile",

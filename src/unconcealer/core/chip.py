@@ -108,6 +108,8 @@ class Watchdog(NamedTuple):
     """Those by which it is fed."""
     keys: tuple[int, ...]
     """The value that feeds it, and then any others that have a meaning there."""
+    unfed: tuple[str, ...] = ()
+    """Those that it also waits for, though others have been written."""
 
 
 class Peripherals(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from unconcealer.arch.flow import is_asleep
 from unconcealer.arch.model import InterruptLine
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.checkers.statuses import ignored_by_drivers
@@ -12,6 +13,7 @@ from unconcealer.causes.hangs.obstacles import has_run
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.diversions import Diversions
+from unconcealer.causes.run.reach import reach
 
 _READS = 16
 _Need = tuple[list[InterruptLine], Facts, Node | None]
@@ -42,18 +44,29 @@ def check(inspection: Inspection) -> Iterator[Finding]:
 def _needs(inspection: Inspection, interrupts: Interrupts) -> Iterator[_Need]:
     """Each with all the lines whose handlers could meet it."""
     run, scene, failure = inspection.run, interrupts.scene, inspection.failure
+    pc = run.execution.record.last.address
     handlers = {line: interrupts.reaches[line.handler] for line in scene.lines}
     variables: list[tuple[Memory, Node | None]] = [
         (Memory(*load.access[:2]), load.node)
         for load in inspection.variable_loads
         if not load.node.controls and run.code.globals_at(load.access.address)
     ]
+    if inspection.symptom.printers and not variables and is_asleep(run.code.context, pc):
+        ahead = reach(run.code, pc, run.fixed, inspection.symptom.printers, follows_calls=False)
+        variables = [
+            (Memory(at.start, len(at)), None) for at in ahead.loads if run.code.is_ram(at.start)
+        ]
     if failure.variable and not failure.register:
         asked = Memory(failure.variable.address, failure.variable.size)
         variables = [(asked, next(iter(inspection.nodes), None)), *variables]
     for variable, node in variables:
         span = range(variable.address, variable.address + variable.size)
         lines = [line for line, handler in handlers.items() if handler.writes(span)]
+        if not lines and Diversions(run).stores_to(span):  # perhaps a callback's
+            able = (line for line in scene.lines if interrupts.may_supply(line, {*span}))
+            lines = [
+                li for li in able if li in interrupts.free or interrupts.would_supply(li, {*span})
+            ]
         theirs = {at for line in lines for at in handlers[line].storers}
         if lines and not _has_other_source(run, span, theirs):
             yield lines, {"variable": variable}, node
@@ -64,14 +77,15 @@ def _needs(inspection: Inspection, interrupts: Interrupts) -> Iterator[_Need]:
 
 
 def _has_other_source(run: Run, span: range, handlers_stores: set[int]) -> bool:
-    """A store elsewhere that never ran, unless its function reads it too, as one that resets it."""
+    """A store elsewhere that never ran, unless its function reads it too, as one that resets it.
+
+    A function that nothing calls by name is a callback.
+    """
     rows = run.execution.rows_at(span, 0, run.execution.last, is_store=False)
+    diversions = Diversions(run)
     readers = set(map(run.function_at, run.execution.rows.steps[rows[-_READS:]].tolist()))
     theirs = {run.code.context.scopes_at(at)[0].source or at for at in handlers_stores}
-    stores = (
-        (at, run.code.context.scopes_at(at)[0].source) for at in Diversions(run).stores_to(span)
-    )
+    stores = ((at, run.code.context.scopes_at(at)[0].source) for at in diversions.stores_to(span))
     others = (at for at, line in stores if (line or at) not in theirs)
-    return any(
-        not run.control.last_steps(at) and run.code.function_at(at) not in readers for at in others
-    )
+    unrun = {run.code.function_at(at) for at in others if not run.control.last_steps(at)}
+    return any(function and diversions.is_called(function.address) for function in unrun - readers)

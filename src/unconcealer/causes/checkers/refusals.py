@@ -5,11 +5,11 @@ from pathlib import PurePath
 
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.checkers.races import is_kernels
-from unconcealer.causes.checkers.statuses import is_status
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Fact, Facts, Finding, Value
 from unconcealer.causes.hangs.sections import Section, taking_of
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.statuses import is_status
 from unconcealer.causes.symptoms.assertions import decided
 from unconcealer.causes.symptoms.symptom import Symptom
 from unconcealer.causes.trails import Trail

@@ -1,6 +1,5 @@
 """A call that returned an error which nothing looked at, and whose work the failure depends on."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -9,15 +8,8 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Actor, Event, Facts, Finding
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
-from unconcealer.core.program import ResultType
+from unconcealer.causes.run.statuses import error_of
 
-_SUCCESS = re.compile(r"(?:^|_)(?:OK|SUCCESS|NO_?ERR(?:OR)?|ERR(?:OR)?_NONE)$", re.IGNORECASE)
-_FAILURE = re.compile(
-    r"ERR|FAIL|INVALID|BAD|TIME_?OUT|BUSY|DENIED|LOCKED|FULL|OVER|CLOSED|NOT?_"
-    r"|ILLEGAL|UNSUPP|ABORT",
-    re.IGNORECASE,
-)
-_UNFINISHED = re.compile(r"MORE|AGAIN|PENDING|PROGRESS|INCOMPLETE|WOULD", re.IGNORECASE)
 _LOOKAHEAD = 200  # steps
 _LOADS_JUDGED = 12
 _CALLS_JUDGED = 20  # of each function
@@ -41,10 +33,6 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         support=events[1:],
         rivals=events[1:],
     )
-
-
-def is_status(result: ResultType) -> bool:
-    return bool(_SUCCESS.search(result.enumerators.get(0, "")))
 
 
 def ignored_by_drivers(run: Run) -> list[Event]:
@@ -130,15 +118,6 @@ def _ignoring(run: Run, call: Activation) -> Event:
 
 
 def _ignored_error(run: Run, call: Activation) -> str | None:
-    """Its name. Only the names in its type tell an error from any other result."""
-    code, register = run.code, run.code.arguments[0]
-    if call.kind != "call" or not call.has_returned or not code.model.has_null:
-        return None
-    if run.lines.of_site(run.execution.site_of[call.start]) is None:
-        return None
-    result = code.program.debug.result_of(run.calls.entry_point(call) or 0)
-    if not result or not is_status(result) or not run.drops_result(call):
-        return None
-    value = run.flow.read(call.end + 1, register)
-    name = (value and result.name_of(value)) or ""
-    return name if _FAILURE.search(name) and not _UNFINISHED.search(name) else None
+    is_own = call.kind == "call" and run.lines.of_site(run.execution.site_of[call.start])
+    name = error_of(run, call) if is_own else None
+    return name if name and run.drops_result(call) else None

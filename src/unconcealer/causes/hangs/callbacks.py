@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from unconcealer.arch.model import InterruptLine
 from unconcealer.causes.findings import Event
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
+from unconcealer.causes.run.lines import Line
 from unconcealer.causes.run.reach import Reach, reach
+from unconcealer.core.chip import Setting
 from unconcealer.runtimes.drivers import TICK_COUNT, TICK_COUNTER
 
 _LONGEST_DEFAULT = 12  # instructions
@@ -119,23 +122,30 @@ def uncounted_tick(tail: Tail, scene: Scene, cells: set[int], wait: Event) -> Ev
     return Event("tick not counted", handler.start + 1, {**wait.facts, "counter": TICK_COUNTER})
 
 
-def ended_transfer(run: Run, silencing: Event, wait: Event) -> list[Event]:
-    """A driver turns its interrupt off after each transfer, for a callback to start the next."""
-    if silencing.name != "bad setting" or not (handler := run.calls.at(silencing.step).handler):
+def ended_transfer(
+    run: Run, line: InterruptLine, setting: Setting, blamed: Event, wait: Event
+) -> list[Event]:
+    """A driver stops after each transfer, for a callback to start the next."""
+    calls = run.calls
+    if setting.is_command:
+        handler = next(reversed(calls.of(line.handler)), None)
+    else:
+        handler = calls.at(blamed.step).handler if blamed.name == "bad setting" else None
+    if not handler:
         return []
-    lines, site_of = run.lines, run.execution.site_of
-    later = (c for c in run.calls.activations if silencing.step < c.start < handler.end)
-    by_drivers = (
-        c for c in later if lines.of_site(site_of[c.start]) is None and c.kind != "handler"
-    )
-    for call in by_drivers:
-        own = [*run.calls.own_steps(call, call.start + 1, call.end + 1)]
-        if own := [step for step in own if lines.of_site(site_of[step]) is not None]:
-            work = [step for step in own if not lines.is_epilogue(lines.of_site(site_of[step]))]
-            return [Event("not restarted", (work or own)[-1], silencing.facts)]
+    since = handler.start if setting.is_command else blamed.step
+    for call in (call for call in calls.activations if since < call.start < handler.end):
+        own = [s for s in calls.own_steps(call, call.start + 1, call.end + 1) if _line(run, s)]
+        if own and call.kind != "handler" and not _line(run, call.start):
+            work = [step for step in own if not run.lines.is_epilogue(_line(run, step))]
+            return [Event("not restarted", (work or own)[-1], blamed.facts)]
     empty = next(empty_callbacks(run), None) if "variable" in wait.facts else None
     facts = {**wait.facts, "callback": empty or ""}
-    return [Event("empty callback", silencing.step, facts)] if empty else []
+    return [Event("empty callback", blamed.step, facts)] if empty else []
+
+
+def _line(run: Run, step: int) -> Line | None:
+    return run.lines.of_site(run.execution.site_of[step])
 
 
 def _does_nothing(code: Code, body: Reach) -> bool:

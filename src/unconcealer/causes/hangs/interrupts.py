@@ -50,7 +50,7 @@ class Interrupts:
             causes = [Event("never completed", claim, wait.facts)]
         elif silenced := self.silences.get(line):
             causes = settings.making(run, silenced, wait)
-            causes[:0] = ended_transfer(run, causes[0], wait)
+            causes[:0] = ended_transfer(run, line, silenced, causes[0], wait)
         else:
             causes = [obstacles.disabling(run, lines, wait)]
         return f"interrupt_{obstacle}", causes

@@ -60,6 +60,13 @@ def _next_own(run: Run, step: int) -> int:
     return next(run.calls.own_steps(run.calls.at(step), step + 1, run.execution.last + 1), step)
 
 
+def _was_seen(run: Run, store: int, sleep: int, address: int) -> bool:
+    """Whether the function that sleeps, or a caller, has read it since."""
+    rows = run.execution.rows_at(range(address, address + 1), store, sleep, is_store=False)
+    sleepers = [*run.calls.at(sleep).thread()]
+    return any(run.calls.at(step) in sleepers for step in run.execution.rows.steps[rows].tolist())
+
+
 def _lost_wakeup(run: Run, condition: Condition, call: int, sleep: int) -> Verdict | None:
     execution = run.execution
     for node in (node for node in condition.nodes if not node.controls):
@@ -68,6 +75,8 @@ def _lost_wakeup(run: Run, condition: Condition, call: int, sleep: int) -> Verdi
                 continue
             for store in execution.last_stores(sleep, *loaded[:2])[:1]:
                 is_change = execution.access(*store) != loaded
+                if _was_seen(run, store.step, sleep, loaded.address):
+                    continue  # an optimiser gives a loop's test two places
                 if store.step > use.step and is_change and run.calls.at(store.step).handler:
                     facts: Facts = {"variable": Memory(*loaded[:2])}
                     return stuck(

@@ -71,6 +71,9 @@ class Diversions:
             addresses = direct or [c.address for c in self._calls if c.is_indirect and entries]
         return []
 
+    def is_called(self, function: int) -> bool:
+        return any(call.target == function for call in self._calls)
+
     def _diversion(self, pc: int) -> int | None:
         """A branch, or the instruction itself if its own condition failed."""
         run = self._run

@@ -8,6 +8,7 @@ from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
+from unconcealer.causes.run.statuses import error_of
 from unconcealer.causes.symptoms.symptom import Symptom, Text
 from unconcealer.runtimes.drivers import returns_status
 
@@ -19,9 +20,9 @@ def lost(run: Run, event: Event, text: Text, step: int) -> Symptom:
     """`step` refers to the text. What went with it may be wrong too."""
     own = run.calls.own_steps(run.calls.at(step), step, run.execution.last)
     call = next(filter(None, map(run.calls.started_at, islice(own, _STEPS_TO_CALL))), None)
+    if not call:  # a compiler may load a text's address long before it is needed
+        return Symptom(event, None, limit=Event("no printer", step))
     symptom = Symptom(event, None, limit=Event("printer ran", step))
-    if not call:
-        return symptom
     given = (run.flow.definition(call.start, register) for register in run.code.arguments)
     symptom.seeds = [Node(found) for found in given if found]
     if cause := next(_losses(run, call, text), None):
@@ -40,10 +41,8 @@ def _losses(run: Run, outer: Activation, text: Text) -> Iterator[Event]:
             continue
         facts: Facts = {"routine": function.name}
         status = run.flow.read(call.end + 1, code.arguments[0]) if call.has_returned else None
-        if status and returns_status(function.name):
-            result = code.program.debug.result_of(function.address)
-            name = (result and result.name_of(status)) or Value(status, 1)
-            yield Event("refused text", call.start, facts | {"value": name})
+        if (name := error_of(run, call)) or (status and returns_status(function.name)):
+            yield Event("refused text", call.start, facts | {"value": name or Value(status, 1)})
         if _is_cut_short(run, call, function.address, text):
             yield Event("cut short", call.start, facts | {"length": text.printed})
         may_buffer = _BUFFERING.fullmatch(function.name) and code.is_library(function.address)

@@ -58,6 +58,8 @@ def watchdog_reset(run: Run, watchdog: Watchdog | None) -> Symptom:
             if write.value is not None and write.value not in watchdog.keys:
                 facts: Facts = {"value": Value(write.value), "key": Value(watchdog.keys[0])}
                 causes.insert(0, Event("wrong key", write.step, facts))
+            elif watchdog.unfed:
+                causes.insert(0, Event("partly fed", write.step, {"register": watchdog.unfed[0]}))
     cause, *rivals = causes
     finding = Finding("reset_loop", cause, None, last, rivals=rivals)
     return Symptom(Event("watchdog", last), "reset_loop", findings=[finding])

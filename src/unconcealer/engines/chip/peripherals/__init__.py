@@ -2,7 +2,14 @@
 
 from unconcealer.engines.chip.peripherals import mpu, nvic, system
 from unconcealer.engines.chip.peripherals.base import Peripheral
-from unconcealer.engines.chip.peripherals.nrf import analog, counters, housekeeping, pins, tasks
+from unconcealer.engines.chip.peripherals.nrf import (
+    analog,
+    counters,
+    housekeeping,
+    pins,
+    pwm,
+    tasks,
+)
 from unconcealer.engines.chip.peripherals.nrf import serial as nrf_serial
 from unconcealer.engines.chip.peripherals.nrf import uart as nrf_uart
 from unconcealer.engines.chip.peripherals.stm32 import (
@@ -73,6 +80,8 @@ MODELS: dict[str, type[Peripheral]] = {
     "nrf-rng": housekeeping.Rng,
     "nrf-wdt": housekeeping.Watchdog,
     "nrf-nvmc": housekeeping.Nvmc,
+    "nrf-temp": housekeeping.Thermometer,
+    "nrf-pwm": pwm.Pwm,
     "nrf-egu": housekeeping.Egu,
     "nrf-ppi": tasks.Ppi,
     "nrf-gpio": pins.Gpio,

@@ -13,7 +13,15 @@ class FlashController(Peripheral, ABC):
     def program(self, address: int, data: bytes) -> None:
         """It can only clear bits."""
         old = self.machine.memory.read(address, len(data)) or b""
-        self.machine.change_memory(address, bytes(a & b for a, b in zip(old, data, strict=False)))
+        pairs = [*zip(old, data, strict=False)]
+        self.machine.change_memory(address, bytes(a & b for a, b in pairs))
+        # Code that means to keep the old zeros writes all ones, or clears a single bit.
+        if any(new & ~was and new.bit_count() < 7 for was, new in pairs):
+            self.refuse(address, "as it had not been erased")
+
+    def refuse(self, address: int, reason: str) -> None:
+        text = f"Flash at {address:#x} did not take a write, {reason}."
+        self.machine.environment.note_misuse("flash write", text, True)
 
     def erase(self, offset: int = 0, size: int | None = None) -> None:
         flash = self.machine.chip.memory[0]

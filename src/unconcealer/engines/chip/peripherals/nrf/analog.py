@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from unconcealer.core.chip import Setting
 from unconcealer.engines.chip.peripherals.base import WORD, Frozen, bits
 from unconcealer.engines.chip.peripherals.nrf.tasks import EasyDma, nordic_layout
 
@@ -23,7 +24,10 @@ class Saadc(EasyDma):
         self.taken = 0
 
     def frozen(self) -> Iterator[Frozen]:
-        yield Frozen("EVENTS_END", WORD, self.untriggered("SAMPLE" if self.buffer else "START"))
+        yield Frozen("EVENTS_END", WORD, self.inaction())
+
+    def inaction(self) -> Setting | None:
+        return self.untriggered("SAMPLE" if self.buffer else "START")
 
     def task_start(self) -> None:
         self.buffer, self.taken = (self.r["RESULT.PTR"], self.r["RESULT.MAXCNT"]), 0

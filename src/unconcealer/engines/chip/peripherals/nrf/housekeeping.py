@@ -1,4 +1,4 @@
-"""Clocks and power, the watchdog, flash, random numbers and software events."""
+"""Clocks and power, the watchdog, flash, random numbers, the thermometer and software events."""
 
 from collections.abc import Iterator
 from typing import ClassVar
@@ -7,6 +7,7 @@ from unconcealer.core import chip
 from unconcealer.engines.chip.peripherals.base import WORD, BusError, Frozen, indexed, layout
 from unconcealer.engines.chip.peripherals.flash import FlashController
 from unconcealer.engines.chip.peripherals.nrf.tasks import Nordic, nordic_layout
+from unconcealer.engines.chip.peripherals.nvic import members
 
 SLOW_HERTZ = 32_768
 NO_SLOW_CLOCK = "slow clock"
@@ -106,7 +107,9 @@ class Watchdog(Nordic):
 
     def feeding(self) -> chip.Watchdog:
         first = self.address_of("RR[0]")
-        return chip.Watchdog(range(first, first + 32), (self._FEED,))
+        unfed = self.r["REQSTATUS"] if self.r["REQSTATUS"] != self.r["RREN"] else 0
+        names = tuple(f"RR[{number}]" for number in members(unfed))
+        return chip.Watchdog(range(first, first + 32), (self._FEED,), names)
 
     def bite(self) -> None:
         self.machine.request_reset(self.unit.name)
@@ -137,6 +140,8 @@ class Nvmc(FlashController):
             raise BusError
         if self.r["CONFIG"] == self._WRITE:
             self.program(address, data)
+        else:
+            self.refuse(address, "as NVMC.CONFIG did not allow that")
 
 
 class Rng(Nordic):
@@ -167,6 +172,28 @@ class Rng(Nordic):
         self.seed = (self.seed * 6364136223846793005 + 1442695040888963407) % (1 << 64)
         self.r["VALUE"] = self.seed >> 56
         self.signal("VALRDY")
+
+
+class Thermometer(Nordic):
+    LAYOUT = nordic_layout("START STOP", "DATARDY", "@508 TEMP")
+    INPUTS: ClassVar = {"TEMP": "set_peripheral"}
+
+    def read(self, name: str) -> int:
+        if name == "TEMP" and self.address_of(name) not in self.machine.bus.fixed:
+            text = "TEMP.TEMP reads 0, as nothing has given its value with set_peripheral."
+            self.machine.environment.note("temperature", text)
+        return self.value(name)
+
+    def task_start(self) -> None:
+        self.after_seconds(
+            12e-6, "finish"
+        )  # a third of the real time, as delay loops run fast here
+
+    def task_stop(self) -> None:
+        self.cancel("finish")
+
+    def finish(self) -> None:
+        self.signal("DATARDY")
 
 
 class Egu(Nordic):

@@ -74,6 +74,15 @@ class Serial(EasyDma):
     def standstill(self) -> Setting | None:
         return None if self.r["ENABLE"] else self.setting("ENABLE", "{} is 0")
 
+    def inaction(self) -> Setting | None:
+        absence = self.machine.environment.absence(self.r["ADDRESS"])
+        is_over = self.r["ENABLE"] in (_TWI, _TWIM) and not self.machine.clock.has_any(
+            self.unit.name
+        )
+        return (
+            self.setting("ADDRESS", absence) if absence and is_over and self.r["ADDRESS"] else None
+        )
+
     def frozen(self) -> Iterator[Frozen]:
         yield from super().frozen()
         absence = self.machine.environment.absence(self.r["ADDRESS"])

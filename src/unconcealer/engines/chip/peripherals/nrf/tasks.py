@@ -17,6 +17,7 @@ from unconcealer.engines.chip.peripherals.base import (
 from unconcealer.engines.chip.peripherals.nvic import members
 
 _FIRST_EVENT, _PAST_EVENTS = 0x100, 0x180
+_CHANNELS = 20
 
 
 def nordic_layout(tasks: str, events: str, others: str = "") -> dict[int, str]:
@@ -77,6 +78,10 @@ class Nordic(Peripheral):
         """Why it can have no event at all."""
         return None
 
+    def inaction(self) -> Setting | None:
+        """Why it has no more events to come, though it is on."""
+        return None
+
     def frozen(self) -> Iterator[Frozen]:
         reason = self.standstill()
         yield from (
@@ -99,7 +104,8 @@ class Nordic(Peripheral):
             )
             for name, bit in self._raised()
         )
-        silence = self.standstill() if self.r["INTEN"] else enabling
+        silence = (self.standstill() if self.r["INTEN"] else None) or self.inaction()
+        silence = silence or (None if self.r["INTEN"] else enabling)
         yield Source(self.irq(), silence, next(requests, None))
 
     def untriggered(self, task: str, is_command: bool = True) -> Setting | None:
@@ -107,6 +113,8 @@ class Nordic(Peripheral):
         ppi = self.machine.bus.units.get("PPI")
         if (ppi and ppi.r["CHEN"]) or self.machine.clock.has_any(self.unit.name):
             return None
+        if isinstance(ppi, Ppi) and (unused := ppi.channel_to(self.address_of(f"TASKS_{task}"))):
+            return unused
         return self.setting(f"TASKS_{task}", "{} has not been triggered", is_command=is_command)
 
     def _raised(self) -> Iterator[tuple[str, int]]:
@@ -123,7 +131,11 @@ class Ppi(Nordic):
     LAYOUT = (
         layout("@500 CHEN CHENSET CHENCLR @800 CHG[6] @910 FORK[32]")
         | {8 * n + 4 * off: f"TASKS_{('EN', 'DIS')[off]}[{n}]" for n in range(6) for off in (0, 1)}
-        | {0x510 + 8 * n + 4 * at: f"{('EEP', 'TEP')[at]}[{n}]" for n in range(20) for at in (0, 1)}
+        | {
+            0x510 + 8 * n + 4 * at: f"{('EEP', 'TEP')[at]}[{n}]"
+            for n in range(_CHANNELS)
+            for at in (0, 1)
+        }
     )
     _DEEPEST = 8
 
@@ -146,6 +158,14 @@ class Ppi(Nordic):
 
     def task_dis(self, group: int) -> None:
         self.r["CHEN"] &= ~self.r[f"CHG[{group}]"]
+
+    def channel_to(self, task: int) -> Setting | None:
+        """One that would trigger it, if it were on."""
+        name = self.machine.setup.register_map.name_of(task)
+        for number in (n for n in range(_CHANNELS) if self.r[f"TEP[{n}]"] == task):
+            text = f"PPI channel {number}, which would trigger {name}, is off in CHEN"
+            return self.setting(f"TEP[{number}]", text)
+        return None
 
     def carry(self, event: int) -> None:
         channels = [n for n in members(self.r["CHEN"]) if self.r[f"EEP[{n}]"] == event]

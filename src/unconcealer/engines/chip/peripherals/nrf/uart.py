@@ -9,6 +9,7 @@ from unconcealer.engines.chip.peripherals.nrf.tasks import EasyDma, nordic_layou
 
 _UART, _UARTE = 4, 8
 _BITS_IN_A_FRAME = 10
+_ENDRX = 1 << 4
 
 
 class Uart(EasyDma):
@@ -51,6 +52,11 @@ class Uart(EasyDma):
     def standstill(self) -> Setting | None:
         text = f"{{}} is {self.r['ENABLE']}, not {_UART} for UART or {_UARTE} for UARTE"
         return None if self.r["ENABLE"] in (_UART, _UARTE) else self.setting("ENABLE", text)
+
+    def inaction(self) -> Setting | None:
+        is_spent = self.r["ENABLE"] == _UARTE and not self.buffer and self.r["INTEN"] & _ENDRX
+        unarmed = self.untriggered("STARTRX") if is_spent else None
+        return unarmed and unarmed._replace(holds_input=bool(self.machine.environment.typed))
 
     def frozen(self) -> Iterator[Frozen]:
         yield from super().frozen()

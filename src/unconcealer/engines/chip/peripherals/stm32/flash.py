@@ -60,6 +60,8 @@ class Flash(FlashController, ABC):
             self.finish()
         else:
             self.r["SR"] |= self.OUT_OF_SEQUENCE
+            lack = "was locked" if self.r["CR"] & self.LOCK else "did not have PG set"
+            self.refuse(address, f"as FLASH.CR {lack}")
         self.update()
 
     def finish(self) -> None:

@@ -69,7 +69,7 @@ class F1Gpio(Gpio):
         self.pulled_pins = _pins_where(modes, 4, 8)
 
 
-class Syscfg(Peripheral):
+class Syscfg(Clocked):
     """And F1's AFIO."""
 
     LAYOUT = layout("CFGR1 - EXTICR[4] - - CMPCR")
