@@ -2,7 +2,8 @@
 
 It learns from the planted bugs and the mutants that are not held out, as GCC and clang build them;
 from those mutants against their unchanged builds; and from the reported bugs. Which trials are
-made depends on the weights, so a second round may gain a little. End with `--values`.
+made depends on the weights, so a second round may gain a little. End with `--values`, which adds
+the applications' mutants.
 """
 
 import argparse
@@ -20,6 +21,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
+import values
 from real import mutants
 
 from support import corpus
@@ -171,10 +173,22 @@ def fit_trials(pool):
     return fit_keeping(planted, [*pool.map(of_mutant, tuning)], OF_TRIALS)
 
 
+def of_application(mutant):
+    with tempfile.TemporaryDirectory() as folder:
+        if not (case := values.case_of(mutant, Path(folder))):
+            return None
+        file = case.built.source.name
+        return example_of(case.built, file, case.guilty_lines, is_crash=False, **case.question)
+
+
 def fit_values(pool):
-    """Few programs have this evidence, so each counts for little, to keep the fit general."""
-    values = [r for r in (reports() | reports(MISTAKES)).values() if r.variable]
-    return fit([*chain(*pool.map(partial(of_report, importance=1.5), values))], OF_VALUES)
+    """The reported bugs that come out right are to stay so."""
+    asked = [r for r in (reports() | reports(MISTAKES)).values() if r.variable]
+    reported = [*chain(*pool.map(partial(of_report, importance=1.5), asked))]
+    kept = [example for example in reported if is_right(example, weights.WEIGHTS)]
+    others = [example for example in reported if example not in kept]
+    others += filter(None, pool.map(of_application, values.mutants(held_out=False)))
+    return fit_keeping(kept, others, OF_VALUES)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,17 @@ _GUARD = re.compile(r"if\s*\([^;{]*\)\s*(\{[^{}]*)?\b(return|goto|break|continue
 _FREE = re.compile(rf"(?i)[\w.>-]*(?:free|delete|dealloc|destroy)\w*\s*\(.*?({_PATH})\);$")
 _ALLOCATION = re.compile(rf"(?i)({_PATH})\s*=[^=;]*?(?:alloc|new|create|dup|empty)\w*\s*\(")
 _NEARBY = 4
+_SLIPS = (
+    ("constant", r"(?<![\w.])[1-9]\d*\b", lambda match: str(int(match[0]) + 1)),
+    ("constant", r"(?<![\w.])[1-9]\d*0\b", lambda match: match[0][:-1]),
+    ("type", r"\b(u?int)(16|32)_t(?= \w+ =)", lambda m: f"{m[1]}{int(m[2]) // 2}_t"),
+    ("type", r"\b(int\d+_t)(?= \w+ =)", lambda match: f"u{match[1]}"),
+    (
+        "precedence",
+        r"(?<![\w\]])(?<!if )(?<!while )\(([^()]* [^()]*)\)(?= [*/%<>&=])",
+        lambda m: m[1],
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -86,6 +97,21 @@ def changes(lines, free):
                 yield from _deletions(body, at)
                 yield from _hoisted_frees(lines, body, at)
                 yield from _added_frees(lines, body, at, free)
+
+
+def slips(lines):
+    """Those that seldom crash a library, but spoil an application's results."""
+    code = masked(lines)
+    for body in functions(lines):
+        for statement in body:
+            number = statement.lines[0]
+            if statement.code == "break;" and not statement.is_sole_body:
+                yield Change("dropped", "no-break", number, statement.lines, (), ())
+            for kind, pattern, new in _SLIPS:
+                for match in re.finditer(pattern, code[number - 1]):
+                    line = lines[number - 1]
+                    text = line[: match.start()] + new(match) + line[match.end() :]
+                    yield Change(kind, kind, number, _only(number), (text,), (statement.lines,))
 
 
 def accepted_lines(change, lines, has_code):

@@ -13,6 +13,7 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import NEAR_NULL
 from unconcealer.causes.run.lines import Line, Placement, beside
 from unconcealer.causes.symptoms.symptom import CRASHES
+from unconcealer.causes.value_evidence import describe_value
 
 _LEAD_SIZE = 700
 _NEW_LINES, _NEAREST = 60, 25
@@ -50,6 +51,8 @@ def gather(
         novelty = Novelty(inspection, gatherer.situation, gatherer.first_sign)
         for line, candidate in gatherer.candidates.items():
             novelty.describe(candidate, gatherer.nearness.get(line, 0))
+        if gatherer.situation == "value":
+            describe_value(inspection, gatherer.candidates, baseline is not None)
     lines = inspection.run.lines
     found = [c for c in gatherer.candidates.values() if not lines.is_declaration(c.placement)]
     return [c for c in found if not _only_checks(inspection, c)] or found
@@ -134,7 +137,7 @@ class Gatherer:
         run, execution = self._run, self._run.execution
         weight = 0.5 if role == "violation" else 1
         for node in nodes:
-            if self._is_start_up(node.step) or not (placement := run.lines.place(node.step)):
+            if not (placement := run.lines.place(node.step)) or self._is_start_up(placement.step):
                 continue
             if self._only_places_block(placement.step, role):
                 continue

@@ -37,6 +37,8 @@ SENTENCES = {
     "no characters": "the record does not show those characters being stored",
     "no broken rule": "no step behind it broke a rule, so ask with the text that you expect",
     "jumps for good": "this jump never comes back to the code after it, which prints {text}",
+    "chose text": "this test in {function} led to the code that prints {text}",
+    "printer not called": "the code that prints it is in {printer}, which did not get there",
     "no printer": "no test was found that turned away from code that prints it",
     "loop before output": "{function} was still in this loop, which comes before the code that "
     "prints {text}",
@@ -322,7 +324,7 @@ SENTENCES = {
     "unchecked call": "{callee} returned a null pointer here, and nothing tests for that",
     "never reset": "{function} reads {variable} but does not reset it, "
     "so that it only ever grows until {user} tests it",
-    "not updated": "{function} updates a neighbour of {variable}, which {user} finds unchanged",
+    "not updated": "{function} updates a neighbour of {variable}, and leaves that as it was",
     "computed": "{function} computed {value}",
     "constant": "the value {value} is a constant in {function}",
     "stored constant": "{function} set {variable} to the constant {value}",

@@ -1,9 +1,9 @@
 /* What the models carry out, or pass over, and a real chip would refuse. */
 #include "chip.h"
 
-enum { UNCLOCKED, CLOCKED_LATE, NO_SLOW_CLOCK, FROM_FLASH, HASTY };
+enum { UNCLOCKED, CLOCKED_LATE, NO_SLOW_CLOCK, FROM_FLASH, HASTY, UNROUTED_PIN, UNERASED, READ_ONLY };
 enum { TIM3 = 0x40000400, CLOCK = 0x40000000, RTC1 = 0x40011000, UARTE1 = 0x40028000 };
-enum { FLASH_ACR = 0x40022000 };
+enum { FLASH_ACR = 0x40022000, AFIO = 0x40010000, NVMC = 0x4001E000, PAGE = 0xF0000 };
 
 #ifndef RIGHT
 const
@@ -25,7 +25,21 @@ int main(void)
         REG(UARTE1 + 8) = 1; /* FROM_FLASH */
         UNTIL(REG(UARTE1 + 0x120));
     }
+    if (SCENARIO == UNERASED) {
+        REG(NVMC + 0x504) = 1;
+        REG(PAGE) = 3;
+        REG(PAGE) = SLIP(5, 0xFFFFFFFE); /* UNERASED */
+    }
+    if (SCENARIO == READ_ONLY) {
+        REG(NVMC + 0x504) = SLIP(0, 1);
+        REG(PAGE) = 3; /* READ_ONLY */
+    }
 #else
+    if (SCENARIO == UNROUTED_PIN) {
+        REG(RCC + 0x18) = SLIP(4, 5);
+        REG(AFIO + 8) = 2; /* UNROUTED_PIN */
+        finished();
+    }
     if (SCENARIO == HASTY) {
         REG(FLASH_ACR) = SLIP(1, 2);
         REG(RCC + 4) = 14 << 18; /* half the 8 MHz, times 16 */

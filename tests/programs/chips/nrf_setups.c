@@ -2,6 +2,8 @@
 #include "chip.h"
 
 enum { CRYSTAL, UART_MODE, TIMER_UNSTARTED, EVENT_OFF, INTERRUPT_CLEARED, WRONG_EVENT, WRONG_KEY };
+enum { HALF_FED = WRONG_KEY + 1, CHANNEL_OFF, SEEN_AND_STOPPED };
+enum { PPI = 0x4001F000, SAADC = 0x40007000, SAADC_IRQ = 7 };
 enum { CLOCK = 0x40000000, UARTE1 = 0x40028000, TIMER0 = 0x40008000, RTC1 = 0x40011000 };
 enum { WDT = 0x40010000, TIMER0_IRQ = 8 };
 
@@ -12,7 +14,11 @@ NOINLINE void finished(void) { for (;;) ; }
 
 void Peripheral_Handler(void)
 {
-    if (REG(TIMER0 + 0x140)) {
+    if (SCENARIO == CHANNEL_OFF && REG(SAADC + 0x104))
+        REG(SAADC + 0x104) = 0, events++;
+    if (SCENARIO == SEEN_AND_STOPPED)
+        REG(TIMER0 + 0x308) = SLIP(1 << 16, 0); /* SEEN_AND_STOPPED */
+    if (SCENARIO != CHANNEL_OFF && REG(TIMER0 + 0x140)) {
         REG(TIMER0 + 0x140) = 0;
         events++;
     }
@@ -52,6 +58,30 @@ int main(void)
         enable_irq(TIMER0_IRQ);
         REG(TIMER0) = 1;
         UNTIL(events);
+        break;
+    case HALF_FED:
+        REG(WDT + 0x504) = 100, REG(WDT + 0x508) = SLIP(3, 1), REG(WDT) = 1;
+        for (int round = 0; round < 200; round++) {
+            REG(WDT + 0x600) = 0x6E524635; /* HALF_FED */
+            say("working\n");
+        }
+        break;
+    case CHANNEL_OFF:
+        REG(SAADC + 0x510) = 1, REG(SAADC + 0x62C) = (uint32_t)text, REG(SAADC + 0x630) = 1;
+        REG(SAADC + 0x304) = 2, REG(SAADC) = 1;
+        REG(PPI + 0x510) = TIMER0 + 0x140;
+        REG(PPI + 0x514) = SAADC + 4; /* CHANNEL_OFF */
+        REG(PPI + 0x504) = SLIP(0, 1);
+        enable_irq(SAADC_IRQ);
+        REG(TIMER0) = 1;
+        UNTIL(events);
+        break;
+    case SEEN_AND_STOPPED:
+        REG(TIMER0 + 0x200) = 1, REG(TIMER0 + 0x304) = 1 << 16;
+        enable_irq(TIMER0_IRQ);
+        REG(TIMER0) = 1;
+        while (events < 3)
+            __asm volatile("wfe");
         break;
     case WRONG_KEY:
         REG(WDT + 0x504) = 100, REG(WDT) = 1;

@@ -133,6 +133,8 @@ def _neighbours_updates(run: Run, sliced: SlicedAccess) -> Iterator[int]:
     own = (s for s in sorted(newest.values(), reverse=True) if not run.heap.operation_at(s))
     if stores and whole and whole.kind != "struct":  # the call that filled it left nothing out
         own = (s for s in own if run.calls.at(s) is not run.calls.at(stores[0].step))
+    if stores:  # nor does a loop that has gone on from it
+        own = (s for s in own if execution.site_of[s] != execution.site_of[stores[0].step])
     filler = run.lines.place(stores[0].step) if stores else None
     if filler and filler.step != stores[0].step:  # nor does a library's
         own = (s for s in own if run.lines.place(s) != filler)

@@ -46,11 +46,16 @@ def is_printed_after(run: Run, step: int, line: str) -> bool:
     return bool(chosen and chosen.user and chosen.user.step > step)
 
 
+def chooser_of(run: Run, graph: Graph, text: bytes) -> int | None:
+    """The test that led to a constant text which has just been printed."""
+    chosen = _choice_of(run, text)
+    return _test_behind(run, graph, chosen) if chosen else None
+
+
 def complaint_by(run: Run, graph: Graph, line: str) -> Complaint | None:
     """If a line that has just been printed is one."""
     word = word_of_failure(line)
-    chosen = _choice_of(run, word.encode()) if word else None
-    test = _test_behind(run, graph, chosen) if chosen else None
+    test = chooser_of(run, graph, word.encode()) if word else None
     return None if test is None else complaint_at(run, graph, test, line.strip())
 
 

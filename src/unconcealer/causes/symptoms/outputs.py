@@ -12,7 +12,8 @@ from unconcealer.causes.findings import Event
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.execution import Execution, Record
-from unconcealer.causes.symptoms.complaints import complaint_by
+from unconcealer.causes.symptoms.assertions import decided
+from unconcealer.causes.symptoms.complaints import chooser_of, complaint_by
 from unconcealer.causes.symptoms.numerals import given_to_formatter
 from unconcealer.causes.symptoms.symptom import Failure, Symptom, Text
 from unconcealer.causes.symptoms.values import skipping_tests
@@ -108,6 +109,9 @@ def printed(run: Run, graph: Graph, text: Text, failure: Failure) -> Symptom:
     event = Event("printed", seeds[0].step, facts)
     limit = Event("no broken rule", event.step)
     symptom = Symptom(event, "wrong_value" if failure.is_wrong else None, limit=limit)
+    is_fixed = not (text.numerals or complaint or failure.is_wrong)
+    if is_fixed and (test := chooser_of(run, graph, text.spellings[0])) is not None:
+        return replace(decided(run, graph, symptom, test), jump=Event("chose text", test, facts))
     found = (
         given_to_formatter(run, graph, _stores(run, rows, characters), number)
         for characters, number in text.numerals

@@ -42,7 +42,11 @@ def _kept_from(
 ) -> Symptom:
     facts: Facts = {"text": text.shown}
     event = Event("not printed", run.execution.last, facts)
-    unexplained = Symptom(event, None, limit=Event("no printer", event.step))
+    printer = run.code.context.locate(users[0]).function if users else None
+    limit = Event(
+        "printer not called" if printer else "no printer", event.step, {"printer": printer or ""}
+    )
+    unexplained = Symptom(event, None, limit=limit)
     for blocked in waits:
         step = kernel_call(run, range(blocked.wait.mark, blocked.wait.mark + 1))
         if step is not None and _leads_to(run, step, users):
@@ -140,7 +144,8 @@ def _waiting(run: Run, blocked: Blocked, step: int, facts: Facts) -> Finding:
 def _literals(run: Run, text: bytes) -> Iterator[int]:
     """The strings that hold its longest beginning. The rest may be a format's."""
     for length in range(len(text), min(len(text), _SHORTEST_LITERAL) - 1, -1):
-        segments, symbols = run.code.program.segments, run.code.program.symbols
+        program, symbols = run.code.program, run.code.program.symbols
+        segments = (*program.segments, *program.copied)
         if found := [(s, at) for s in segments if (at := s.data.find(text[:length])) >= 0]:
             for (address, data), at in found:
                 start, label = address + data.rfind(b"\0", 0, at) + 1, symbols.at(address + at)

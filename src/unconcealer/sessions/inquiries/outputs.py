@@ -41,7 +41,10 @@ _SUCCESS = re.compile(r"(?i)pass|\bok\b|succe|good|fail|error")
 async def explain_printed(inquiry: Inquiry, text: str) -> Answer:
     async with _having_printed(inquiry, text) as driver:
         line = next((line for line in console_of(driver).splitlines() if text in line), text)
-        printed = _text(driver, text)._replace(numerals=numerals_in(text), complaint=line)
+        numerals = numerals_in(text)
+        is_other_figure = numerals and not line_of_failure([text]) and numerals_in(line) != numerals
+        complaint = "" if is_other_figure else line
+        printed = _text(driver, text)._replace(numerals=numerals, complaint=complaint)
         failure = Failure("output", text=printed, is_wrong=bool(inquiry.baseline))
         if found := await _diagnose(inquiry, driver, text, failure):
             return inquiry.noted(driver, Answer(found, found.root_cause is not None))
@@ -83,7 +86,11 @@ async def explain_difference(inquiry: Inquiry, driver: Driver, old: str) -> Answ
         outcome = "printed what the old build did" if old and new else "no output could be compared"
         hint = "If a value differs, name it with `why`."
         return Answer(remark(f"The program did not fail, and {outcome}.", hint), False)
-    news = [line for line in new[start:].splitlines() if line not in old]
+    # Where a good run counts errors too, such a count tells of no failed test.
+    shapes = {_NUMBER.sub("", line) for line in old.splitlines() if line_of_failure([line])}
+    news = [
+        n for n in new[start:].splitlines() if n not in old and _NUMBER.sub("", n) not in shapes
+    ]
     if found := await _of_failed_test(inquiry, driver, news):
         return Answer(found, True)
     failure = _misprint(driver, actual, expected, range(_agreeing(expected, actual), len(actual)))
@@ -189,7 +196,8 @@ def _parts_like(text: str, line: str) -> Iterator[str]:
     words = _NUMBER.split(text)
     any_number = f"(?:{_NUMBER.pattern})" if any(words) else rf"\b[0-9A-Fa-f]{{{len(text)}}}\b"
     is_specific = len(words) > 1 and (any(words) or len(text) > _LONGEST_NUMBER)
-    found = re.finditer(any_number.join(map(re.escape, words)), line) if is_specific else ()
+    pattern = any_number.join(map(re.escape, words)) + "(?![a-z])" * text[-1].isalpha()
+    found = re.finditer(pattern, line) if is_specific else ()
     return (match[0] for match in found)
 
 
