@@ -158,22 +158,28 @@ class Finder:
     async def _undo(self, found: Search) -> None:
         run, failure = found.inspection.run, found.inspection.failure
         record = run.execution.record
-        probe = found.inspection.symptom.probe if failure.is_expected else None
-        if not (failure.reason in CRASHES or probe) or not record.is_from_start:
+        is_probed = failure.is_expected and not failure.right_text
+        probe = found.inspection.symptom.probe if is_probed else None
+        has_goal = bool(probe or failure.right_text)
+        if not (failure.reason in CRASHES or has_goal) or not record.is_from_start:
             return
         if self.baseline:
             return  # trials would speak for the lines round an edit as much as for the edit
-        if probe and found.violation and found.violation.kind in _RACES:
+        if has_goal and found.violation and found.violation.kind in _RACES:
             return
         if found.violation and found.violation.defies_trials:
             return
         if found.is_explained and run.execution.gaps:  # each trial would take as long as the run
             return
         length = record.end.time - record.stretches[0].start.time if record.stretches else 0
+        if failure.right_text:  # it is due while the program still gets to new code
+            newest = max((usage.first for usage in run.lines.usages.values()), default=0)
+            length = min(length, 2 * run.execution.moment(newest).time)
+            length = max(length, 2 * record.end.time * (failure.reason == "output"))
         if is_settled(rank(found.candidates)):
             return
         with contextlib.suppress(EmulatorLost, Unsupported):  # the evidence so far still stands
-            if probe or not await self._vary(found, length):
+            if has_goal or not await self._vary(found, length):
                 await self._patch(Undoing(found, length, self.history.record_span, probe), failure)
 
     async def _vary(self, found: Search, length: int) -> bool:
@@ -199,7 +205,7 @@ class Finder:
                 await undoing.carry_out(reruns)
 
     async def _tell(self, found: Search, machine: Machine) -> Diagnosis:
-        ranked = rank(found.candidates)
+        ranked = rank(found.suspects)
         narrator = Narrator(found, self.source_text, self.history.start.time)
         suspects = [candidate for candidate, _ in ranked[:SUSPECTS]]
         diagnosis = narrator.diagnosis(suspects, is_proven(found, ranked))

@@ -32,7 +32,7 @@ def gather(
         gatherer.add_violation(violation)
     elif is_from_outside:
         return []
-    if violation or symptom.kind:
+    if violation or symptom.kind or inspection.failure.right_text:
         # A hang's own analysis says more than any guess from what ran before it.
         guesses = not ((inspection.failure.scene or symptom.loop_body) and violation)
         others = (f for f in findings if f is not violation and not _is_leftover(f, violation))
@@ -51,8 +51,12 @@ def gather(
         novelty = Novelty(inspection, gatherer.situation, gatherer.first_sign)
         for line, candidate in gatherer.candidates.items():
             novelty.describe(candidate, gatherer.nearness.get(line, 0))
+        failure = inspection.failure
+        is_in_doubt = violation and not violation.is_certain and not baseline
         if gatherer.situation == "value":
-            describe_value(inspection, gatherer.candidates, baseline is not None)
+            describe_value(inspection, gatherer.candidates, "against" if baseline else "alone")
+        elif is_in_doubt and (failure.is_expected or failure.right_text):
+            describe_value(inspection, gatherer.candidates, "broken rule")
     lines = inspection.run.lines
     found = [c for c in gatherer.candidates.values() if not lines.is_declaration(c.placement)]
     return [c for c in found if not _only_checks(inspection, c)] or found
@@ -85,9 +89,11 @@ class Gatherer:
         symptom = inspection.symptom
         is_assertion = inspection.failure.reason != "fault" and not symptom.first_sign
         self.situation = "violation" if violation else "assertion" if is_assertion else "fault"
-        if not violation and inspection.failure.reason in ("value", "output"):
+        if not violation and (
+            inspection.failure.reason in ("value", "output") or inspection.failure.right_text
+        ):
             self.situation = "value"
-        self._kind = violation.kind if violation else symptom.kind or ""
+        self._kind = violation.kind if violation else symptom.kind or "missing_output"
         signs = [
             violation.broken_at if violation else None,
             (symptom.first_sign or symptom.event).step,

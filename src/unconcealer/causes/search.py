@@ -33,6 +33,13 @@ class Search:
     """The call whose error code a failed assertion tested. Each chain tells of it."""
 
     @property
+    def suspects(self) -> list[Candidate]:
+        """Where the record has nothing against any line, only those that a trial has mended."""
+        if self.violation or self.inspection.symptom.kind:
+            return self.candidates
+        return [c for c in self.candidates if "outcome" in c.reason.facts]
+
+    @property
     def is_explained(self) -> bool:
         """Whether older parts of the run could add little."""
         execution = self.inspection.run.execution

@@ -31,6 +31,8 @@ class Result(NamedTuple):
     gained: int
     """How many instructions ran that had not."""
     lost: int
+    is_alike_before: bool = False
+    """Whether it printed all the same, up to the text that was missing."""
 
     @property
     def is_finished(self) -> bool:
@@ -52,6 +54,11 @@ def result_of(divergence: Divergence) -> Result:
 
 def compare(outcome: Outcome, control: Outcome, failure: Failure) -> Result:
     gained, lost = len(outcome.covered - control.covered), len(control.covered - outcome.covered)
+    if failure.right_text:
+        before, text, _ = outcome.output.replace(b"\r", b"").partition(failure.right_text)
+        is_alike = control.output.replace(b"\r", b"").startswith(before.rpartition(b"\n")[0])
+        ending = "right" if text else "same" if outcome.output == control.output else "other"
+        return Result(ending, gained, lost, is_alike)
     if not failure.is_expected:
         return result_of(Divergence(outcome.ending, outcome.value, gained, lost))
     is_right = outcome.ending == "probe" and failure.is_expected(outcome.value)
@@ -67,7 +74,7 @@ def weigh(
         candidate.evidence = {n: s for n, s in candidate.evidence.items() if "undone" not in n}
         facts = {n: f for n, f in candidate.reason.facts.items() if n not in _TOLD}
         candidate.reason = candidate.reason._replace(facts=facts)
-    if failure.is_expected:
+    if failure.is_expected or failure.right_text:
         _weigh_values(results, failure)
     else:
         _weigh_progress({candidate.placement.line: candidate for candidate in candidates}, results)
@@ -75,7 +82,10 @@ def weigh(
 
 def _weigh_values(results: Mapping[Trial, Result], failure: Failure) -> None:
     """Whatever keeps code from running may leave a zero, so that value says less than another."""
-    pairs = sorted(results.items(), key=lambda pair: -pair[1].lost)
+    pairs = sorted(results.items(), key=lambda pair: (pair[1].is_alike_before, -pair[1].lost))
+    alike = {
+        t.candidate for t, result in pairs if result.ending == "right" and result.is_alike_before
+    }
     mending = defaultdict[Candidate, set[str]](set)
     for trial in (trial for trial, result in pairs if result.ending == "right"):
         mending[trial.candidate].add(trial.change)
@@ -91,6 +101,12 @@ def _weigh_values(results: Mapping[Trial, Result], failure: Failure) -> None:
             candidate.note("undone: right value by avoiding code", mending[candidate] <= _AVOIDING)
             candidate.note("undone: right value by a number", mending[candidate] <= _NUMBERS)
             candidate.note("undone: right value, losing no code", 1 / (1 + result.lost))
+            candidate.note(f"undone: right value with {_FAMILIES.get(trial.change, 'a number')}")
+            candidate.note("undone: right value, after the same text", candidate in alike)
+            candidate.note(
+                "undone: right value, alone after the same text",
+                (candidate in alike) / max(len(alike), 1),
+            )
             _tell(trial, result)
 
 

@@ -12,6 +12,7 @@ from functools import cache
 
 from unconcealer.causes.candidates import Candidate
 from unconcealer.causes.ranking import is_settled, rank
+from unconcealer.causes.run.execution import ENTRY
 from unconcealer.causes.search import Search
 from unconcealer.causes.trial_evidence import Result, compare, weigh
 from unconcealer.causes.variants import PROMISE, Trial, Variants
@@ -21,6 +22,7 @@ from unconcealer.core.rerun import Probe, Rerun
 _LINES_TRIED, _TRIALS_OF_A_LINE, _MOST_TRIALS, _ROUND = 150, 16, 200, 20
 _BUDGET, _OVERHEAD = 75, 0.25  # in an engine's record spans, which go with its speed
 _BEYOND, _BEYOND_PROBE = 4_000_000, 20_000  # instructions; a probe's page runs slowly
+_BEYOND_TEXT, _INTERRUPTS_TO_A_SPAN = 5000, 3000
 
 
 class Undoing:
@@ -30,7 +32,13 @@ class Undoing:
         self._found = found
         self._probe = probe
         self._limit = 2 * length + (_BEYOND_PROBE if probe else _BEYOND)
-        self._most = min(_MOST_TRIALS, int(_BUDGET / (length / span + _OVERHEAD)))
+        cost = length / span + _OVERHEAD
+        if found.inspection.failure.right_text:  # a run that lacks it has no end of its own
+            self._limit = length + _BEYOND_TEXT
+            execution = found.inspection.run.execution
+            pace = len(execution.instances(ENTRY)) / max(execution.last, 1)
+            cost += pace * self._limit / _INTERRUPTS_TO_A_SPAN
+        self._most = min(_MOST_TRIALS, int(_BUDGET / cost))
         self._results: dict[Trial, Result] = {}
         self._possible = cache(self._best_trials)
 
@@ -53,6 +61,8 @@ class Undoing:
         fails_again = control.ending in ("fault", "assertion")
         if probe:
             fails_again = (control.ending, control.value) == ("probe", inspection.failure.value)
+        elif text := inspection.failure.right_text:
+            fails_again = text not in control.output and control.ending != "fault"
 
         async def work(rerun: Rerun, trials: list[Trial]) -> None:
             for trial in trials:

@@ -23,17 +23,17 @@ class _Way(NamedTuple):
 
 
 def describe_value(
-    inspection: Inspection, candidates: Mapping[Line, Candidate], has_baseline: bool
+    inspection: Inspection, candidates: Mapping[Line, Candidate], setting: str
 ) -> None:
+    """Each piece also gets a weight of its own in this `setting`."""
     ways = _ways(inspection)
     for node, way in ways.items():
         if candidate := candidates.get(way.line or -1):
             _note_way(inspection, candidate, node, way)
     _note_writers(inspection, candidates, ways)
-    prefix = "value: against" if has_baseline else "value: alone"
     for candidate in candidates.values():
         own = ((name.removeprefix("value: "), s) for name, s in candidate.evidence.items())
-        candidate.evidence |= {f"{prefix}, {name}": strength for name, strength in own}
+        candidate.evidence |= {f"value: {setting}, {name}": strength for name, strength in own}
 
 
 def _ways(inspection: Inspection) -> dict[Node, _Way]:

@@ -45,6 +45,7 @@ class Outcome(NamedTuple):
     """The addresses of the instructions that ran before the ending."""
     value: int = 0
     """The exit code, or what the probe read."""
+    output: bytes = b""
 
 
 class Rerun(Protocol):

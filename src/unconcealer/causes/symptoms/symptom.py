@@ -64,6 +64,8 @@ class Failure:
     is_expected: Callable[[int], bool] | None = None
     """Whether the variable, or the printed number, would be right with these bits."""
     text: Text | None = None
+    right_text: bytes = b""
+    """That firmware should have printed. Trials look for it."""
     is_wrong: bool = True
     """False for a value or a text that the user only doubts."""
     scene: Scene | None = None

@@ -87,6 +87,7 @@ class FirmwareRerun:
     ) -> tuple[Outcome, Trial]:
         machine, session = self._machine, self._session
         await machine.go_to_start()
+        earlier = machine.output().total
         if self._handlers is None:
             found = await default_handlers(self._context, machine)
             self._handlers = {trap.address for trap in found if session.stop_on_fault != "none"}
@@ -110,7 +111,7 @@ class FirmwareRerun:
         (ending, pc, code), covered = verdict, trial.covered()
         if ending == "limit" and covered & self._waiting_loops:
             ending = "idle"
-        return Outcome(ending, pc, covered, code), trial
+        return Outcome(ending, pc, covered, code, machine.output().since(earlier)), trial
 
     def _ended(self, trial: Trial) -> _Verdict:
         state, context = trial.state, self._context

@@ -153,7 +153,9 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
         same = _agreeing(line, right)
         end = len(line) - _agreeing(line[same:][::-1], right[same:][::-1])
         is_number = any(character.isdigit() for character in line[same:end] + right[same:])
-        failure = _misprint(driver, line, right, range(same, end))
+        failure = _with_goal(
+            inquiry, driver, _misprint(driver, line, right, range(same, end)), text
+        )
         if is_number and (found := await _diagnose(inquiry, driver, line, failure)):
             return Answer(found, True)
     return Answer(silence or await _of_silence(inquiry, driver, text, lines), True)
@@ -169,7 +171,7 @@ async def _of_silence(inquiry: Inquiry, driver: Driver, text: str, lines: list[s
         printed=max(n for n in range(len(text) + 1) if text[:n] in "\n".join(lines[-_MOST_LINES:])),
         exit_code=status,
     )
-    failure = Failure("silence", text=missing, waits=waits)
+    failure = _with_goal(inquiry, driver, Failure("silence", text=missing, waits=waits), text)
     async with inquiry.finder(driver) as finder:
         diagnosis = await finder.of(failure, finder.history.now, target)
     printed = [line for line in lines[-_MOST_LINES:] if line.strip()]
@@ -180,6 +182,11 @@ async def _of_silence(inquiry: Inquiry, driver: Driver, text: str, lines: list[s
     if nearest and not diagnosis.root_cause:
         diagnosis.notes.append(f"It did print {_shown(nearest[0])}.")
     return diagnosis
+
+
+def _with_goal(inquiry: Inquiry, driver: Driver, failure: Failure, text: str) -> Failure:
+    has_trials = isinstance(driver.timeline.target, FirmwareTarget) and not inquiry.baseline
+    return replace(failure, right_text=text.encode()) if has_trials else failure
 
 
 async def _of_failed_test(inquiry: Inquiry, driver: Driver, lines: list[str]) -> Diagnosis | None:
