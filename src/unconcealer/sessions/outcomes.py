@@ -104,8 +104,9 @@ async def run_to_end(
             stop.state = "idle"
             break
         elif is_done and timeout > (passed := passed + seconds) > next_look:
-            stop.set_state(await state_of(driver))
             next_look = _LOOKS_APART * passed
+            if not await _may_be_interrupted(driver):  # else a handler may yet do it
+                stop.set_state(await state_of(driver))
             if stop.state == "stuck":
                 break
     return stop
@@ -125,7 +126,8 @@ async def _may_be_interrupted(driver: Driver) -> bool:
     context, lines = driver.context, list[InterruptLine]()
     with contextlib.suppress(MemoryFault, Unsupported):
         lines = await Code(context).model.interrupt_lines(driver.timeline.target, context)
-    return any(line.is_enabled is not False and not line.is_masked for line in lines)
+    enabled = (line for line in lines if line.is_enabled is not False)
+    return any(not (line.is_masked or line.is_outranked) for line in enabled)
 
 
 @contextlib.asynccontextmanager

@@ -28,7 +28,7 @@ int main(void)
     if (SCENARIO == UNERASED) {
         REG(NVMC + 0x504) = 1;
         REG(PAGE) = 3;
-        REG(PAGE) = SLIP(5, 0xFFFFFFFE); /* UNERASED */
+        REG(PAGE) = SLIP(5, 0xFFFFFFFC); /* UNERASED */
     }
     if (SCENARIO == READ_ONLY) {
         REG(NVMC + 0x504) = SLIP(0, 1);
@@ -36,6 +36,7 @@ int main(void)
     }
 #else
     if (SCENARIO == UNROUTED_PIN) {
+        REG(AFIO + 8) = 0;
         REG(RCC + 0x18) = SLIP(4, 5);
         REG(AFIO + 8) = 2; /* UNROUTED_PIN */
         finished();

@@ -22,6 +22,7 @@ from unconcealer.runtimes.rtos.kernel import Kernel, Lock, Task
 from unconcealer.runtimes.rtos.stacks import task_stack
 
 _DEEPEST, _MOST_RAM = 32, 1 << 20
+_SERIAL_PORT = re.compile(r"(LP)?US?ART")
 _FLOAT = re.compile(r"(?:s|f[tsa])\d+")
 
 
@@ -88,8 +89,13 @@ class Scene:
             self.task_stacks[task.handle] = saved + self.stack * (task.state == "running")
 
     def unheard(self, code: Code) -> list[InterruptLine]:
-        """Those that a peripheral is raising and the core has not enabled, despite a handler."""
-        raised = (line for line in self.lines if line.number in self.peripherals.requests)
+        """Those that a serial port is raising and the core has not enabled, despite a handler.
+
+        Another peripheral may well be polled, or serve a feature that is off.
+        """
+        requests = self.peripherals.requests.items()
+        ports = {number for number, request in requests if _SERIAL_PORT.match(request.flag)}
+        raised = (line for line in self.lines if line.number in ports)
         return [li for li in raised if li.is_enabled is False and code.may_return(li.handler)]
 
     @property

@@ -46,7 +46,13 @@ async def with_dma(
         ):
             return _blaming(_suspect(session, overrun), diagnosis, is_proven=True)
         is_open = not diagnosis.root_cause or diagnosis.root_cause.confidence != "proven"
-        if excess and not wrong and not driver.crash and is_open:
+        if (
+            excess
+            and not wrong
+            and not driver.crash
+            and is_open
+            and await _was_read(driver, overrun)
+        ):
             return _blaming(_suspect(session, overrun), diagnosis, is_proven=False)
         diagnosis.notes.append(f"Also, {_event(session, overrun)}, at {_place(overrun.frame)}.")
     return diagnosis
@@ -55,7 +61,9 @@ async def with_dma(
 async def with_dma_output(session: Session, driver: Driver, diagnosis: Diagnosis) -> Diagnosis:
     """For output that is wrong or missing."""
     found = await overruns(session.context, driver.timeline)
-    suspects = [_suspect(session, overrun) for overrun in found]
+    suspects = [
+        _suspect(session, o) for o in found if o.transfer.is_read or await _was_read(driver, o)
+    ]
     misused = await _misuses(session, driver)
     suspects += [suspect for misuse, suspect in misused.items() if misuse.is_emulated]
     diagnosis.notes += assumptions_of(driver)
@@ -72,6 +80,13 @@ async def chip_defects(session: Session, driver: Driver) -> list[Defect]:
     found = [_suspect(session, each) for each in await overruns(session.context, driver.timeline)]
     found += (await _misuses(session, driver)).values()
     return [Defect(**dict(suspect), count=1) for suspect in found]
+
+
+async def _was_read(driver: Driver, overrun: Overrun) -> bool:
+    """Whether the program has since read what it overwrote."""
+    traps = frozenset({Trap("read", overrun.excess.start, len(overrun.excess))})
+    async with driver.timeline.history() as history:
+        return await history.last_hit(traps, history.now, overrun.set_up) is not None
 
 
 async def _is_needed(

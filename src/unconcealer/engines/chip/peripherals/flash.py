@@ -15,8 +15,8 @@ class FlashController(Peripheral, ABC):
         old = self.machine.memory.read(address, len(data)) or b""
         pairs = [*zip(old, data, strict=False)]
         self.machine.change_memory(address, bytes(a & b for a, b in pairs))
-        # Code that means to keep the old zeros writes all ones, or clears a single bit.
-        if any(new & ~was and new.bit_count() < 7 for was, new in pairs):
+        # Code that means to keep the old zeros writes ones over all of them.
+        if any(new & ~was for was, new in pairs) and any(new | was != 0xFF for was, new in pairs):
             self.refuse(address, "as it had not been erased")
 
     def refuse(self, address: int, reason: str) -> None:

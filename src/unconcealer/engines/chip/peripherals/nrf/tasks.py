@@ -104,8 +104,11 @@ class Nordic(Peripheral):
             )
             for name, bit in self._raised()
         )
-        silence = (self.standstill() if self.r["INTEN"] else None) or self.inaction()
-        silence = silence or (None if self.r["INTEN"] else enabling)
+        silence = self.inaction()
+        if self.r["INTEN"]:
+            silence = self.standstill() or silence
+        elif not silence or silence.is_command:  # a driver turns them off once it has failed
+            silence = enabling
         yield Source(self.irq(), silence, next(requests, None))
 
     def untriggered(self, task: str, is_command: bool = True) -> Setting | None:

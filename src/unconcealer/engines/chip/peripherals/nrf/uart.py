@@ -56,7 +56,8 @@ class Uart(EasyDma):
     def inaction(self) -> Setting | None:
         is_spent = self.r["ENABLE"] == _UARTE and not self.buffer and self.r["INTEN"] & _ENDRX
         unarmed = self.untriggered("STARTRX") if is_spent else None
-        return unarmed and unarmed._replace(holds_input=bool(self.machine.environment.typed))
+        waiting = self.machine.environment.typed.strip()
+        return unarmed and unarmed._replace(holds_input=bool(waiting))
 
     def frozen(self) -> Iterator[Frozen]:
         yield from super().frozen()

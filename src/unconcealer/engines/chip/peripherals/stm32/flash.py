@@ -9,10 +9,10 @@ from unconcealer.engines.chip.peripherals.flash import FlashController
 _KEYS = (0x45670123, 0xCDEF89AB)
 _PROGRAM, _ERASE_PART, _ERASE_ALL = 1, 2, 4
 _KIB = 1024
-# Of each family's fastest part: the megahertz that each cycle of an access allows, and the most
-# wait states that any speed needs.
-_PACES = {"stm32f4": (32, 5), "stm32l4": (20, 4), "stm32f0": (24, 1)}
-_PACE, _LATENCY = (24, 2), "flash latency"
+# Of each family's fastest part, in megahertz: what each cycle of an access allows, and its limit.
+_PACES = {"stm32f0": (24, 48), "stm32f1": (24, 72), "stm32f4": (32, 180)}
+_PACES |= {"stm32g0": (24, 64), "stm32l4": (20, 120)}
+_LATENCY = "flash latency"
 
 
 class Flash(FlashController, ABC):
@@ -44,9 +44,9 @@ class Flash(FlashController, ABC):
 
     def check_latency(self) -> None:
         machine, waits = self.machine, self.r["ACR"] & self.LATENCY
-        step, most = _PACES.get(machine.chip.family, _PACE)
+        step, fastest = _PACES[machine.chip.family]
         megahertz = machine.clock.hertz // 1_000_000
-        if waits >= most or megahertz <= step * (waits + 1):
+        if not step * (waits + 1) < megahertz <= fastest:  # beyond that, the crystal is another
             machine.environment.withdraw(_LATENCY)
         else:
             text = f"The core runs at {megahertz} MHz with LATENCY {waits} in FLASH.ACR."

@@ -78,7 +78,12 @@ class Syscfg(Clocked):
     def value(self, name: str) -> int:
         return self.r[name] & 1 and 0x101 if name == "CMPCR" else self.r[name]
 
+    def begin_use(self) -> None:
+        """ST's drivers also write what it holds already, with no clock."""
+
     def write(self, name: str, value: int) -> None:
+        if value != self.r[name]:
+            super().begin_use()
         self.r[name] = value
         if name == "CFGR1" and self.machine.chip.family == "stm32f0":  # its way to move vectors
             self.machine.scb.r["VTOR"] = 0x20000000 if value & 3 == self._RAM_AT_ZERO else 0
