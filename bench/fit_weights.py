@@ -34,6 +34,8 @@ from unconcealer.tools.dispatcher import call
 PENALTY, ROUNDS, PACE = 0.5, 300, 0.15
 RETRIES, MARGIN = 4, 0.2
 OF_VALUES = ("value: ", "undone: value", "undone: right value")
+OF_SETTINGS, VALUE_PENALTY = ("value: alone, ", "value: against, ", "value: broken rule, "), 3.0
+"""These are many, and only correct the weights of the evidence that they repeat."""
 OF_TRIALS = ("undone: tried", "undone: fails", "undone: finishes", "undone: progress")
 HEADER = '''"""What each piece of evidence counts for. `bench/fit_weights.py` writes this file."""
 
@@ -69,12 +71,13 @@ def fit(examples, only=("",)):
     kept = {name: w for name, w in weights.WEIGHTS.items() if not name.startswith(only)}
     is_free = np.array([name.startswith(only) for name in names])
     found = np.array([kept.get(name, 0.0) for name in names])
+    penalties = np.array([VALUE_PENALTY if n.startswith(OF_SETTINGS) else PENALTY for n in names])
     mean, variance = np.zeros((2, len(names)))
     for turn in range(1, ROUNDS + 1):  # Adam, with a falling pace
         scores = np.bincount(rows, strengths * found[columns], len(lines))
         odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), counts))
         errors = (shares(odds) - shares(odds * is_guilty)) * importance
-        slope = np.bincount(columns, strengths * errors[rows], len(names)) + PENALTY * found
+        slope = np.bincount(columns, strengths * errors[rows], len(names)) + penalties * found
         mean, variance = 0.9 * mean + 0.1 * slope, 0.99 * variance + 0.01 * slope**2
         direction = mean / (1 - 0.9**turn) / (np.sqrt(variance / (1 - 0.99**turn)) + 1e-8)
         found -= PACE * (1.05 - turn / ROUNDS) * direction * is_free
