@@ -35,6 +35,7 @@ bench-causes: packages-test .venv/dev-installed
 	$(BIN)/python bench/causes.py --corrected
 	$(BIN)/python bench/symptoms.py
 	$(BIN)/python bench/symptoms.py --held-out
+	$(BIN)/python bench/values.py --held-out
 	$(BIN)/python bench/growth.py
 
 bench-real: packages-test .venv/dev-installed

@@ -18,6 +18,8 @@ from unconcealer.causes.value_evidence import describe_value
 _LEAD_SIZE = 700
 _NEW_LINES, _NEAREST = 60, 25
 _JUST_BEFORE = 20_000  # steps
+# These often only follow from a mistake that broke no rule.
+_SIGNS = ("wrap_around", "truncation", "wrong_value", "missing_output")
 
 
 def gather(
@@ -52,10 +54,10 @@ def gather(
         for line, candidate in gatherer.candidates.items():
             novelty.describe(candidate, gatherer.nearness.get(line, 0))
         failure = inspection.failure
-        is_in_doubt = violation and not violation.is_certain and not baseline
+        is_in_doubt = violation and violation.kind in _SIGNS and not violation.is_certain
         if gatherer.situation == "value":
             describe_value(inspection, gatherer.candidates, "against" if baseline else "alone")
-        elif is_in_doubt and (failure.is_expected or failure.right_text):
+        elif is_in_doubt and not baseline and (failure.is_expected or failure.right_text):
             describe_value(inspection, gatherer.candidates, "broken rule")
     lines = inspection.run.lines
     found = [c for c in gatherer.candidates.values() if not lines.is_declaration(c.placement)]

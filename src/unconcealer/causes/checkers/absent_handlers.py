@@ -1,8 +1,8 @@
 """A value or a text that a handler would have brought, had its interrupt ever come."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from unconcealer.arch.flow import is_asleep
 from unconcealer.arch.model import InterruptLine
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.checkers.statuses import ignored_by_drivers
@@ -13,7 +13,7 @@ from unconcealer.causes.hangs.obstacles import has_run
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.diversions import Diversions
-from unconcealer.causes.run.reach import reach
+from unconcealer.causes.trails import is_initialising
 
 _READS = 16
 _Need = tuple[list[InterruptLine], Facts, Node | None]
@@ -35,32 +35,19 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         refusals = ignored_by_drivers(run)[:1]
         cause, *rivals = sorted(causes, key=lambda event: event.step == step)
         support, rivals = [absence, *refusals], [*refusals, *rivals]
-        yield Finding(
-            kind, cause, node, cause.step, False, True, support, rivals, defies_trials=True
-        )
+        finding = Finding(kind, cause, node, cause.step, support=support, rivals=rivals)
+        yield replace(finding, stands_alone=True, defies_trials=True)
         return
 
 
 def _needs(inspection: Inspection, interrupts: Interrupts) -> Iterator[_Need]:
     """Each with all the lines whose handlers could meet it."""
     run, scene, failure = inspection.run, interrupts.scene, inspection.failure
-    pc = run.execution.record.last.address
     handlers = {line: interrupts.reaches[line.handler] for line in scene.lines}
-    variables: list[tuple[Memory, Node | None]] = [
-        (Memory(*load.access[:2]), load.node)
-        for load in inspection.variable_loads
-        if not load.node.controls and run.code.globals_at(load.access.address)
-    ]
-    if inspection.symptom.printers and not variables and is_asleep(run.code.context, pc):
-        ahead = reach(run.code, pc, run.fixed, inspection.symptom.printers, follows_calls=False)
-        variables = [
-            (Memory(at.start, len(at)), None) for at in ahead.loads if run.code.is_ram(at.start)
-        ]
-    if failure.variable and not failure.register:
-        asked = Memory(failure.variable.address, failure.variable.size)
-        variables = [(asked, next(iter(inspection.nodes), None)), *variables]
-    for variable, node in variables:
+    for variable, node in _variables(inspection):
         span = range(variable.address, variable.address + variable.size)
+        if _was_set(run, span):
+            continue
         lines = [line for line, handler in handlers.items() if handler.writes(span)]
         if not lines and Diversions(run).stores_to(span):  # perhaps a callback's
             able = (line for line in scene.lines if interrupts.may_supply(line, {*span}))
@@ -74,6 +61,26 @@ def _needs(inspection: Inspection, interrupts: Interrupts) -> Iterator[_Need]:
         yield [li for li, code in handlers.items() if code.instructions.keys() & printers], {}, None
     if failure.reason == "silence":
         yield scene.unheard(run.code), {}, None
+
+
+def _variables(inspection: Inspection) -> Iterator[tuple[Memory, Node | None]]:
+    """The one that is wrong, or those that a test went by. A mere input may be a sound setting."""
+    run, failure = inspection.run, inspection.failure
+    if failure.variable and not failure.register:
+        asked = Memory(failure.variable.address, failure.variable.size)
+        yield asked, next(iter(inspection.nodes), None)
+    for load in inspection.variable_loads:
+        is_copied = all(node.edge in ("copy", "carrier") for node in load.node.path())
+        is_direct = is_copied or (failure.reason == "silence" and not load.node.controls)
+        if is_direct and run.code.globals_at(load.access.address):
+            yield Memory(*load.access[:2]), load.node
+
+
+def _was_set(run: Run, span: range) -> bool:
+    """To anything but zero, since the start."""
+    rows = run.execution.rows_at(span, 0, run.execution.last, is_store=True)
+    steps = run.execution.rows.steps[rows[run.execution.rows.values[rows] != 0]]
+    return any(not is_initialising(run, step) for step in steps[-1:].tolist())
 
 
 def _has_other_source(run: Run, span: range, handlers_stores: set[int]) -> bool:

@@ -128,7 +128,8 @@ def ended_transfer(
     """A driver stops after each transfer, for a callback to start the next."""
     calls = run.calls
     if setting.is_command:
-        handler = next(reversed(calls.of(line.handler)), None)
+        was_given = len(run.execution.rows_at(setting.registers, 0, run.execution.last, True))
+        handler = next(reversed(calls.of(line.handler)), None) if was_given else None
     else:
         handler = calls.at(blamed.step).handler if blamed.name == "bad setting" else None
     if not handler:

@@ -45,14 +45,9 @@ async def with_dma(
             and await _is_needed(session, driver, overrun, driver.crash.moment, driver.crash.stop)
         ):
             return _blaming(_suspect(session, overrun), diagnosis, is_proven=True)
-        is_open = not diagnosis.root_cause or diagnosis.root_cause.confidence != "proven"
-        if (
-            excess
-            and not wrong
-            and not driver.crash
-            and is_open
-            and await _was_read(driver, overrun)
-        ):
+        is_proven = diagnosis.root_cause and diagnosis.root_cause.confidence == "proven"
+        is_open_hang = not (wrong or driver.crash or is_proven)
+        if excess and is_open_hang and await _was_read(driver, overrun):
             return _blaming(_suspect(session, overrun), diagnosis, is_proven=False)
         diagnosis.notes.append(f"Also, {_event(session, overrun)}, at {_place(overrun.frame)}.")
     return diagnosis

@@ -153,9 +153,8 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
         same = _agreeing(line, right)
         end = len(line) - _agreeing(line[same:][::-1], right[same:][::-1])
         is_number = any(character.isdigit() for character in line[same:end] + right[same:])
-        failure = _with_goal(
-            inquiry, driver, _misprint(driver, line, right, range(same, end)), text
-        )
+        misprint = _misprint(driver, line, right, range(same, end))
+        failure = _with_goal(inquiry, driver, misprint, text)
         if is_number and (found := await _diagnose(inquiry, driver, line, failure)):
             return Answer(found, True)
     return Answer(silence or await _of_silence(inquiry, driver, text, lines), True)

@@ -97,7 +97,7 @@ async def _go_back_to(driver: Driver, places: Stops) -> bool:
         hit = await history.last_hit(traps, history.now, start_of(history).moment)
     if hit:
         await driver.timeline.rewind(hit)
-        driver.unentered_calls = places[await driver.pc()]
+        driver.unentered_calls = places.get(await driver.pc(), 0)
     return hit is not None
 
 
