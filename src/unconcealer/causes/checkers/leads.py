@@ -147,8 +147,9 @@ def inlined_wrappers(run: Run, call: Activation) -> int:
     )
     work = [step for step in around if _has_effect(run, step)]
     given = run.flow.definition(call.start + 1, run.code.arguments[0])
-    for load in run.flow.loads(given) if given else ():  # it finds its object, and is not given it
-        work += [load.step] * (run.execution.operand(load).base != ("sp",))
+    for address, _, value in run.flow.loaded(given) if given else ():
+        if given and run.code.globals_at(address) and run.code.is_ram(value or 0):
+            work.append(given.step)  # it finds its block, and is not given it
     busy = {at.line for step in work for at in run.lines.inlining(step)}
     idle = list(takewhile(lambda caller: caller.line not in busy, callers))
     return idle[-1].depth if idle else 0
