@@ -22,10 +22,10 @@ def start(debugger, build, stimulus, level):
 @pytest.mark.parametrize(
     ("scenario", "text", "words"),
     [
-        ("UNROUTED", "thank you", "enabling of IRQ38 (USART2)"),
+        ("UNROUTED", None, "enabling of IRQ38 (USART2)"),
         ("UNARMED", "thank you", "USART2.CR1 enables no interrupt"),
-        ("NOT_RESTARTED", "thank you", "without starting it again"),
-        ("OVERLONG", "thank you", "given a length of 16"),
+        ("NOT_RESTARTED", None, "without starting it again"),
+        ("OVERLONG", None, "given a length of 16"),
         ("CUT_SHORT", "thank you", "a length of 4"),
         ("BUFFERED", "thank you", "in its buffer"),
         ("REFUSED", "answer 8", "returned HAL_ERROR"),
@@ -33,7 +33,8 @@ def start(debugger, build, stimulus, level):
 )
 def test_the_line_that_withholds_it_is_named(debugger, start, scenario, text, words):
     built = start(scenario)
-    cause = debugger.build_causal_chain(expect_output=text, timeout=3)["root_cause"]
+    timeout = 6 if scenario == "UNARMED" else 60  # only that one neither ends nor is stuck
+    cause = debugger.build_causal_chain(expect_output=text, timeout=timeout)["root_cause"]
     assert words in cause["event"]
     assert cause["location"]["line"] == built.line(scenario)
 

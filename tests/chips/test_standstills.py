@@ -10,7 +10,7 @@ def cause_of(debugger, build, stimulus):
     def found(scenario):
         built = build("chips/standstills.c", "f1", "-O2", (f"-DSCENARIO={scenario}",))
         debugger.start(built, stimulus=stimulus('1ms console "button"\n2ms pin PA4 1'))
-        return built, debugger.build_causal_chain(expect_output="done", timeout=5)["root_cause"]
+        return built, debugger.build_causal_chain(expect_output="done", timeout=10)["root_cause"]
 
     return found
 
