@@ -20,7 +20,7 @@ from unconcealer.core.results import Diagnosis, Stop
 from unconcealer.report import verdict
 from unconcealer.report.document import Findings, check_report_destination, write_report
 from unconcealer.report.wording import plain
-from unconcealer.sessions.chip.causes import time_covered
+from unconcealer.sessions.chip.caveats import time_covered
 from unconcealer.sessions.commodore.session import CommodoreSession
 from unconcealer.sessions.firmware.gaps import gap_diagnosis
 from unconcealer.sessions.inquiries.inquiry import Inquiry

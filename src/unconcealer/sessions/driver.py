@@ -79,6 +79,11 @@ class Driver:
         self._pending_access_at: tuple[int, Moment] | None = None
 
     @property
+    def timed_out(self) -> Stop | None:
+        """The last stop, if a timeout made it."""
+        return self.last_stop if self.last_stop and self.last_stop.reason == "timeout" else None
+
+    @property
     def is_running(self) -> bool:
         return self._task is not None and not self._task.done()
 

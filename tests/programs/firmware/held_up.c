@@ -1,13 +1,9 @@
 /* A task that is to print "report 3". SCENARIO chooses what keeps it from that. */
-#include "kernel.h"
+#include "mutex.h"
 
 enum { NONE, KEPT, STARVED, NOT_STARTED, REFUSED, NO_QUEUE, NO_ROOM };
 
 typedef enum { osOK, osError = -1, osErrorParameter = -4 } osStatus_t;
-typedef struct { void *head, *write_to; task *holder; long depth; list senders, receivers; long count; } queue;
-
-static task records[3];
-static uintptr_t stacks[3][WORDS] __attribute__((aligned(16)));
 queue lock, items, commands, *volatile reports;
 void *reporter_handle;
 volatile int work;
@@ -16,7 +12,6 @@ osStatus_t osKernelStart(int is_initialised);
 osStatus_t osMessageQueuePut(queue *to, int timeout);
 osStatus_t osMessageQueueGet(queue *from);
 void *osThreadNew(size_t stack_bytes);
-void xQueueSemaphoreTake(queue *mutex), xQueueGiveMutexRecursive(queue *mutex);
 
 NOINLINE void print(const char *text, int number)
 {
@@ -79,34 +74,6 @@ int main(void)
 }
 
 #line 1 "cmsis_os2.c"
-static void prvBlock(list *on)
-{
-    pxCurrentTCB->xEventListItem.pxContainer = on;
-    vTaskWait(&xSuspendedTaskList);
-}
-
-static void prvWake(list *from)
-{
-    for (task *t = records; t < records + 3; t++)
-        if (t->xEventListItem.pxContainer == from) {
-            t->xEventListItem.pxContainer = NULL;
-            enlist(t, &pxReadyTasksLists[t->uxPriority]);
-        }
-}
-
-NOINLINE void xQueueSemaphoreTake(queue *mutex)
-{
-    while (mutex->holder)
-        prvBlock(&mutex->receivers);
-    mutex->holder = pxCurrentTCB;
-}
-
-NOINLINE void xQueueGiveMutexRecursive(queue *mutex)
-{
-    mutex->holder = NULL;
-    prvWake(&mutex->receivers);
-}
-
 NOINLINE osStatus_t osMessageQueuePut(queue *to, int timeout)
 {
     if (timeout)

@@ -22,13 +22,13 @@ from unconcealer.core.results import (
     Suspect,
 )
 from unconcealer.core.target import Trap, Traps
+from unconcealer.sessions.chip.caveats import assumptions_of
 from unconcealer.sessions.chip.overruns import Overrun, fails_without, overruns, own_frame
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.firmware.session import FirmwareSession
 from unconcealer.sessions.session import Session
 
 _TRIAL_SECONDS = 20
-_SHORT_RUN = 2  # seconds of a chip's time
 
 
 async def with_dma(
@@ -66,39 +66,6 @@ async def with_dma_output(session: Session, driver: Driver, diagnosis: Diagnosis
     suspects += [suspect for misuse, suspect in misused.items() if misuse.is_emulated]
     diagnosis.notes = [*dict.fromkeys((*diagnosis.notes, *assumptions_of(driver)))]
     return _blaming(suspects[0], diagnosis, is_proven=False) if suspects else diagnosis
-
-
-def time_covered(driver: Driver) -> list[str]:
-    """A note, for a chip, whose clock may run a hundred times slower or faster than the host's."""
-    if not isinstance(target := driver.timeline.target, ChipTarget):
-        return []
-    now, next_input = target.seconds()
-    rest = f", and the stimulus goes on at {next_input:g} s" if next_input else ""
-    return [f"The run has covered {now:.3g} s of the chip's time{rest}."]
-
-
-def with_chip_time(driver: Driver, diagnosis: Diagnosis) -> Diagnosis:
-    """For output that is missing at a timeout. It may only be due later, so no guess will do."""
-    target, stop = driver.timeline.target, driver.last_stop
-    if not isinstance(target, ChipTarget) or not stop or stop.reason != "timeout":
-        return diagnosis
-    now, next_input = target.seconds()
-    cause, is_short = diagnosis.root_cause, next_input or now < _SHORT_RUN
-    is_ongoing = (
-        cause and cause.confidence != "proven" and 2 * cause.time > driver.timeline.now.time
-    )
-    is_unsure = GUESS in diagnosis.notes or (stop.state == "working" and is_ongoing)
-    if cause and cause.kind == "missing_output" and is_unsure and is_short:
-        summary = f"{sentence(diagnosis.chain[0].event)} It may be due later: allow more time."
-        notes = [other for other in diagnosis.notes if other != GUESS]
-        diagnosis = Diagnosis(summary=summary, chain=diagnosis.chain, root_cause=None, notes=notes)
-    diagnosis.notes += time_covered(driver)
-    return diagnosis
-
-
-def assumptions_of(driver: Driver) -> list[str]:
-    target = driver.timeline.target
-    return target.assumptions() if isinstance(target, ChipTarget) else []
 
 
 async def chip_defects(session: Session, driver: Driver) -> list[Defect]:

@@ -13,7 +13,8 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.states import machine_at
 from unconcealer.core.context import Stops
 from unconcealer.core.results import Diagnosis, State, Stop
-from unconcealer.sessions.chip.causes import time_covered, with_dma
+from unconcealer.sessions.chip.causes import with_dma
+from unconcealer.sessions.chip.caveats import time_covered
 from unconcealer.sessions.copies import copy_of
 from unconcealer.sessions.crashes import Crash
 from unconcealer.sessions.driver import Driver

@@ -21,12 +21,8 @@ from unconcealer.core.program import Program
 from unconcealer.core.results import Diagnosis
 from unconcealer.machines.commodore import Model
 from unconcealer.runtimes.rtos.waits import endless_waits, started_tasks
-from unconcealer.sessions.chip.causes import (
-    assumptions_of,
-    time_covered,
-    with_chip_time,
-    with_dma_output,
-)
+from unconcealer.sessions.chip.causes import with_dma_output
+from unconcealer.sessions.chip.caveats import assumptions_of, time_covered, with_chip_time
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.inquiries.inquiry import Answer, Inquiry, remark, state_at
 from unconcealer.sessions.inquiries.printing import (
@@ -153,9 +149,8 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
     alike = difflib.get_close_matches(right, parts, 1, 0)
     code, target, silence = Code(driver.context), driver.timeline.target, None
     is_overdue = isinstance(target, FirmwareTarget) and is_next_in_series(right, parts)
-    stop = driver.last_stop
     is_series = is_overdue and len(parts) > 1
-    if is_series and stop and stop.reason == "timeout" and await is_still_coming(driver, parts):
+    if is_series and driver.timed_out and await is_still_coming(driver, parts):
         summary = f"The timeout came while the program was still printing: {quoted(parts[-1])}."
         return Answer(remark(summary, f"Allow more time for it to reach {quoted(text)}."), True)
     if is_overdue or (
@@ -165,15 +160,22 @@ async def _in_place_of(inquiry: Inquiry, driver: Driver, text: str) -> Answer:
         if silence.root_cause and (is_series or silence.root_cause.kind in _STANDSTILLS):
             return Answer(silence, True)  # a line like it may only be the last that got out
     for line in alike or difflib.get_close_matches(right, lines, 1, _CLOSE):
-        same = _agreeing(line, right)
-        end = len(line) - _agreeing(line[same:][::-1], right[same:][::-1])
-        is_number = any(character.isdigit() for character in line[same:end] + right[same:])
-        misprint = _misprint(driver, line, right, range(same, end))
-        failure = _with_goal(inquiry, driver, misprint, text)
-        if is_number and (found := await _diagnose(inquiry, driver, line, failure)):
+        if found := await _of_other_number(inquiry, driver, line, right, text):
             return Answer(found, True)
     found = await _of_garbled(inquiry, driver, right, lines[-_MOST_LINES:])
     return Answer(found or silence or await _of_silence(inquiry, driver, text, lines), True)
+
+
+async def _of_other_number(
+    inquiry: Inquiry, driver: Driver, line: str, right: str, text: str
+) -> Diagnosis | None:
+    """`right` is the text in the line's case. None if no digit is among what differs."""
+    same = _agreeing(line, right)
+    end = len(line) - _agreeing(line[same:][::-1], right[same:][::-1])
+    if not any(character.isdigit() for character in line[same:end] + right[same:]):
+        return None
+    misprint = _misprint(driver, line, right, range(same, end))
+    return await _diagnose(inquiry, driver, line, _with_goal(inquiry, driver, misprint, text))
 
 
 async def _of_garbled(
@@ -211,7 +213,7 @@ async def _of_silence(
     nearest = difflib.get_close_matches(right, printed, 1, _CLOSE) or last
     if nearest and not diagnosis.root_cause:
         diagnosis.notes.append(f"It did print {quoted(nearest[0])}.")
-    if not diagnosis.root_cause and (stop := driver.last_stop) and stop.reason == "timeout":
+    if not diagnosis.root_cause and (stop := driver.timed_out):
         diagnosis.notes += [note for note in stop.notes or () if note not in diagnosis.notes]
     return diagnosis
 

@@ -23,8 +23,7 @@ async def is_still_coming(driver: Driver, lines: list[str]) -> bool:
 
 async def is_still_printing(driver: Driver) -> bool:
     """Anything at all, when the timeout came."""
-    stop, printed = driver.last_stop, console_of(driver)
-    if not printed or not stop or stop.reason != "timeout":
+    if not (printed := console_of(driver)) or not driver.timed_out:
         return False
     return printed != await _printed_lately(driver, printed.count("\n"))
 

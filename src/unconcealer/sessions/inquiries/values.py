@@ -12,7 +12,8 @@ from unconcealer.core.errors import InvalidArgument, unknown
 from unconcealer.core.language import Value
 from unconcealer.core.program import Extent
 from unconcealer.core.target import Machine, Trap, read_integer
-from unconcealer.sessions.chip.causes import assumptions_of, time_covered, with_dma
+from unconcealer.sessions.chip.causes import with_dma
+from unconcealer.sessions.chip.caveats import assumptions_of, time_covered
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.firmware.session import FirmwareSession
 from unconcealer.sessions.inquiries.encodings import encoding_of

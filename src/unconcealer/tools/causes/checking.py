@@ -8,7 +8,8 @@ from unconcealer.causes.audit.repetition import eventful_parts
 from unconcealer.causes.run.code import Code
 from unconcealer.core import progress
 from unconcealer.core.results import Defect, Gap, Link, Result
-from unconcealer.sessions.chip.causes import assumptions_of, chip_defects
+from unconcealer.sessions.chip.causes import chip_defects
+from unconcealer.sessions.chip.caveats import assumptions_of
 from unconcealer.sessions.driver import Driver
 from unconcealer.sessions.inquiries.inquiry import Inquiry
 from unconcealer.sessions.outcomes import whole_run
