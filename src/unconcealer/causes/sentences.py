@@ -240,6 +240,11 @@ SENTENCES = {
     "overflowed": "{function} computed {whole}, which overflows to {result} in {bits} bits",
     "taken as unsigned": "{function} takes {whole} as unsigned, and so as {result}",
     "truncated": "{function} cut {whole} down to {result}, in {bits} bits",
+    "long shift": "{function} shifts a value of {bits} bits by {places} places",
+    "whole quotient": "{function} divides integers, and makes a float of what is left without "
+    "its fraction",
+    "divided early": "{function} divides here and drops the remainder, with which the value "
+    "would be right",
     "uncleared field": "{function} sets a field that it has not cleared, so bits {bits} stay set",
     "stack nearly full": "{function} leaves only {bytes} bytes of its stack free",
     "overrun": "{function} " + _OVERRUN + ", which is {victim}",
@@ -268,6 +273,8 @@ SENTENCES = {
     "runs on": "this gives {victim} the right value, but the code runs straight on and replaces it",
     "replaced at once": "{function} replaced the right value of {victim}, which nothing had read",
     "swapped bytes": "{function} made {value} here, the right value with its bytes reversed",
+    "swapped operand": "{function} made {value} here, and a test wants those bytes in reverse: "
+    "{wanted}",
     "shadowed": "a local of {function}, declared on line {declaration}, hides {variable}, "
     "which nothing sets",
     "misfit format": "the arguments of this call do not have the sizes that {format} take",

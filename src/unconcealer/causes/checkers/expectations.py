@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from functools import reduce
+from itertools import islice
 from operator import add, or_
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unconcealer.causes.checkers.inspection import Inspection
+from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
+from unconcealer.causes.run import Run
 from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
 
@@ -19,6 +22,8 @@ _COPIES = 200
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     execution, failure = inspection.run.execution, inspection.failure
+    if failure.reason in ("silence", "assertion", "hang"):
+        yield from _swapped_operands(inspection)
     if not (is_expected := failure.is_expected):
         return
     yield from _swapped_bytes(inspection, is_expected)
@@ -81,17 +86,48 @@ def _overwritten_at_once(
 
 def _swapped_bytes(inspection: Inspection, is_expected: Callable[[int], bool]) -> Iterator[Finding]:
     """To blame is the step that first had the value whole."""
-    run, symptom = inspection.run, inspection.symptom
-    seeds = [*(trail.nodes[0] for trail in symptom.trails), *symptom.seeds][:1]
-    if not seeds or not (value := run.flow.value(seeds[0].definition)) or value >> 32:
+    run, doubted = inspection.run, inspection.doubted
+    if not doubted or not (value := run.flow.value(doubted.definition)) or value >> 32:
         return
     size = 4 if value >> 16 else 2
     data = value.to_bytes(size, "little")
     if data.count(0) == size - 1 or not is_expected(int.from_bytes(data, "big")):
         return  # a lone byte may as well have been shifted wrongly
-    nodes = inspection.graph.slice(seeds, _COPIES, follows=lambda node: node.edge != "control")
-    holders = (node for node in nodes if run.flow.value(node.definition) == value)
-    own = [node for node in holders if not is_initialising(run, node.step)]
-    if first := min(own, key=lambda node: node.step, default=None):
+    if first := _first_holder(inspection, doubted, value):
         event = Event("swapped bytes", first.step, {"value": Value(value, size)})
         yield Finding("wrong_value", event, first, first.step)
+
+
+def _swapped_operands(inspection: Inspection) -> Iterator[Finding]:
+    """A test met a constant's bytes in reverse, in a value that was loaded from single bytes."""
+    run = inspection.run
+    for node in islice(inspection.nodes, _COPIES):
+        effect = run.flow.effect(node.definition)
+        is_test = effect.operation == "compare" and node.controls <= 1
+        if not is_test or run.lines.of_site(run.execution.site_of[node.step]) is None:
+            continue
+        values = [run.flow.read(node.step, source) or 0 for source in effect.sources]
+        for source, value in zip(effect.sources, values, strict=True):
+            size = 4 if value >> 16 else 2
+            swapped = int.from_bytes((value & 0xFFFFFFFF).to_bytes(size, "little"), "big")
+            if swapped == value or swapped not in (*values, abs(effect.constant)):
+                continue
+            for made in inspection.graph.producers(node.step, source):
+                first = _first_holder(inspection, node.extended(made, "copy"), value)
+                if first and _joins_bytes(run, first, size):
+                    facts: Facts = {"value": Value(value, size), "wanted": Value(swapped, size)}
+                    event = Event("swapped operand", first.step, facts)
+                    yield Finding("wrong_value", event, first, first.step, defies_trials=True)
+
+
+def _joins_bytes(run: Run, node: Node, size: int) -> bool:
+    stores = [run.flow.stores(*use) for use in run.flow.loads(node.definition)]
+    return len(run.flow.effect(node.definition).sources) > 1 or [*map(len, stores)] == [size]
+
+
+def _first_holder(inspection: Inspection, last: Node, value: int) -> Node | None:
+    run = inspection.run
+    nodes = inspection.graph.slice([last], _COPIES, follows=lambda node: node.edge != "control")
+    holders = (node for node in nodes if run.flow.value(node.definition) == value)
+    own = [node for node in holders if not is_initialising(run, node.step)]
+    return min(own, key=lambda node: node.step, default=None)

@@ -84,6 +84,12 @@ class Inspection:
                 found.append(HeapAccess(use, access, pointer.block.at(use.step), node))
         return found
 
+    @property
+    def doubted(self) -> Node | None:
+        """What has the value in question."""
+        trails, seeds = self.symptom.trails, self.symptom.seeds
+        return trails[0].nodes[0] if trails else next(iter(seeds), None)
+
     @cached_property
     def races(self) -> Races:
         return Races(self.run)

@@ -15,6 +15,7 @@ from unconcealer.causes.findings import Actor, Event, Facts, Finding, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.dataflow import Definition
+from unconcealer.causes.run.execution import MemoryAccess, Use
 from unconcealer.causes.run.heap import Block, Release
 from unconcealer.core.target import Trap
 
@@ -25,7 +26,7 @@ _HEADER = 64  # bytes that a wrapper may keep ahead of what it hands out
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     run = inspection.run
-    for use, _, block, node in inspection.heap_accesses:
+    for use, access, block, node in inspection.heap_accesses:
         if node and node.is_carrier:
             _ask_for_release(run, block, use.step)
         if not block.release or block.is_live(use.step):
@@ -36,7 +37,9 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         release = releasing_call(run, block.release, block.address, use.step, _HEADER)
         freed = _blame(run, "moved block" if block.resized else "early free", release, facts)
         used = Event("late use", use.step, facts)
-        is_disposed = _is_disposed_for(run, release, block, use.step)
+        missing = _missing_reads(run, block, use, access)
+        node = node or next(filter(None, map(inspection.node_like, missing)), None)
+        is_disposed = bool(missing) or _is_disposed_for(run, release, block, use.step)
         blames_use = is_disposed or (_is_routine(run, release) and _is_new(run, use.step, release))
         yield Finding(
             "use_after_free",
@@ -60,6 +63,17 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         if is_known and not _feeds_pool(run, bad):
             yield _bad_release(inspection, bad, _node_in(inspection, bad.call))
             return
+
+
+def _missing_reads(run: Run, old: Block, use: Use, access: MemoryAccess) -> list[int]:
+    """Of a store to a block that has moved: the later loads of that place in the new one."""
+    block, execution, loads = old, run.execution, list[int]()
+    while block.resized and execution.operand(use).is_store:
+        block = block.resized
+        start = access.address - old.address + block.address
+        rows = execution.rows_at(range(start, start + access.size), use.step, execution.last, False)
+        loads += filter(block.is_live, execution.rows.steps[rows[:_ACCESSES_CHECKED]].tolist())
+    return loads
 
 
 def _ask_for_release(run: Run, block: Block, use: int) -> None:

@@ -159,18 +159,23 @@ class Lines:
         if span and self._is_early_constant(site, span):
             span = self._code.program.debug.line_near(span.end) or span
         elif span and self._is_late_result(site, span):
-            if begun := self._code.own_statements(span.start):
-                return begun[-1]
-            span = self._code.program.debug.line_at(span.start - 1) or span
+            brace = span.source
+            while span.source == brace:
+                if begun := self._code.own_statements(span.start):
+                    return begun[-1]
+                if not (earlier := self._code.program.debug.line_at(span.start - 1)):
+                    break
+                span = earlier
         if span and self._code.is_library(span.start):
             return next((scope.source for scope in self._code.own_scopes(span.start)), None)
         return span.source if span else address
 
     def _is_late_result(self, site: int, span: LineSpan) -> bool:
         """GCC counts the last step in working out a function's result to its closing brace."""
-        code, effects = self._code, self._execution.sites[site].effects
+        code, (_, effects, operands, _) = self._code, self._execution.sites[site]
         results = (*code.arguments[:1], *code.model.float_registers)
-        is_result = any(e.target in results and e.operation != "copy" for e in effects)
+        is_load = any("sp" not in operand.base for operand in operands)
+        is_result = any(e.target in results and (e.operation != "copy" or is_load) for e in effects)
         is_brace = span.column == 1 and not span.is_statement
         return is_result and is_brace and not code.is_entry_point(span.start)
 
