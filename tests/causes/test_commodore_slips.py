@@ -12,7 +12,10 @@ CAUSES = {
     "HALF_VECTOR": ("torn_access", "only this half of the vector at $0314"),
     "DEVICES_OUT": ("rom_switched_out", "switched I/O out"),
     "CIA_LEFT_ON": ("interrupt_storm", "CIA 1 keeps the interrupt raised"),
-    "NINTH_BIT": ("interrupt_disabled", "IRQ is off"),
+    "NINTH_BIT": ("interrupt_disabled", "at line 456, which never comes"),
+    "UNREAD": ("interrupt_disabled", "CIA 2 keeps the interrupt raised"),
+    "ONE_SHOT": ("interrupt_disabled", "it is in one-shot mode"),
+    "MASK_BIT": ("interrupt_disabled", "enables only with bit 7 set"),
     "HIGH_BYTE": ("endless_loop", "writes $00FC"),
 }
 
@@ -22,7 +25,7 @@ def test_the_line_is_named_with_its_reason(debugger, build, scenario):
     debugger.start(built := build("commodore/slips.s", "c64", flags=(f"-D{scenario}",)))
     question = {"why": "total", "expect": 40, "until": "finished"}
     kind, reason = CAUSES[scenario]
-    is_hang = scenario in ("DEVICES_OUT", "CIA_LEFT_ON", "NINTH_BIT", "HIGH_BYTE")
+    is_hang = kind.startswith(("interrupt", "endless", "rom_switched"))
     cause = debugger.build_causal_chain(**({} if is_hang else question), timeout=120)["root_cause"]
     assert (cause["kind"], cause["location"]["line"]) == (kind, built.line(scenario))
     assert reason in cause["event"]
@@ -47,6 +50,72 @@ def test_check_needs_no_question(debugger, build, scenario):
 def test_a_handler_that_puts_the_zero_page_back_loses_no_update(debugger, build):
     debugger.start(build("commodore/handler.c", "c64", "-O0"))
     assert debugger.check_run(until="finished")["findings"] == []
+
+
+@pytest.mark.full
+def test_nor_is_it_blamed_for_a_value(debugger, build):
+    debugger.start(build("commodore/handler.c", "c64", "-O0"))
+    diagnosis = debugger.build_causal_chain(why="total", until="finished", timeout=120)
+    assert diagnosis["root_cause"] is None
+
+
+@pytest.mark.full
+def test_the_idioms_of_assembly_are_no_findings(debugger, build):
+    debugger.start(build("commodore/slips.s", "c64", flags=("-DIDIOMS",)))
+    debugger.continue_execution(until="finished")
+    assert debugger.integer("total", 1) == 40
+    assert debugger.check_run()["findings"] == []
+
+
+TRAIL = """#include <stdio.h>
+unsigned char columns[8], rows[8], length = 9;
+void finished(void) {}
+int main(void)
+{
+    signed char n;
+    for (n = length - 1; n > 0; --n)
+        columns[n] = columns[n - 1] + 1; /* shift */
+    printf("%u", length);
+    finished();
+    return 0;
+}
+"""
+
+
+@pytest.mark.full
+def test_a_c_variable_ends_where_the_librarys_data_begins(debugger, build, tmp_path):
+    (source := tmp_path / "trail.c").write_text(TRAIL)
+    debugger.start(build(source, "c64"))
+    diagnosis = debugger.build_causal_chain(why="length", expect=9, until="finished")
+    assert diagnosis["summary"] == "`length` is 9, as expected."
+
+
+@pytest.mark.full
+def test_a_c_array_is_known_by_the_address_that_the_line_adds_to(debugger, build, tmp_path):
+    (source := tmp_path / "trail.c").write_text(TRAIL)
+    debugger.start(built := build(source, "c64"))
+    (finding,) = debugger.check_run(until="finished")["findings"]
+    assert finding["location"]["line"] == built.line("shift")
+    assert "past the end of `_columns`" in finding["event"]
+
+
+@pytest.mark.full
+def test_a_byte_that_counts_to_300(debugger, build, tmp_path):
+    (source := tmp_path / "paint.c").write_text(
+        "int main(void)\n{\n    unsigned char cell;\n"
+        "    for (cell = 0; cell < 300; ++cell) /* loop */\n"
+        "        *(char *)(0xD800 + cell) = 1;\n    return 0;\n}\n"
+    )
+    debugger.start(built := build(source, "c64", "-O2"))
+    cause = debugger.build_causal_chain(timeout=60)["root_cause"]
+    assert (cause["kind"], cause["location"]["line"]) == ("narrow_counter", built.line("loop"))
+
+
+@pytest.mark.full
+def test_a_text_that_comes_late_is_found(debugger, build):
+    debugger.start(build("commodore/slips.s", "c64", flags=("-DLATE",)))
+    diagnosis = debugger.build_causal_chain(expect_output="game on", until="finished", timeout=120)
+    assert diagnosis["summary"].endswith("as expected.")
 
 
 @pytest.mark.full

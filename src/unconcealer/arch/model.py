@@ -134,7 +134,7 @@ class InterruptLine(NamedTuple):
     enable_bit: int = -1
     """Where interrupts share an array of enable registers."""
     number: int = 0
-    """Of a Cortex-M's exception."""
+    """Of a Cortex-M's exception. On a 6502, the address of its vector."""
     is_let_in: bool = False
     """Whether the core's own enable bit is set, where another controller stands before that."""
     raisers: tuple[tuple[str, int], ...] = ()
@@ -145,6 +145,8 @@ class InterruptLine(NamedTuple):
     """A register that keeps its only source out from when it is read until it is written."""
     is_held_back: bool = False
     """Whether that source is asking, and the core is not told."""
+    unread: tuple[str, int] | None = None
+    """A device that holds it raised, so that it cannot come again, and the register to read."""
     identity: tuple[tuple[str, int], ...] = ()
     """The registers that tell its handler which source it is, with their values."""
 

@@ -126,6 +126,13 @@ class Peripherals(NamedTuple):
 
 
 @runtime_checkable
+class Silenceable(Protocol):
+    """A machine that is no chip, but can tell as much of its interrupts' sources."""
+
+    async def silences(self) -> Mapping[int, Setting]: ...
+
+
+@runtime_checkable
 class ChipTarget(Scratch, Protocol):
     def give(self, given: Input) -> None: ...
 

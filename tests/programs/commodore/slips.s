@@ -126,8 +126,73 @@ again:  lda total
   .endif
 .endif
 
-.ifdef JUMP
+.if .defined(UNREAD) || .defined(ONE_SHOT) || .defined(MASK_BIT)
+wrong = !.defined(FIXED)
+        lda #<beat
+        sta $0318
+        lda #>beat
+        sta $0319
+        lda #0
+        sta $DD04
+        lda #8
+        sta $DD05
+        lda #$81 - $80 * (wrong && .defined(MASK_BIT))
+        sta $DD0D ; MASK_BIT
+        lda #$11 + 8 * (wrong && .defined(ONE_SHOT))
+        sta $DD0E ; ONE_SHOT
+beats:  lda total
+        cmp #40
+        bne beats
+        beq quiet
+beat:   inc total
+  .if !(wrong && .defined(UNREAD))
+        bit $DD0D
+  .endif
+        rti ; UNREAD
+quiet:  lda #$7F
+        sta $DD0D
+.endif
+
+.ifdef IDIOMS
+        ldx #4
+back:   lda digits-1,x
+        sta spare-1,x
+        dex
+        bne back
+        sei
+        lda #$35
+        sta $01
+        lda #<tick
+        sta $FFFE
+        lda #>tick
+        sta $FFFF
+        cli
+        lda #40
+frames: cmp total
+        bne frames
+        sei
+        jmp finished
+tick:   sta saved+1
+        lda $DC0D
+        inc total
+saved:  lda #0
+        rti
+digits: .byte 1, 2, 3, 4
+spare:  .res 4
+.endif
+
+.ifdef LATE
+        lda #60
+        sta stride
+rest:   jsr delay
+        dec stride
+        bne rest
+.endif
+
+.if .defined(JUMP) || .defined(LATE)
+  .ifdef JUMP
         jmp score ; JUMP
+  .endif
         ldx #0
 print:  lda greeting,x
         jsr $FFD2

@@ -30,9 +30,9 @@ _STORED: dict[str, tuple[str, ...]] = {
 _SHIFTS = ("ASL", "SLO", "ROL", "RLA", "LSR", "SRE", "ROR", "RRA")
 # The processor's own, and those through which the KERNAL's handlers jump.
 _VECTORS = {0xFFFE: "IRQ", 0x0314: "IRQ", 0xFFFA: "NMI", 0x0318: "NMI"}
+_OWN_VECTORS = {"IRQ": 0xFFFE, "NMI": 0xFFFA}
 # The flags and the masks of the VIC-II, and the control register of each CIA.
 _VIC_FLAGS, _VIC_MASK, _CIA_1, _CIA_2 = 0xD019, 0xD01A, 0xDC0D, 0xDD0D
-_RASTER_LINE = range(0xD011, 0xD013)
 _ENABLES = {"IRQ": (_VIC_MASK, _CIA_1), "NMI": (_CIA_2,)}
 _ARITHMETIC: dict[str, Operation] = {"AND": "mask", "ORA": "mask"}
 
@@ -111,8 +111,8 @@ class Mos6502Model(ProcessorModel):
             is_enabled = None if is_timer else True  # the RESTORE key cannot be turned off
             if is_irq or context.program.loaded(handler, 1):
                 states = (is_enabled, is_masked and is_irq, is_masked and is_irq, is_timer)
-                line = InterruptLine(name, handler, *states, controls)
-                is_c64s = is_irq and context.board.rom_switches
+                line = InterruptLine(name, handler, *states, controls, number=_OWN_VECTORS[name])
+                is_c64s = context.board.rom_switches
                 lines.append(await _with_sources(machine, line) if is_c64s else line)
         return lines
 
@@ -141,12 +141,13 @@ class Mos6502Model(ProcessorModel):
         return alternatives.of(instruction)
 
 
-async def _with_sources(machine: Machine, irq: InterruptLine) -> InterruptLine:
-    """A raster interrupt that is on, and does not come, waits for a line that does not exist."""
+async def _with_sources(machine: Machine, line: InterruptLine) -> InterruptLine:
+    if line.name == "NMI":  # it comes only at an edge
+        is_raised = await read_integer(machine, _CIA_2, 1) >> 7
+        return line._replace(is_enabled=None, unread=("CIA 2", _CIA_2)) if is_raised else line
     chips = (("the VIC-II", _VIC_FLAGS), ("CIA 1", _CIA_1))
     raisers = [(name, at) for name, at in chips if await read_integer(machine, at, 1) >> 7]
-    is_raster_on = await read_integer(machine, _VIC_MASK, 1) & 1
-    return irq._replace(raisers=tuple(raisers), blockers=(_RASTER_LINE,) * is_raster_on)
+    return line._replace(raisers=tuple(raisers))
 
 
 async def _is_raised_by_input(machine: Machine, context: ProgramContext) -> bool:

@@ -179,6 +179,8 @@ def _overrun_object(run: Run, traversal: Traversal) -> Extent | None:
     variable = next(iter(traversal.objects_at(anchor)), None)
     if not variable or variable.covers(traversal.address):
         return None
+    if not run.code.model.has_null and anchor != variable.address and start != anchor:
+        return None
     if variable.size <= 1 and not (variable.kind == "scalar" and traversal.began_in(variable)):
         return None  # a mere label
     is_sure = traversal.routine or (variable.covers(start) and first == start)
@@ -195,8 +197,13 @@ def _overrun_object(run: Run, traversal: Traversal) -> Extent | None:
 def _arrays_meant(run: Run, traversal: Traversal, anchor: int, start: int) -> list[Extent]:
     """Likeliest first."""
     held, size = traversal.array_at(anchor), traversal.sliced.access.size
-    if traversal.routine or not run.code.model.has_null:
+    if traversal.routine:
         return [held] if held else []
+    if not run.code.model.has_null:
+        # In `table-1,x` the base lies in whatever comes before the table.
+        is_offset = held and anchor != held.address and not traversal.ever_meets(held)
+        meant = traversal.array_at(anchor + 1) if is_offset else held
+        return [meant] if meant and (meant != held or not is_offset) else []
     # An unrolled loop has anchors all over its array. It cannot have meant a plain member.
     here = traversal.objects_at(traversal.address)
     is_plain = bool(here) and all(part.kind != "array" for part in here)

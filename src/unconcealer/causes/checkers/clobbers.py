@@ -74,6 +74,11 @@ def _is_restored(run: Run, found: Definition | None, register: str, call: Activa
         if not found or found.step <= call.start:
             return True
         effect = run.flow.effect(found)
+        if not effect.sources and run.code.model.modifies_operands:
+            stores = run.execution.last_stores(found.step, run.execution.pc(found.step) + 1, 1)
+            if stores and stores[0].step > call.start:  # it was saved in this very instruction
+                found = run.flow.stored_by(stores[0])
+                continue
         if effect.operation != "copy" or not effect.sources:
             return False
         earlier = run.flow.definition(found.step, effect.sources[0])

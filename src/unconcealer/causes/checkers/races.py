@@ -124,10 +124,20 @@ def _cleared_late(
     run, (before, intruder, after, *_) = inspection.run, parted
     if not run.code.is_variable(flag.address) or not run.calls.at(intruder).handler:
         return None
+    if _puts_back(inspection, intruder, flag):
+        return None
     facts: Facts = {"victim": Memory(*flag[:2]), "intruder": Actor(intruder)}
     event, others = Event("wiped flag", after, facts), [Event("overwritten", intruder, facts)]
     node = inspection.node_like(before)
     return Finding("lost_update", event, node, after, support=others, needs_node=True)
+
+
+def _puts_back(inspection: Inspection, store: int, saved: MemoryAccess) -> bool:
+    run = inspection.run
+    stores = (use for use in run.execution.uses(store) if run.execution.operand(use).is_store)
+    seeds = [Node(run.flow.stored_by(use)) for use in stores]
+    copies = inspection.graph.slice(seeds, _AT_ONCE, follows=lambda node: node.edge == "copy")
+    return any(saved in run.flow.loaded(node.definition) for node in copies)
 
 
 def _wiped_flag(inspection: Inspection, parted: Interleaving) -> Finding | None:

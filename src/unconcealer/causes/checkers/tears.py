@@ -162,6 +162,9 @@ def _early(
     if not len(rows) or execution.rows.values.item(rows[0]) == second.value:
         return None
     load = execution.rows.steps.item(rows[0])
+    left = execution.rows.values[execution.rows_at(span, load, handler.end, is_store=True)[-1:]]
+    if execution.rows.values[rows[0]] in left:
+        return None  # the handler only keeps it while it uses the place itself
     if not (node := inspection.node_like(load)) or is_kernels(inspection.run, before.step):
         return None
     older = execution.held_at(before.step, first.address, first.size)

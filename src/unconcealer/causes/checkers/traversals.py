@@ -90,7 +90,7 @@ class Traversal:
     def began_in(self, variable: Extent) -> bool:
         """Of a compiled store, as a driver's is that fills a buffer."""
         is_store = self.sliced.is_store and self._run.code.model.has_null
-        return is_store and self._ever_meets(variable)
+        return is_store and self.ever_meets(variable)
 
     def may_go_by_table(self, array: Extent) -> bool:
         """To a member of the struct that has the array."""
@@ -106,10 +106,10 @@ class Traversal:
         if self.address < array.address:
             if not path and self.pointer.frame and self.pointer.anchor == array.address:
                 debug, pc = self._run.code.program.debug, self._run.execution.pc(self.pointer.taken)
-                return debug.has_unplaced_locals(pc) and not self._ever_meets(array)
+                return debug.has_unplaced_locals(pc) and not self.ever_meets(array)
             ends = (part.address + part.size for part in path if part.kind == "array")
             is_at_end = any(0 <= self.pointer.anchor - end <= size for end in ends)
-            return is_at_end and not self._ever_meets(array)
+            return is_at_end and not self.ever_meets(array)
         ends = (p.address + p.size for p in path if p.address == array.address)
         return not self._copies_text() and any(
             end - size in self._addresses and end not in self._addresses
@@ -132,7 +132,7 @@ class Traversal:
                 other.covers(given)
                 and (self.pointer.anchor != array.address or bool(self.pointer.frame))
             )
-        if self._ever_meets(array):
+        if self.ever_meets(array):
             return False
         is_next = (self.pointer.anchor, self.address) == (array.address, array.address + array.size)
         is_alike = array.kind == "array" and self.sliced.access.size in (
@@ -187,7 +187,7 @@ class Traversal:
             turns = turns[(turns >= frame.start) & (turns <= max(frame.end, step))]
         return execution.addresses_of(turns, slot)
 
-    def _ever_meets(self, array: Extent) -> bool:
+    def ever_meets(self, array: Extent) -> bool:
         starts = self._addresses
         return bool(((starts >= array.address) & (starts < array.address + array.size)).any())
 

@@ -186,7 +186,10 @@ def _is_in_heading(tail: Tail, step: int) -> bool:
     pc = tail.run.execution.pc(step)
     if tail.run.calls.at(step) is not tail.loop or not (heading := tail.line(pc)):
         return False
-    body = {at: line for at, line in _own_lines(tail, step).items() if line != heading}
+    lines = _own_lines(tail, step)
+    body = {at: line for at, line in lines.items() if line != heading}
+    if tail.run.code.model.register_bits == 8:  # cc65 shares the step's store with the start's
+        pc = max(lines.keys() - body, default=pc)
     return bool(body) and max(body) < pc and min(body.values()) > heading
 
 

@@ -51,7 +51,9 @@ class Interrupts:
             causes = obstacles.masking(run, line, wait)
         elif line.is_enabled and (claim := self._open_claims.get(line)):
             causes = [claim._replace(facts={**wait.facts, **claim.facts})]
-        elif silenced := self.silences.get(line):
+        elif line.unread:
+            causes = [obstacles.left_raised(run, line.handler, *line.unread, wait)]
+        elif silenced := self.silences.get(line) or self._reason_for_absence(line):
             causes = settings.making(run, silenced, wait)
             causes[:0] = ended_transfer(run, line, silenced, causes[0], wait)
         else:
@@ -93,6 +95,7 @@ class Interrupts:
     def may_change(self, units: list[range], lines: list[InterruptLine]) -> bool:
         """Whether the loop, a task or one of these lines' handlers may write to a peripheral."""
         execution = self.tail.run.execution
+        lines = [line for line in lines if not self.tail.run.code.is_rom(line.handler)]
         since = execution.last if self.is_asleep else self.tail.middle
         return others_may_run(self.scene) or any(
             len(execution.rows_at(unit, since, execution.last, is_store=True))
@@ -129,6 +132,9 @@ class Interrupts:
         others = [line for line in free if line not in found]
         units = [setting.unit for setting in found.values()]
         return found if self.is_over or not self.may_change(units, others) else {}
+
+    def _reason_for_absence(self, line: InterruptLine) -> Setting | None:
+        return self.scene.peripherals.silences.get(line.number) if line.is_enabled is None else None
 
     def _core_obstacle(self, line: InterruptLine) -> str | None:
         if line.is_enabled is False or self._open_claims.get(line):

@@ -7,7 +7,7 @@ import numpy as np
 
 from unconcealer.arch.model import InterruptLine, Write
 from unconcealer.causes.dependences import Graph, Node
-from unconcealer.causes.findings import Actor, Event
+from unconcealer.causes.findings import Actor, Event, Value
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.sections import Section
 from unconcealer.causes.hangs.tail import Tail
@@ -130,6 +130,18 @@ def open_claim(run: Run, line: InterruptLine) -> Event | None:
         if line.is_held_back or not (completions or run.flow.read(step, 0) == 0):
             return Event("never completed", step)
     return None
+
+
+def left_raised(run: Run, handler: int, device: str, register: int, wait: Event) -> Event:
+    """At the end of the handler's last run."""
+    entries = run.execution.steps_where(run.execution.pcs == handler)[-1:].tolist()
+    calls = [call for call in (run.calls.at(step).handler for step in entries) if call]
+    if not calls:
+        run.execution.record.missing.append((Trap("execute", handler), wait.step))
+    steps = (step for call in calls for step in range(call.end, call.start, -1))
+    own = (step for step in steps if not run.code.is_rom(run.execution.pc(step)))
+    facts = {**wait.facts, "device": device, "address": Value(register)}
+    return Event("device ignored", next(own, None) or wait.step, facts)
 
 
 def has_run(run: Run, lines: Sequence[InterruptLine]) -> bool:

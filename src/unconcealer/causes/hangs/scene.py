@@ -10,7 +10,7 @@ from unconcealer.causes.hangs.stale import StaleRead, stale_read
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.code import Code
 from unconcealer.core.architecture import StackFrame
-from unconcealer.core.chip import ChipTarget, Peripherals
+from unconcealer.core.chip import ChipTarget, Peripherals, Silenceable
 from unconcealer.core.context import ProgramContext
 from unconcealer.core.errors import MemoryFault, Unsupported
 from unconcealer.core.firmware import FirmwareMachine
@@ -64,6 +64,8 @@ class Scene:
             ):
                 data = await machine.read_memory(region.start, region.size)
                 scene.ram.append(Segment(region.start, data))
+        elif isinstance(machine, Silenceable) and context.board.rom_switches:
+            scene.peripherals = Peripherals(silences=await machine.silences())
         with contextlib.suppress(MemoryFault, Unsupported):
             scene.lines = await code.model.interrupt_lines(machine, context)
             scene.sleeps_on_exit = await code.model.sleeps_on_exit(machine)

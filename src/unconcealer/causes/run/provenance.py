@@ -8,6 +8,7 @@ from unconcealer.causes.run.calls import Activation, Calls
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.dataflow import Dataflow, Definition
 from unconcealer.causes.run.execution import ENTRY, Execution, Use
+from unconcealer.causes.run.halves import named_by_halves
 from unconcealer.causes.run.heap import Block, Heap
 from unconcealer.causes.run.offsets import Offsets
 from unconcealer.causes.run.saves import Saves
@@ -152,7 +153,11 @@ class Provenance:
         return None if call == made.step else call
 
     def _of_bytes(self, use: Use) -> Pointer | None:
-        """A pointer that is made and moved a byte at a time is known by where its sweep began."""
+        """One that is made and moved a byte at a time is known by name, or by its sweep's start."""
+        named = named_by_halves(self._code, self._execution, self._flow, use)
+        own = self._execution.access(*use)
+        if named and own and own.address >= named:  # else it may be the end of what lies before
+            return Pointer(named, varies=own.address != named)
         first = sweep(self._code, self._execution, use)[0]
         operand, access = self._execution.operand(first), self._execution.access(*first)
         halves = [self._flow.read(first.step, half) or 0 for half in operand.base]

@@ -39,6 +39,8 @@ def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> li
     edges = {symbol.address for symbol in unique.values() if symbol.kind != "constant"}
     edges |= {s.address + s.size for s in unique.values() if s.kind == "function"}
     edges |= {section.stop for section in sections if section.stop not in overlay[1:]}
+    placed = (v for labels in files for v in labels.variables if v.offset and v.base is None)
+    edges |= {(variable.offset or 0) + variable.type.size for variable in placed}
     edges |= {overlay.stop} if overlay else set()
     following = dict(pairwise(sorted(edges)))
 

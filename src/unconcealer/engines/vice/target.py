@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import os
 import struct
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, Interpreter
+from unconcealer.core.chip import Setting
 from unconcealer.core.dataflow import touched
 from unconcealer.core.errors import EmulatorLost, MemoryFault, Unsupported, WrongState
 from unconcealer.core.target import (
@@ -33,7 +34,9 @@ from unconcealer.engines.vice.history import CpuHistory, samples_of
 from unconcealer.engines.vice.launcher import Connection, Launcher
 from unconcealer.engines.vice.monitor import Monitor
 from unconcealer.engines.vice.pacing import Pacer
+from unconcealer.engines.vice.silences import silences
 from unconcealer.formats.vsf import Snapshot
+from unconcealer.machines.commodore import RASTER_LINES, VIDEO_STANDARDS
 from unconcealer.wire import vice_monitor as wire
 from unconcealer.wire.vice_monitor import Command
 
@@ -148,6 +151,12 @@ class ViceTarget:
     async def is_using_disk(self) -> bool:
         has_disk = self.hardware.has_virtual_disk
         return has_disk and await serial_bus.is_busy(self.history, await self.time())
+
+    async def silences(self) -> Mapping[int, Setting]:
+        if await self.is_using_disk():  # a look at the CIAs would disturb the transfer
+            return {}
+        standard = (await self.hardware.resources()).get("MachineVideoStandard", 1)
+        return await silences(self.monitor, RASTER_LINES[VIDEO_STANDARDS.get(standard, "PAL")])
 
     async def time(self) -> int:
         if self._known_time is None:

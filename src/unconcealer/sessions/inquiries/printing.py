@@ -1,9 +1,11 @@
 """What a program has printed, on a console or a screen, and when."""
 
 import json
+import re
 from typing import cast
 
 from unconcealer.causes.run.code import Code
+from unconcealer.causes.states import machine_at
 from unconcealer.causes.symptoms.outputs import time_of_text
 from unconcealer.causes.symptoms.symptom import Text
 from unconcealer.core.firmware import FirmwareTarget
@@ -11,10 +13,12 @@ from unconcealer.core.history import History, Moment
 from unconcealer.core.target import Machine
 from unconcealer.engines.vice.booting import read_screen
 from unconcealer.engines.vice.target import ViceTarget
+from unconcealer.formats.commodore.symbol_file import ADDRESSES
 from unconcealer.machines.commodore import Model
 from unconcealer.sessions.driver import Driver
 
 _SOON_AFTER = 50
+_SPANS_READ_WHOLE = 12
 
 
 async def output_of(driver: Driver) -> str:
@@ -51,13 +55,25 @@ def quoted(text: str) -> str:
 async def moment_of(driver: Driver, history: History, text: Text) -> Moment | None:
     """Just after it was first printed."""
     code, start, overlap = Code(driver.context), history.start, history.record_span // 8
+    is_slow, places = isinstance(driver.context.board, Model), set[int]()
     while start < history.now:
         end = min(history.now, history.moment_at(start.time + history.record_span))
-        for stretch in await history.record(start, end):
+        before, places = places, await _places_of(text, history, end) if is_slow else places
+        is_early = end.time - history.start.time <= _SPANS_READ_WHOLE * history.record_span
+        is_worth_it = not is_slow or is_early or places - before
+        for stretch in await history.record(start, end) if is_worth_it else ():
             if (time := time_of_text(code, stretch, text)) is not None:
                 return min(history.now, history.moment_at(time + _SOON_AFTER))
         start = history.now if end == history.now else history.moment_at(end.time - overlap)
     return None
+
+
+async def _places_of(text: Text, history: History, moment: Moment) -> set[int]:
+    """In a Commodore's RAM. To look there takes far less time than to record the way there."""
+    machine = cast(ViceTarget, await machine_at(history, moment))
+    ram = await machine.read_memory(0, ADDRESSES, machine.bank("ram"))
+    pattern = b"|".join(map(re.escape, text.spellings))
+    return {match.start() for match in re.finditer(pattern, ram)}
 
 
 async def moment_in_console(history: History, text: str) -> Moment:
