@@ -7,6 +7,7 @@ from support.selection import quick_among
 CAUSES = {
     "DECIMAL": ("stray_flag", "leaves the decimal mode"),
     "CARRY": ("stray_flag", "takes in a carry"),
+    "TESTED_CARRY": ("stray_flag", "takes in a carry"),
     "CLOCK": ("rom_variable", "the ROM has written to it in an interrupt"),
     "TABLE": ("bad_pointer", "one byte into an instruction"),
     "HALF_VECTOR": ("torn_access", "only this half of the vector at $0314"),

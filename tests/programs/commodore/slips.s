@@ -27,6 +27,18 @@ count:  inx
         sta total
 .endif
 
+.ifdef TESTED_CARRY
+        lda #1
+        lsr
+        lda stride
+        bcc even
+  .ifdef FIXED
+        clc
+  .endif
+        adc stride ; TESTED_CARRY
+even:   sta total
+.endif
+
 .ifdef CLOCK
   .ifdef FIXED
 left = $02

@@ -29,6 +29,10 @@ def stray_flag(
     if excess != 1 or (mode == "imm" and operand in (0, 0xFF)):  # then the carry is all its point
         return None
     age = next((n for n, own in enumerate(names) if own in (*_PREPARATIONS, *COMPARED)), None)
-    if age is None or names[age] in _PREPARATIONS or _OTHER_TESTS.isdisjoint(names[:age]):
+    if age is None:
+        return None
+    # After a branch on the carry, a constant may allow for it. A variable hardly does.
+    is_overlooked = names[age] in ("BCC", "BCS") and mode != "imm"
+    if not is_overlooked and (names[age] in _PREPARATIONS or _OTHER_TESTS.isdisjoint(names[:age])):
         return None  # a comparison that no branch has used was made for its carry
     return StrayFlag("a carry" if name == "ADC" else "a borrow", age)

@@ -18,6 +18,7 @@ from unconcealer.core.program import Extent
 _WAYS = {"add up": add, "combine": or_}
 _STRAIGHT_ON = 40  # steps
 _COPIES = 200
+_EQUAL_TERMS = 4  # fewer may add up to the expected value by chance
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
@@ -48,7 +49,8 @@ def _overwritten_total(
     turns = stores[execution.site[steps] == execution.site[steps[-1]]]
     values = execution.rows.values[turns].tolist()
     node = inspection.node_at(steps.item(-1))
-    if not node or len({*values} - {0}) < 2:
+    terms = [value for value in values if value]
+    if not node or (len({*terms}) < 2 and len(terms) < _EQUAL_TERMS):
         return
     for verb, operation in _WAYS.items():
         if is_expected(reduce(operation, values) % (1 << 8 * variable.size)):
