@@ -29,7 +29,7 @@ def typed(stimulus):
         ("NO_INTERRUPT", "sample 3", "TIM2.DIER enables no interrupt"),
         ("NOT_SET_UP", "sample 3", "HAL_TIM_Base_Start_IT returned HAL_ERROR"),
         ("MISSPELT", "sample 3", "empty `HAL_TIM_PeriodElapsedCallback`"),
-        ("OTHER_TIMER", "sample 3", "by the interrupt, and wants another"),
+        ("OTHER_TIMER", "sample 3", "by the interrupt, and so turns away"),
         ("NOT_RESTARTED", "temperature 8", "without starting it again"),
         ("LONG_RECEIVE", "temperature 8", "asks for 16 items"),
         ("SENSOR_REFUSES", "temperature 8", "HAL_UART_Ask returned HAL_ERROR"),

@@ -33,6 +33,8 @@ MISTAKES = {
     "nrf52 WRONG_KEY": "6e524635",
     "nrf52 HALF_FED": "also waits for RR[1]",
     "nrf52 CHANNEL_OFF": "PPI channel 0, which would trigger SAADC.TASKS_SAMPLE, is off",
+    "nrf52 STOP_SHORT": "SHORTS has stopped the timer at COMPARE[0]",
+    "nrf52 STOPPED": "TIMER0.TASKS_STOP has stopped it",
     "nrf52 SEEN_AND_STOPPED": "TIMER0 has no interrupt enabled",
 }
 PATIENT = ("RECEIVER", "I2C_ADDRESS", "EDGE_MASKED", "WRONG_SOURCE", "TWO_PORTS")
@@ -67,6 +69,7 @@ def test_the_setting_and_its_line_are_named(debugger, start, case, level):
     [
         *("f1 UNCLOCKED", "f1 CLOCKED_LATE", "f1 HASTY", "f1 UNROUTED_PIN"),
         *("nrf52 NO_SLOW_CLOCK", "nrf52 FROM_FLASH", "nrf52 UNERASED", "nrf52 READ_ONLY"),
+        "nrf52 REUSED",
     ],
 )
 def test_check_names_what_a_real_chip_would_refuse(debugger, build, case):

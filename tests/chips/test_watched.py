@@ -90,3 +90,9 @@ def test_a_short_run_says_how_far_it_got(built_for):
 def test_the_choice_of_a_word_is_among_the_suspects(built_for):
     found = analyzed(built := built_for("OTHER_WORD"), "--expect-output", "the lamp is lit")
     assert built.line("OTHER_WORD") in [each["location"]["line"] for each in found["suspects"]]
+
+
+def test_the_wait_of_the_task_that_feeds_it_is_named(build):
+    cause = analyzed(built := build("chips/tasks_watched.c", "nrf52", "-O0"))["root_cause"]
+    assert "task supervisor waits here until" in cause["event"]
+    assert cause["location"]["line"] == built.line("waits")

@@ -95,7 +95,8 @@ SENTENCES = {
     "unwritten by handler": "{handler} would write {variable}, but {interrupt} has never come",
     "handler never ran": "{handler} has never run",
     "handler stopped": "{handler} no longer runs, as {interrupt} does not come",
-    "other source": "this test in {function} is given {source} by the interrupt, and wants another",
+    "other source": "this test in {function} is given {source} by the interrupt, and so turns "
+    "away from the code that is wanted",
     "transfer unfinished": "this asks for {length} items, and the driver calls back only after "
     "the last, which has not come",
     "supplied": "{function} did set {variable}",
@@ -209,6 +210,7 @@ SENTENCES = {
     "wrong key": "{function} wrote {value} to the watchdog, which only {key} feeds",
     "partly fed": "this is the last feeding, and the watchdog also waits for {register}",
     "last fed": "nothing feeds the watchdog after this, as the loop that follows does not",
+    "waits unfed": "task {task} waits here until the watchdog's time runs out",
     "too slow": "the watchdog's time runs out in this line",
     # Broken rules
     "lost update": "{function} wrote {victim} back after {intruder} had changed it meanwhile",
@@ -310,6 +312,7 @@ SENTENCES = {
     "recursion": "{function} recursed {depth} calls deep" + _STACK,
     "large frame": "{function} takes {bytes} bytes, library calls included" + _STACK,
     "also deep": "{function} also had a large share of the stack that overflowed",
+    "stack made": "{function} gave the task {bytes} bytes of stack",
     "misplaced stack": "{function} starts a stack at the low end of {object}, but it grows down",
     "unequal return": "{function} returns with the stack pointer moved by {bytes} bytes, "
     "so {returner} took the wrong word for its return address",

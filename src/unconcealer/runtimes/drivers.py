@@ -12,7 +12,7 @@ _NAMES = re.compile(
 _FILES = re.compile(
     r"(?:^|/)(?:stm32\w+xx_(?:hal|ll)(?!_msp|_timebase|_conf)\w*\.[ch]"  # not the user's three
     r"|core_cm\w+\.h|(?:mpu|pmu|cachel1)_armv[78]\.h|armv[78]m_(?:mpu|pmu|cachel1)\.h"
-    r"|cmsis_(?:gcc|clang|armclang|os2?)\w*\.[ch]|nrfx_\w+\.[ch]|haly?/nrfy?_\w+\.h"
+    r"|cmsis_(?:gcc|clang|armclang|os2?)\w*\.[ch]|nrfx_\w+\.[ch]|nrf_bitmask\.h|haly?/nrfy?_\w+\.h"
     r"|arm_\w+_[fq]\d\d?\.c|arm_math\.h|dsp/\w+_functions\.h"  # CMSIS-DSP
     r"|etl/(?:private/)?\w+\.h"  # the Embedded Template Library
     r"|unity(?:_fixture)?\.c"  # the test framework

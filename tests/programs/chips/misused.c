@@ -1,7 +1,7 @@
 /* What the models carry out, or pass over, and a real chip would refuse. */
 #include "chip.h"
 
-enum { UNCLOCKED, CLOCKED_LATE, NO_SLOW_CLOCK, FROM_FLASH, HASTY, UNROUTED_PIN, UNERASED, READ_ONLY };
+enum { UNCLOCKED, CLOCKED_LATE, NO_SLOW_CLOCK, FROM_FLASH, HASTY, UNROUTED_PIN, UNERASED, READ_ONLY, REUSED };
 enum { TIM3 = 0x40000400, CLOCK = 0x40000000, RTC1 = 0x40011000, UARTE1 = 0x40028000 };
 enum { FLASH_ACR = 0x40022000, AFIO = 0x40010000, NVMC = 0x4001E000, PAGE = 0xF0000 };
 
@@ -23,6 +23,14 @@ int main(void)
         REG(UARTE1 + 0x500) = 8;
         REG(UARTE1 + 0x544) = (uint32_t)text, REG(UARTE1 + 0x548) = 5;
         REG(UARTE1 + 8) = 1; /* FROM_FLASH */
+        UNTIL(REG(UARTE1 + 0x120));
+    }
+    if (SCENARIO == REUSED) {
+        static volatile char line[] = "count 1";
+        REG(UARTE1 + 0x500) = 8;
+        REG(UARTE1 + 0x544) = (uint32_t)line, REG(UARTE1 + 0x548) = 7;
+        REG(UARTE1 + 8) = 1; /* REUSED */
+        line[6] = SLIP('2', '1');
         UNTIL(REG(UARTE1 + 0x120));
     }
     if (SCENARIO == UNERASED) {

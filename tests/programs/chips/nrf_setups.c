@@ -2,7 +2,7 @@
 #include "chip.h"
 
 enum { CRYSTAL, UART_MODE, TIMER_UNSTARTED, EVENT_OFF, INTERRUPT_CLEARED, WRONG_EVENT, WRONG_KEY };
-enum { HALF_FED = WRONG_KEY + 1, CHANNEL_OFF, SEEN_AND_STOPPED };
+enum { HALF_FED = WRONG_KEY + 1, CHANNEL_OFF, SEEN_AND_STOPPED, STOP_SHORT, STOPPED };
 enum { PPI = 0x4001F000, SAADC = 0x40007000, SAADC_IRQ = 7 };
 enum { CLOCK = 0x40000000, UARTE1 = 0x40028000, TIMER0 = 0x40008000, RTC1 = 0x40011000 };
 enum { WDT = 0x40010000, TIMER0_IRQ = 8 };
@@ -80,6 +80,18 @@ int main(void)
         REG(TIMER0 + 0x200) = 1, REG(TIMER0 + 0x304) = 1 << 16;
         enable_irq(TIMER0_IRQ);
         REG(TIMER0) = 1;
+        while (events < 3)
+            __asm volatile("wfe");
+        break;
+    case STOP_SHORT:
+    case STOPPED:
+        REG(TIMER0 + 0x200) = SCENARIO == STOPPED ? 1 : SLIP(1 << 8, 1); /* STOP_SHORT */
+        REG(TIMER0 + 0x304) = 1 << 16;
+        enable_irq(TIMER0_IRQ);
+        REG(TIMER0) = 1;
+        UNTIL(REG(TIMER0 + 0x144));
+        if (SCENARIO == STOPPED)
+            REG(TIMER0 + SLIP(4, 12)) = 1; /* STOPPED */
         while (events < 3)
             __asm volatile("wfe");
         break;

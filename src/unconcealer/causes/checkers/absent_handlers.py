@@ -18,6 +18,7 @@ from unconcealer.causes.run.diversions import Diversions
 from unconcealer.causes.symptoms.assertions import decided
 from unconcealer.causes.symptoms.symptom import Symptom
 from unconcealer.causes.trails import Trail
+from unconcealer.core.chip import Setting
 
 _OPERANDS, _CALLBACKS_NAMED = 400, 3
 
@@ -27,7 +28,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     if not scene or not scene.lines:
         return
     since = max(scene.since, run.execution.moment(inspection.symptom.last_success).time)
-    interrupts = Interrupts(Tail(run, since), scene, is_over=True)
+    interrupts = Interrupts(Tail(run, since), scene, scene.is_asleep_for_good, is_over=True)
     for want in wants(inspection, interrupts):
         if finding := _reason(inspection, interrupts, want):
             yield replace(finding, stands_alone=True, defies_trials=True)
@@ -44,13 +45,19 @@ def _reason(inspection: Inspection, interrupts: Interrupts, want: Want) -> Findi
     test = None if gate is None else decided(run, inspection.graph, inspection.symptom.bare, gate)
     if gate is not None and test and (source := _source_tested(run, gate, test.trails)):
         other = Event("other source", gate, want.facts | source)
-        if unused:
-            return _kept_out(run, interrupts, want, unused, [other])
+        # A callback that turns its source away also fails to start the next transfer.
+        halted = [li for li in lines if _is_set_up_wrongly(interrupts.silences.get(li))]
+        if unused or (halted == lines and isinstance(source["source"], Value)):
+            return _kept_out(run, interrupts, want, unused or halted, [other])
         return None if since else Finding("missing_update", other, want.node, _first(run, gate))
     silences = [interrupts.silences.get(line) for line in lines if line not in unused]
     if all(silence and (silence.holds_input or since) for silence in silences):
         return _kept_out(run, interrupts, want, [li for li in lines if li not in unused] or lines)
     return _unfinished(inspection, want, gate, test) if gate is not None and test else None
+
+
+def _is_set_up_wrongly(silence: Setting | None) -> bool:
+    return silence is not None and not (silence.is_command or silence.holds_input)
 
 
 def _kept_out(

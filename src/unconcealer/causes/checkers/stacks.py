@@ -209,6 +209,9 @@ def _blame(inspection: Inspection, step: int, address: int, node: Node | None) -
     reasons = filter(None, [inspection.graph.decision(events[0].step)])
     finding = Finding("stack_overflow", events[0], node, step, is_certain=True)
     finding.rivals = [event._replace(name="also deep") for event in events[1:]]
+    block = run.heap.live_block_at(frames[-1][1] - 1, step) if run.code.kernel else None
+    if block and block.size and block.allocation.start >= 0:
+        finding.support = [Event("stack made", block.allocation.start, {"bytes": block.size})]
     finding.leads = {"recursion": list(reasons)} if events[0].name == "recursion" else {}
     return finding
 

@@ -32,6 +32,8 @@ class Scene:
     """The time from which the run is judged."""
     lines: list[InterruptLine] = field(default_factory=list)
     sleeps_on_exit: bool = False
+    is_asleep_for_good: bool = False
+    """Only a chip can tell."""
     peripherals: Peripherals = field(default_factory=Peripherals)
     ram: list[Segment] = field(default_factory=list)
     """Only of a chip, which has little, and gives it at once."""
@@ -59,6 +61,7 @@ class Scene:
         scene.stack = await stack_of(context, machine, _DEEPEST)
         if isinstance(machine, ChipTarget):
             scene.peripherals = machine.peripherals()
+            scene.is_asleep_for_good = machine.is_asleep_for_good()
             for region in (
                 r for r in context.board.memory if r.kind == "ram" and r.size <= _MOST_RAM
             ):

@@ -14,7 +14,10 @@ _LAST_WRITES = 2
 
 def making(run: Run, setting: Setting, wait: Event) -> list[Event]:
     setup, facts = RecordedConfiguration(run), {**wait.facts, "setting": setting.text}
-    own, nearby = setup.stores(setting.registers), setup.stores(setting.unit)[::-1][:_LAST_WRITES]
+    own, nearby = setup.stores(setting.registers), setup.stores(setting.unit)[::-1]
+    if not setting.is_command:  # a handler uses a peripheral that other code has set up
+        nearby.sort(key=lambda write: run.calls.at(write.step).handler is not None)
+    del nearby[_LAST_WRITES:]
     cleared = [new for old, new in pairwise(own) if _has(old, setting) and not _has(new, setting)]
     made = [
         Event("bad setting", _outside_drivers(run, w.step), facts) for w in (cleared or own)[-1:]

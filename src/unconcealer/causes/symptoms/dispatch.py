@@ -21,7 +21,7 @@ def symptom_of(run: Run, graph: Graph, failure: Failure) -> Symptom:
     if failure.scene:
         hang = judge(run, graph, failure.scene).symptom
         if not hang and failure.reason == "reset":
-            return resets.watchdog_reset(run, failure.scene.peripherals.watchdog)
+            return resets.watchdog_reset(run, failure.scene)
         return hang or Symptom(Event("loop", run.execution.last), None)
     if failure.fault:
         symptom = faults.fault(run, graph, failure.fault)

@@ -2,12 +2,14 @@
 
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.findings import Event, Facts, Finding, Value
+from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import TAIL, Tail
+from unconcealer.causes.hangs.tasks import is_resting, wait_of
 from unconcealer.causes.run import Run
+from unconcealer.causes.run.races import Races
 from unconcealer.causes.symptoms.assertions import tested
 from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.causes.symptoms.symptom import Symptom
-from unconcealer.core.chip import Watchdog
 
 _AT_ONCE = 8  # steps
 
@@ -43,9 +45,9 @@ def requested_reset(run: Run, graph: Graph, step: int) -> Symptom:
     return symptom
 
 
-def watchdog_reset(run: Run, watchdog: Watchdog | None) -> Symptom:
+def watchdog_reset(run: Run, scene: Scene) -> Symptom:
     """The line that had been running for longest is the one that took too long."""
-    last = run.execution.last
+    last, watchdog = run.execution.last, scene.peripherals.watchdog
     calls = [call.start for call in run.calls.at(last).thread() if call.kind in ("call", "tail")]
     stores = run.execution.rows.addresses[run.execution.rows.is_store]
     steps = run.execution.rows.steps[run.execution.rows.is_store]
@@ -58,7 +60,9 @@ def watchdog_reset(run: Run, watchdog: Watchdog | None) -> Symptom:
     )
     exits = [*filter(tail.is_own_exit, tail.tests)]
     causes = [Event("too slow", step) for step in (*slow[:2], *exits[:1], last)]
-    if watchdog and fed >= 0 and tail.loop and not slow and not exits:
+    if waits := _waits_of_feeders(run, scene, fed) if is_resting(tail, scene) else []:
+        causes[:0] = waits
+    elif watchdog and fed >= 0 and tail.loop and not slow and not exits:
         causes.insert(0, Event("last fed", fed))
     if watchdog:
         for write in RecordedConfiguration(run).stores(watchdog.registers)[-1:]:
@@ -70,3 +74,12 @@ def watchdog_reset(run: Run, watchdog: Watchdog | None) -> Symptom:
     cause, *rivals = causes
     finding = Finding("reset_loop", cause, None, last, rivals=rivals)
     return Symptom(Event("watchdog", last), "reset_loop", findings=[finding])
+
+
+def _waits_of_feeders(run: Run, scene: Scene, fed: int) -> list[Event]:
+    """Of the task that last fed it. If none has, of each that may be meant to."""
+    tasks = [task for task in scene.tasks if task.waiting_on and not task.waiting_on.is_own_work]
+    waits = [wait_of(run, scene, task)._replace(name="waits unfed") for task in tasks]
+    waits = sorted((w for w in waits if w.step < run.execution.last), key=lambda w: -w.step)
+    threads = Races(run).threads
+    return [wait for wait in waits if fed >= 0 and threads[wait.step] == threads[fed]] or waits

@@ -52,10 +52,12 @@ class Environment:
         if len(self.notes) < _MOST_NOTES:
             self.notes.setdefault(subject, text)
 
-    def note_misuse(self, subject: str, text: str, is_emulated: bool = False) -> None:
-        """By the running instruction."""
+    def note_misuse(
+        self, subject: str, text: str, is_emulated: bool = False, time: int | None = None
+    ) -> None:
+        """By the instruction of that time, else by the running one."""
         self.note(subject, text)
-        _, time = self._machine.transfers.origin()
+        time = self._machine.transfers.origin()[1] if time is None else time
         self.misuses.setdefault(subject, (text, time, is_emulated))
 
     def withdraw(self, subject: str) -> None:
@@ -96,7 +98,10 @@ class Environment:
     def reply(self, source: str) -> int:
         if queue := self.replies.get(source):
             return queue.pop(0)
-        self.note(f"{source} reply", f"{source} reads 0xff, as no stimulus gives a reply.")
+        reason = (
+            "its replies are used up" if source in self.replies else "no stimulus gives a reply"
+        )
+        self.note(f"{source} reply", f"{source} reads 0xff, as {reason}.")
         return _IDLE_BUS
 
     def save(self) -> Any:

@@ -15,7 +15,7 @@ def time_covered(driver: Driver) -> list[str]:
         return []
     now, next_input = target.seconds()
     rest = f", and the stimulus goes on at {next_input:g} s" if next_input else ""
-    return [f"The run has covered {now:.3g} s of the chip's time{rest}."]
+    return [f"The run has covered {float(f'{now:.3g}'):g} s of the chip's time{rest}."]
 
 
 def with_chip_time(driver: Driver, diagnosis: Diagnosis) -> Diagnosis:

@@ -13,8 +13,10 @@ from unconcealer.engines.chip.peripherals.nrf.tasks import Nordic, nordic_layout
 class Counter(Nordic, ABC):
     """The count is worked out when it is needed."""
 
+    has_matched = False
+
     def reset(self) -> None:
-        self.is_running = False
+        self.is_running = self.has_matched = False
         self.count = self.since = 0
         """`since` is the tick of the source at which it held `count`."""
 
@@ -44,7 +46,15 @@ class Counter(Nordic, ABC):
         self._schedule()
 
     def standstill(self) -> Setting | None:
-        return None if self.is_running or self.r["MODE"] else self.untriggered("START", False)
+        unstarted = None if self.is_running or self.r["MODE"] else self.untriggered("START", False)
+        if not unstarted or unstarted.registers.start != self.unit.address:
+            return unstarted
+        for bit, (event, task) in self.shorts().items():
+            if task == "STOP" and self.r["SHORTS"] >> bit & 1 and self.has_matched:
+                return self.setting("SHORTS", f"{{}} has stopped the timer at {event}")
+        if self.count:
+            return self.setting("TASKS_STOP", "{} has stopped it")
+        return unstarted
 
     def reach(self) -> None:
         ticks, before = self.ticks(), self.count
@@ -59,6 +69,7 @@ class Counter(Nordic, ABC):
         self.count = (before + ticks) % modulus
         for event, at in matches.items():
             if (at - before - 1) % modulus < ticks:
+                self.has_matched = True
                 self.signal(event)
 
     def ticks(self) -> int:

@@ -25,6 +25,9 @@ class Uart(EasyDma):
     INPUTS: ClassVar = {"EVENTS_RXDRDY": "write_console", "EVENTS_ENDRX": "write_console"}
     SHORTS: ClassVar = {5: ("ENDRX", "STARTRX"), 6: ("ENDRX", "STOPRX")}
 
+    source, unsent, started_at = 0, b"", 0
+    """Where a UARTE sends from, what was yet to go when it began, and when that was."""
+
     def reset(self) -> None:
         super().reset()
         self.is_receiving = self.is_unread = False
@@ -42,7 +45,8 @@ class Uart(EasyDma):
     def write(self, name: str, value: int) -> None:
         super().write(name, 0 if name == "ERRORSRC" else value)
         if name == "TXD" and self.r["ENABLE"] == _UART:
-            self._send(bytes([value & 0xFF]))
+            self.machine.environment.print(bytes([value & 0xFF]), self.unit.name)
+            self.after_seconds(self._frame(), "finish_sending")
 
     def update(self) -> None:
         super().update()
@@ -92,12 +96,15 @@ class Uart(EasyDma):
             self.signal("TXSTARTED")
             buffer, transfers = (self.r["TXD.PTR"], self.r["TXD.MAXCNT"]), self.machine.transfers
             transfers.begin(self.unit.name, *buffer, transfers.origin(), is_read=True)
-            self._send(self.fetch(*buffer))
+            self.source, self.unsent, self.sending = buffer[0], self.fetch(*buffer), 0
+            _, self.started_at = transfers.origin()
+            self.send_next()
 
     def task_stoptx(self) -> None:
         if self.r["ENABLE"] == _UARTE:
-            if self.awaits("finish_sending"):
+            if self.awaits("finish_sending") or self.awaits("send_next"):
                 self.cancel("finish_sending")
+                self.cancel("send_next")
                 self.finish_sending()
             self.signal("TXSTOPPED")
 
@@ -117,17 +124,24 @@ class Uart(EasyDma):
     def time_out(self) -> None:
         self.signal("RXTO")
 
+    def send_next(self) -> None:
+        """Each byte is read only when its turn comes."""
+        environment, name = self.machine.environment, self.unit.name
+        byte = self.fetch(self.source + self.sending, len(self.unsent[:1]))
+        if byte != self.unsent[:1]:
+            text = f"The buffer that {name} was told to send changed before it had all gone."
+            environment.note_misuse(f"{name} buffer", text, True, self.started_at)
+        environment.print(byte, name)
+        self.sending, self.unsent = self.sending + len(byte), self.unsent[1:]
+        step = "send_next" if self.unsent else "finish_sending"
+        self.after_seconds(len(byte) * self._frame(), step)
+
     def finish_sending(self) -> None:
         self.signal("TXDRDY")
         if self.r["ENABLE"] == _UARTE:
             self.r["TXD.AMOUNT"] = self.sending
             self.machine.transfers.note_read(self.unit.name)
             self.signal("ENDTX")
-
-    def _send(self, data: bytes) -> None:
-        self.machine.environment.print(data, self.unit.name)
-        self.sending = len(data)
-        self.after_seconds(len(data) * self._frame(), "finish_sending")
 
     def _end_reception(self) -> None:
         self.r["RXD.AMOUNT"], self.buffer = self.received, None
