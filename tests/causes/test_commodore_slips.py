@@ -8,6 +8,9 @@ CAUSES = {
     "DECIMAL": ("stray_flag", "leaves the decimal mode"),
     "CARRY": ("stray_flag", "takes in a carry"),
     "TESTED_CARRY": ("stray_flag", "takes in a carry"),
+    "INLINE_TEXT": ("bad_pointer", "still had its initial value"),
+    "UNDER_BASIC": ("rom_switched_in", "leaves the BASIC ROM in"),
+    "OPCODE": ("code_overwritten", "wrote over the opcode"),
     "CLOCK": ("rom_variable", "the ROM has written to it in an interrupt"),
     "TABLE": ("bad_pointer", "one byte into an instruction"),
     "HALF_VECTOR": ("torn_access", "only this half of the vector at $0314"),
@@ -98,6 +101,19 @@ def test_a_c_array_is_known_by_the_address_that_the_line_adds_to(debugger, build
     (finding,) = debugger.check_run(until="finished")["findings"]
     assert finding["location"]["line"] == built.line("shift")
     assert "past the end of `_columns`" in finding["event"]
+
+
+@pytest.mark.full
+def test_an_array_does_not_end_with_the_start_up_code_under_it(debugger, build, tmp_path):
+    (source := tmp_path / "wide.c").write_text(
+        "unsigned char cells[100];\nvoid finished(void) {}\nint main(void)\n{\n"
+        "    unsigned char n;\n    for (n = 0; n < 100; ++n)\n        cells[n] = n;\n"
+        "    finished();\n    return 0;\n}\n"
+    )
+    debugger.start(build(source, "c64"))
+    assert debugger.check_run(until="finished")["findings"] == []
+    diagnosis = debugger.build_causal_chain(why="word(cells + 2)", expect=0x302, until="finished")
+    assert diagnosis["summary"].endswith("as expected.")
 
 
 @pytest.mark.full

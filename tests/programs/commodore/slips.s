@@ -171,6 +171,8 @@ back:   lda digits-1,x
         sta spare-1,x
         dex
         bne back
+        ldx #60
+        lda sine,x
         sei
         lda #$35
         sta $01
@@ -191,6 +193,56 @@ saved:  lda #0
         rti
 digits: .byte 1, 2, 3, 4
 spare:  .res 4
+sine:   .res 32, 1
+cosine: .res 128, 2
+.endif
+
+.ifdef INLINE_TEXT
+        jsr skip
+        .byte "a text that the routine steps over", 0
+        ldx #0
+        lda targets+1,x
+        pha
+        lda targets,x ; INLINE_TEXT
+        pha
+        rts
+skip:   pla
+        sta $FB
+        pla
+        sta $FC
+        ldy #0
+letter: inc $FB
+        bne look
+        inc $FC
+look:   lda ($FB),y
+        bne letter
+        lda $FC
+        pha
+        lda $FB
+        pha
+        rts
+targets: .word entry - .defined(FIXED)
+entry:  lda #2 ; its operand is a JAM
+        jsr score
+.endif
+
+.ifdef UNDER_BASIC
+        lda #$60
+        sta $A000
+        lda #$37 - .defined(FIXED)
+        sta $01 ; UNDER_BASIC
+        jsr $A000
+        jsr score
+.endif
+
+.ifdef OPCODE
+        lda #2
+        clc
+        adc #0
+        sta term + .defined(FIXED) ; OPCODE
+        lda #38
+term:   adc #0
+        sta total
 .endif
 
 .ifdef LATE

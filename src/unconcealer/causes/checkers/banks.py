@@ -1,4 +1,4 @@
-"""A ROM that is needed while the program has switched it out."""
+"""A ROM that is needed while the program has switched it out, or that hides the program's code."""
 
 from collections.abc import Iterator
 
@@ -25,6 +25,25 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             if finding:
                 yield finding
                 return
+        if not switch.is_devices and inspection.failure.reason == "fault":
+            yield from _hidden_code(run, switch)
+
+
+def _hidden_code(run: Run, switch: RomSwitch) -> Iterator[Finding]:
+    """The call that it crashed in was meant for the RAM, where the program had put other code."""
+    execution, own = run.execution, run.lines.place(run.execution.last)
+    target = execution.successor(own.step) if own and own.step < execution.last else None
+    if not own or target is None or target not in switch.span:
+        return
+    if any(own.step in away for away in _absences(run, switch)):
+        return
+    put = execution.held_at(own.step, target, 1) or run.code.program.loaded(target, 1)
+    if put and put != execution.instruction(own.step + 1).code[:1]:
+        facts: Facts = {"rom": switch.name, "target": Value(target)}
+        writes = RecordedConfiguration(run).stores(range(switch.port, switch.port + 1))
+        others = [Event("rom left in", w.step, facts) for w in writes if w.step < own.step][-1:]
+        cause, *others = (*others, Event("call into rom", own.step, facts))
+        yield Finding("rom_switched_in", cause, None, own.step, support=others, rivals=others)
 
 
 def _missing_devices(inspection: Inspection, switch: RomSwitch, away: range) -> Finding | None:

@@ -13,9 +13,9 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.heap import Block
 from unconcealer.causes.run.provenance import Pointer
 from unconcealer.causes.trails import is_initialising
-from unconcealer.core.program import Extent
+from unconcealer.core.program import Extent, SourceLine
 
-_LARGEST_ELEMENT = 1024
+_LARGEST_ELEMENT, _SMALLEST_TABLE = 1024, 32
 _TAKES_STRING = re.compile(r"printf$|puts$|^str(?!n)")
 
 
@@ -62,6 +62,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             is_doubtful or (run.code.model.has_null and traversal.may_mean_section())
         ):
             continue  # no failure bears it out
+        if is_harmless and _runs_into_table(run, sliced, overrun):
+            continue
         if not inspection.nodes and traversal.may_fill_struct(overrun):
             continue  # nor does a wrong value
         overrun = _nearest_like(traversal, overrun)
@@ -94,6 +96,18 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             rivals=[event] * bool(filling),
             leads={"bound": steering(inspection, sliced.use)},
         )
+
+
+def _runs_into_table(run: Run, read: SlicedAccess, table: Extent) -> bool:
+    """In assembly one table may end with the next, as a sine's does with the cosine's."""
+    line, end = run.lines.of_site(run.execution.site_of[read.step]), table.address + table.size
+    following, address = run.code.globals_at(end), read.access.address
+    if table.kind != "unknown" or (isinstance(line, SourceLine) and line.is_compiled):
+        return False
+    if not following or not following[0].covers(address) or following[0].size < table.size:
+        return False
+    stores = run.execution.rows_at(range(table.address, address + 1), 0, read.step, is_store=True)
+    return table.size >= _SMALLEST_TABLE and not len(stores)
 
 
 def _filling(run: Run, read: SlicedAccess, array: Extent) -> int | None:

@@ -18,9 +18,6 @@ def check(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _is_one_too_far(run: Run, step: int) -> bool:
-    code, target = run.code, run.execution.successor(step)
-    if not target or run.lines.of_site(run.execution.site_of[step]) is None:
-        return False
-    span = code.program.debug.line_at(target)
-    is_inside = span and span.start < target and not code.is_instruction(target)
-    return bool(is_inside) and code.is_entry_point(target - 1) and code.is_instruction(target - 1)
+    target = run.execution.successor(step)
+    is_own = run.lines.of_site(run.execution.site_of[step]) is not None
+    return bool(target and is_own and run.code.is_just_inside_label(target))

@@ -32,7 +32,7 @@ def origin_of(run: Run, trail: Trail) -> tuple[Event, Node] | None:
         return None
     node = _first_use(run, trail.nodes) if trail.ending == "constant" else trail.nodes[-1]
     effect = run.flow.effect(node.definition)
-    value = Value(run.flow.value(node.definition))
+    value = Value(run.flow.value(node.definition), 1 if run.code.model.register_bits == 8 else None)
     if trail.ending == "calculation":
         instruction = run.execution.instruction(node.step).text
         return Event("computed", node.step, {"value": value, "instruction": instruction}), node

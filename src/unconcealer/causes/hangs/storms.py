@@ -82,12 +82,14 @@ def repeated_trap(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
 
 def _own_steps(run: Run, handler: Activation) -> list[int]:
     """Those on the programmer's lines, if there are any. Not of a stub that calls C code."""
-    steps = range(handler.start + 1, handler.end + 1)
+    steps = [
+        s for s in range(handler.start + 1, handler.end + 1) if run.calls.at(s).handler is handler
+    ]
     lines = {step: run.lines.of_site(run.execution.site_of[step]) for step in steps}
     own = [step for step, line in lines.items() if line is not None]
     files = {step: line.file for step, line in lines.items() if isinstance(line, SourceLine)}
     compiled = [step for step, file in files.items() if not file.lower().endswith(_ASSEMBLY)]
-    return (compiled if run.code.model.has_null else []) or own or [*steps]
+    return (compiled if run.code.model.has_null else []) or own or steps
 
 
 def _ignored_device(tail: Tail, scene: Scene) -> Facts | None:

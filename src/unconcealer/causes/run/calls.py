@@ -15,6 +15,7 @@ from unconcealer.causes.run.dataflow import Dataflow
 from unconcealer.causes.run.execution import ENTRY, Execution, MemoryAccess
 from unconcealer.core.dataflow import Instruction
 
+_LONGEST_DATA = 256  # bytes
 _LONGEST_TRAIL = 400  # copies of a return address
 _LONGEST_JUMP = 2000  # bytes
 _STACK_SELECTORS = ("msp", "control")
@@ -275,7 +276,10 @@ class Calls:
             return self._unwind_to(step, callee.parent, has_returned=True)
         caller = self._code.function_at(callee.return_address - 1)
         is_in_caller = not resumes and caller and caller.covers(successor or -1)
-        if callee.parent and origin is callee and is_in_caller:  # it read a table after its call
+        # It may have read a table or a text after its call.
+        if callee.parent and (
+            (origin is callee and is_in_caller) or self._passes_data(step, successor, callee)
+        ):
             return self._unwind_to(step, callee.parent, has_returned=True)
         is_start = successor is not None and self._code.is_entry_point(successor)
         if callee.kind == "root" and not origin and not self._returns_in_circles(step, successor):
@@ -290,6 +294,14 @@ class Calls:
         if not is_start:
             self.strays.append(step)
         return None
+
+    def _passes_data(self, step: int, successor: int | None, callee: Activation) -> bool:
+        """Whether it pulls its address from where the call pushed one, and goes a bit further."""
+        if not self._code.model.pushes_return_address or callee.kind != "call":
+            return False
+        pushed, pulled = self._execution.access(callee.start, 1), self._execution.access(step, 0)
+        is_level = pushed and pulled and pushed.address == pulled.address
+        return bool(is_level) and 0 < (successor or 0) - callee.return_address < _LONGEST_DATA
 
     def _returns_in_circles(self, step: int, successor: int | None) -> bool:
         """Into its own function, through a link that it has not loaded as a recursion would."""

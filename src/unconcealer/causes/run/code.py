@@ -146,6 +146,16 @@ class Code:
         symbol = self.program.symbols.at(address)
         return not self.program.symbols or (symbol is not None and symbol.address == address)
 
+    def is_just_inside_label(self, address: int) -> bool:
+        """Whether it is the second byte of an instruction that has one."""
+        span = self.program.debug.line_at(address)
+        is_inside = span and span.start < address and not self.is_instruction(address)
+        return (
+            bool(is_inside)
+            and self.is_entry_point(address - 1)
+            and self.is_instruction(address - 1)
+        )
+
     def is_bulk_routine(self, address: int) -> bool:
         function = self.function_at(address)
         return function is not None and libc.is_bulk_routine(function.name)

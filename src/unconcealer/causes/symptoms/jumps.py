@@ -52,6 +52,9 @@ def wild_run(run: Run, graph: Graph, state: FaultState, problem: Problem) -> Sym
     verb = _VERBS.get(execution.instruction(step).kind, "jumped to")
     name = "vectored" if execution.is_entry(step) else "jump"
     symptom.jump = Event(name, step, {"verb": verb, "target": Value(arrival.address)})
+    is_pushed = code.model.pushes_return_address and execution.instruction(step).kind == "return"
+    if is_pushed and code.is_just_inside_label(arrival.address):
+        symptom.jump = Event("lands inside", step, {"place": Memory(arrival.address)})
     symptom.kind = "null_pointer" if arrival.address < NEAR_NULL else "bad_pointer"
     if is_real_code and problem == "state":
         symptom.kind = "missing_thumb_bit"
@@ -145,6 +148,13 @@ def _overwritten_code(run: Run, graph: Graph, symptom: Symptom, step: int) -> Sy
         symptom.jump = Event("jump", step, {"verb": verb, "target": Value(instruction.target)})
         symptom.kind = "null_pointer" if instruction.target < NEAR_NULL else "bad_pointer"
     symptom.trails = [trail_of_memory(run, graph, step, MemoryAccess(address, 1, byte))]
+    if run.code.model.modifies_operands and address == instruction.address:
+        for node in symptom.trails[0].nodes[1:2]:
+            if run.execution.semantics(node.step).operands == (
+                Operand(True, 1, (), None, address),
+            ):
+                event = Event("wrote opcode", node.step, {"place": Value(address)})
+                symptom.findings.append(Finding("code_overwritten", event, node, node.step))
     return symptom
 
 

@@ -23,7 +23,7 @@ def read(text: str) -> Labels | None:
     symbols, aliases = file.symbols()
     labels = Labels("ld65", symbols, file.lines(), aliases, file.sections(), knows_constants=True)
     labels.variables, labels.functions = file.variables(), file.functions()
-    labels.expansions = file.expansions()
+    labels.expansions, labels.overlay = file.expansions(), file.overlay()
     return labels
 
 
@@ -76,7 +76,9 @@ class DebugFile:
         scope = self._records["scope"].get(scope.get("parent", ""), scope)
         spans = (self._records["span"][n] for n in scope.get("span", "").split("+") if n)
         ends = [base + int(s["start"]) + int(s["size"]) for s in spans if s["seg"] == record["seg"]]
-        ends += [base + int(segment["size"], 0), *(int(other["val"], 0) for other in self._labels)]
+        # The start-up code's labels lie among the variables, but in another segment.
+        ends += (int(other["val"], 0) for other in self._labels if other["seg"] == record["seg"])
+        ends.append(base + int(segment["size"], 0))
         return CType("untyped", min((end for end in ends if end > start), default=start) - start)
 
     def functions(self) -> list[Function]:
@@ -115,6 +117,14 @@ class DebugFile:
     def sections(self) -> list[range]:
         spans = ((int(s["start"], 0), int(s["size"], 0)) for s in self._records["seg"].values())
         return [range(start, start + size) for start, size in spans if size]
+
+    def overlay(self) -> range:
+        named = {segment["name"]: segment for segment in self._records["seg"].values()}
+        variables, once = named.get("BSS"), named.get("ONCE")
+        if not variables or not once or variables["start"] != once["start"]:
+            return range(0)
+        start = int(variables["start"], 0)
+        return range(start, start + int(variables["size"], 0))
 
     @cached_property
     def _lines_by_kind(self) -> dict[str, list[LineSpan]]:

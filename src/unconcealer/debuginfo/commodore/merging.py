@@ -22,7 +22,7 @@ def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> li
         code = [memory[start : start + _LONGEST_GUESS] for start in starts]
     used = _zero_page_operands(code)
     constants = set[str]().union(*(labels.constants for labels in files))
-    overlay = _overlay(files)
+    overlay = next(filter(None, (labels.overlay for labels in files)), _overlay(files))
     unique: dict[tuple[str, int], Symbol] = {}
     for labels in files:
         for symbol in (*labels.symbols, *labels.aliases):
@@ -55,7 +55,7 @@ def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> li
 
 
 def _overlay(files: Sequence[Labels]) -> range:
-    """The variables, if they share their place with code that has run by then."""
+    """A file of labels shows it only by the linker's symbols."""
     values = {symbol.name: symbol.address for labels in files for symbol in labels.symbols}
     start = values.get("__BSS_RUN__", 0)
     is_shared = start == values.get("__ONCE_RUN__")

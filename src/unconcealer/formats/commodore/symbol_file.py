@@ -19,6 +19,8 @@ class Labels:
     """The plain names of symbols that are listed with their scopes."""
     sections: list[range] = field(default_factory=list)
     """No label reaches beyond the end of one."""
+    overlay: range = range(0)
+    """The variables, if they share their place with code that has run by then."""
     knows_constants: bool = False
     """Otherwise `lives = 3` looks like a label in the zero page."""
     variables: list[Variable] = field(default_factory=list)

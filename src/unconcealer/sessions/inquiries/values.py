@@ -22,6 +22,8 @@ from unconcealer.sessions.session import Session
 
 _PLAIN = re.compile(r"(?:0x|\$)[0-9a-fA-F]+|\d+|[A-Za-z_]\w*(?:\.\w+|\[\d+\])*(?:\+\w+)?")
 _FRACTION = re.compile(r"(?i)-?(?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[+-]?\d+)?f?")
+_WIDTHS = {"byte": 1, "word": 2, "long": 4}
+_WITH_WIDTH = re.compile(rf"(?i)({'|'.join(_WIDTHS)}) *\((.+)\)")
 _REGISTER = re.compile(r"in register \$(\w+)")
 
 
@@ -75,6 +77,9 @@ async def locate(session: Session, driver: Driver, expression: str) -> tuple[Ext
     if plain and not is_local and (plain.name == expression or not is_member):
         return plain, None
     if not isinstance(session, FirmwareSession):
+        if sized := _WITH_WIDTH.fullmatch(expression):
+            start, _ = await locate(session, driver, sized[2].replace(" ", ""))
+            return Extent(expression, start.address, _WIDTHS[sized[1].lower()], "scalar"), None
         if is_member:
             span = await session.member(expression)
             return Extent(expression, span.start, len(span), "scalar"), None
