@@ -110,7 +110,9 @@ def test_an_array_does_not_end_with_the_start_up_code_under_it(debugger, build, 
         "    unsigned char n;\n    for (n = 0; n < 100; ++n)\n        cells[n] = n;\n"
         "    finished();\n    return 0;\n}\n"
     )
-    debugger.start(build(source, "c64"))
+    built = build(source, "c64")
+    built.path.with_suffix(".lbl").unlink()  # only that has the linker's own symbols
+    debugger.start(built)
     assert debugger.check_run(until="finished")["findings"] == []
     diagnosis = debugger.build_causal_chain(why="word(cells + 2)", expect=0x302, until="finished")
     assert diagnosis["summary"].endswith("as expected.")

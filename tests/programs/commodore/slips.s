@@ -198,32 +198,7 @@ cosine: .res 128, 2
 .endif
 
 .ifdef INLINE_TEXT
-        jsr skip
-        .byte "a text that the routine steps over", 0
-        ldx #0
-        lda targets+1,x
-        pha
-        lda targets,x ; INLINE_TEXT
-        pha
-        rts
-skip:   pla
-        sta $FB
-        pla
-        sta $FC
-        ldy #0
-letter: inc $FB
-        bne look
-        inc $FC
-look:   lda ($FB),y
-        bne letter
-        lda $FC
-        pha
-        lda $FB
-        pha
-        rts
-targets: .word entry - .defined(FIXED)
-entry:  lda #2 ; its operand is a JAM
-        jsr score
+        jmp greet
 .endif
 
 .ifdef UNDER_BASIC
@@ -334,3 +309,33 @@ onward: jmp $EA31
         asl $D019
         jmp $EA81 ; CIA_LEFT_ON
 .endproc
+
+.ifdef INLINE_TEXT
+greet:  jsr skip
+        .byte "a text that the routine steps over", 0
+choose: ldx #0
+        lda targets+1,x
+        pha
+        lda targets,x ; INLINE_TEXT
+        pha
+        rts
+skip:   pla
+        sta $FB
+        pla
+        sta $FC
+        ldy #0
+letter: inc $FB
+        bne look
+        inc $FC
+look:   lda ($FB),y
+        bne letter
+        lda $FC
+        pha
+        lda $FB
+        pha
+        rts
+targets: .word entry - .defined(FIXED)
+entry:  lda #2 ; its operand is a JAM
+        jsr score
+        jmp finished
+.endif
