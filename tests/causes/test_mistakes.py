@@ -29,6 +29,7 @@ REASONS = {
     "drained_level": "excess tested `level`, and on_tick changed it",
     "entry_of_moved_table": "main used the block",
     "even_steps": "gone past",
+    "fade_to_one": "when a float is exactly 1,",
     "field_set_again": "bits 0x30 stay set",
     "first_difference": "read before the start of `trace.levels`",
     "flag_cleared_late": "clears a flag in `ready` that on_tick has raised",

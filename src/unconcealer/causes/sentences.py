@@ -129,6 +129,7 @@ SENTENCES = {
     "too narrow": "no value that fits in this counter's {bits} bits ends the loop",
     "wraps": "the counter wraps round here, at {bits} bits",
     "overshot": "the loop ends only on one exact value, and it has gone past that",
+    "float overshot": "the loop ends only when a float is exactly {limit}, and it moves away",
     "advances": "{function} moves the value on here",
     "empty callback": "nothing that runs writes {variable}. An interrupt leads to the library's "
     "empty `{callback}`: if a function of yours is meant to replace that, check its name",

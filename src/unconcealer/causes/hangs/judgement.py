@@ -6,6 +6,7 @@ It is stuck only if the record shows that what it waits for cannot come. Any dou
 from unconcealer.arch.flow import is_asleep, is_in_empty_loop
 from unconcealer.causes.dependences import Graph
 from unconcealer.causes.hangs.counters import emptied_loop, untested_poll
+from unconcealer.causes.hangs.float_limits import missed_float
 from unconcealer.causes.hangs.links import lost_return_address
 from unconcealer.causes.hangs.loops import judge_loop, stale_wait
 from unconcealer.causes.hangs.pollers import vain_poll
@@ -56,4 +57,4 @@ def _of_program(tail: Tail, graph: Graph, scene: Scene) -> Verdict:
         line.is_timer and line.is_enabled for line in scene.lines
     ):
         return judge_sleep(tail, graph, scene)
-    return untested_poll(tail) or judge_loop(tail, graph, scene)
+    return untested_poll(tail) or missed_float(tail, graph, scene) or judge_loop(tail, graph, scene)
