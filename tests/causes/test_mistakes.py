@@ -81,6 +81,18 @@ def test_the_line_is_named_with_its_reason(debugger, tmp_path, name):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize(
+    ("platform", "words"), [("m3", "made 0x0000001f, which"), ("rv32", "failure, comparing")]
+)
+def test_a_suspect_with_nothing_against_it_says_what_it_did(debugger, tmp_path, platform, words):
+    program = PROGRAMS["bonus_assigned"]
+    debugger.start(program.build(platform, tmp_path, corrected=True))
+    diagnosis = debugger.build_causal_chain(timeout=300, **program.question | {"expect": "7"})
+    told = " ".join(suspect["event"] for suspect in diagnosis["suspects"])
+    assert words in told
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_corrected_program_is_right_and_is_not_accused(debugger, tmp_path, name):
     program = PROGRAMS[name]

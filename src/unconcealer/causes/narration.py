@@ -1,12 +1,14 @@
 """Turns a search into a diagnosis. This alone makes sentences, and nothing parses them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from unconcealer.causes.candidates import Candidate
 from unconcealer.causes.checkers.origins import origin_of
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Memory, Value
 from unconcealer.causes.links import Linker, SourceText
+from unconcealer.causes.particulars import with_particulars
 from unconcealer.causes.run.execution import Use
 from unconcealer.causes.search import Search
 from unconcealer.core.results import Diagnosis, Link, Location, RootCause, Suspect
@@ -27,6 +29,7 @@ class Narrator:
         self.linker = Linker(self._run, source_text)
 
     def diagnosis(self, suspects: Sequence[Candidate], is_proven: bool) -> Diagnosis:
+        suspects = [replace(c, reason=with_particulars(self._run, c, self._tell)) for c in suspects]
         events, notes = self._chain(suspects[0] if suspects else None)
         chain = [self.linker.link(Link, event) for event in events]
         opening, notes = sentence(chain[0].event), [*notes, *self._device_note()]

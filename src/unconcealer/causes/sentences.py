@@ -378,6 +378,12 @@ SENTENCES = {
     "trap": "{function} ran `{instruction}`",
     "decided": "{test} in {function} decided {role}",
     "contributed": "this {part} of {function} contributed to {role}",
+    "decided by": "{test} in {function} decided {role}, comparing {first} with {second}",
+    "contributed a value": "this line of {function} made {value}, which contributed to {role}",
+    "contributed by being loaded": "{function} read {value} from {variable}, "
+    "which contributed to {role}",
+    "contributed by being stored": "{function} stored {value} in {variable}, "
+    "which contributed to {role}",
     "other preset": "{function} read {variable}, preset to {value}; the older build has {before}",
     "other constant": "{function} took {value} from a table, where the older build has {before}",
     "edited": "this {part} of {function} ran before the failure",
