@@ -50,6 +50,25 @@ def test_the_call_is_named_with_its_format(debugger, build, tmp_path, case):
 
 
 @pytest.mark.full
+def test_a_formatter_of_the_programs_own_may_know_more(debugger, build, tmp_path):
+    (source := tmp_path / "own.c").write_text("""#include "console.h"
+volatile long long uptime = 77;
+NOINLINE void tell(const char *format, ...) {
+    va_list rest;
+    va_start(rest, format);
+    long long number = va_arg(rest, long long);
+    va_end(rest);
+    print("%c%c%c\\n", format[0], '0' + (int)(number / 10), '0' + (int)(number % 10));
+    __asm__ volatile("");
+}
+int main(void) { tell("t%lld", uptime); finished(); }""")
+    debugger.start(build(source, "m3", "-Og", (f"-I{PROGRAMS / 'applications'}",)))
+    diagnosis = debugger.build_causal_chain(why_output="t77", until="finished", timeout=300)
+    assert diagnosis["chain"]
+    assert diagnosis["root_cause"] is None
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("platform", ["m3", "rv32"])
 @pytest.mark.parametrize(
     "arguments", ["channel, noisy()", "noisy(), 70 % channel", "1, 2, 3", "1, (int)(uptime % 1000)"]

@@ -24,6 +24,37 @@ int main(void) {
         "0",
         "runs straight on",
     ),
+    "a value that is moved back to a slot which a handler has used since": (
+        """volatile int slot = 5, shelf, result;
+void on_tick(void) { if (ticks < 3) slot = 100 + ticks; }
+int main(void) {
+    shelf = slot;
+    timer_start();
+    while (ticks < 6) ;
+    for (volatile int n = 0; n < 200; n++) ;
+    *(&slot + result) = shelf;
+    result = slot;
+    finished();
+}""",
+        "6",
+        "back after",
+    ),
+    "padding that is copied with its struct": (
+        """#include <string.h>
+struct sample { uint16_t number; uint8_t channel; uint32_t value; };
+uint8_t wire[12];
+volatile int size = sizeof(struct sample), result;
+NOINLINE void send(void) {
+    volatile int room[8];
+    struct sample s;
+    room[0] = 0;
+    s.number = 1, s.channel = 2, s.value = 3;
+    memcpy(wire + 1, &s, size);
+}
+int main(void) { send(); result = wire[3] | wire[4] << 8; finished(); }""",
+        "3",
+        "offset 3 of `s`",
+    ),
     "a local namesake of a global that other code sets": (
         """volatile int result, level = 3, sink;
 NOINLINE void pause(void) { for (volatile int result = 0; result < 4; result++) sink++; }

@@ -14,6 +14,7 @@ REASONS = {
     "base_case_passed": "descend recursed",
     "counter_and_ticks": "both had changed by then",
     "blink_at_rollover": "only one of them has wrapped round",
+    "block_by_number": "the block allocated here has 4 bytes",
     "bonus_assigned": "values that add up to the right one",
     "break_left_out": "runs straight on",
     "byte_index_in_frame": "fits in this counter's 8 bits",

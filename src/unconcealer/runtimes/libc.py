@@ -30,7 +30,7 @@ class Contract(NamedTuple):
         return bool(self.size or self.fixed_size or self.size_in_pool or self.sizes_by_pool)
 
 
-_STANDARD = {
+STANDARD_ALLOCATORS = {
     "malloc": Contract((0,)),
     "calloc": Contract((0, 1), clears=True),
     "realloc": Contract((1,), releases=0),
@@ -38,14 +38,14 @@ _STANDARD = {
     "free": Contract(releases=0),
 }
 ALLOCATORS: dict[str, Contract] = {
-    **_STANDARD,
-    "aligned_alloc": _STANDARD["memalign"],
+    **STANDARD_ALLOCATORS,
+    "aligned_alloc": STANDARD_ALLOCATORS["memalign"],
     # newlib's own calls go to these, which take its reentrancy structure first.
     **{
         f"_{name}_r": Contract(
             tuple(n + 1 for n in size), None if releases is None else releases + 1, clears
         )
-        for name, (size, releases, clears, *_) in _STANDARD.items()
+        for name, (size, releases, clears, *_) in STANDARD_ALLOCATORS.items()
     },
 }
 

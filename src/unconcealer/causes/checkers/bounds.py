@@ -181,6 +181,9 @@ def _overrun_object(run: Run, traversal: Traversal) -> Extent | None:
     anchor, here = traversal.pointer.anchor, traversal.objects_at(traversal.address)
     first = traversal.swept.start
     start = first if first != traversal.sliced.access.address else anchor
+    behind = next(iter(traversal.objects_at(traversal.pointer.base)), None)
+    if behind and behind.address == traversal.pointer.base > anchor and behind in here:
+        return None  # it reaches back from an element of that very array
     if here and "[" in here[-1].name and not traversal.routine:
         bases = (anchor, start, traversal.pointer.base)
         alike = (part for at in bases for part in traversal.objects_at(at)[-1:])

@@ -24,7 +24,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             continue
         node = Node(jump) if (jump := run.flow.assignment(call.start, "pc")) else None
         text = inspection.failure.text
-        if text and (event := _unsupported(run, call, found[1], has_figure=bool(text.numerals))):
+        if text and (event := _unsupported(run, call, *found, has_figure=bool(text.numerals))):
             yield Finding("bad_format", event, node, call.start, is_certain=True)
         elif event := _mismatch(run, call, *found):
             yield Finding("bad_format", event, node, call.start)
@@ -48,11 +48,17 @@ def _format_of(run: Run, call: Activation) -> tuple[int, str] | None:
     return position, data.decode("latin-1")
 
 
-def _unsupported(run: Run, call: Activation, text: str, has_figure: bool) -> Event | None:
+def _unsupported(
+    run: Run, call: Activation, position: int, text: str, has_figure: bool
+) -> Event | None:
     """A figure that is in question may have come out before it, unless it is the first."""
     symbols = run.code.program.symbols
     formatters = (each for name in formats.NANO_FORMATTERS for each in run.calls.named(name))
-    if not formats.is_nano(symbols) or not any(call in f.ancestry() for f in formatters):
+    # A formatter of the program's own may send its characters through the C library's.
+    inner = [each for each in formatters if call in each.ancestry()][:1]
+    given = [run.flow.read(each.start + 1, at) for each in inner for at in run.code.arguments[:4]]
+    address = run.flow.read(call.start, run.code.arguments[position])
+    if not formats.is_nano(symbols) or address not in given:
         return None
     for conversion in formats.conversions(text)[: 1 if has_figure else None]:
         if formats.is_beyond_nano(conversion, symbols):

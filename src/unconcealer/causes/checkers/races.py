@@ -18,7 +18,7 @@ from unconcealer.causes.symptoms.settings import RecordedConfiguration
 from unconcealer.causes.trails import is_initialising
 
 _SLICE_SIZE, _MASK_WRITES = 60, 64
-_AT_ONCE, _LEAD_UP = 12, 64  # steps
+_AT_ONCE, _LEAD_UP, _BRIEFLY = 12, 64, 400  # steps
 _EXCLUSIVE = ("ldrex", "ldaex", "lr.")
 
 
@@ -26,10 +26,17 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     for parted in inspection.races.interleavings:
         if all(is_kernels(inspection.run, step) for step in (parted.intruder, parted.after)):
             continue
+        if _is_reallocated(inspection.run, parted):
+            continue
         finding = _lost_update(inspection, parted) or _wiped_flag(inspection, parted)
         if finding := finding or _borrowed(inspection, parted) or _reentered(inspection, parted):
             finding.times = parted.times
             yield finding
+
+
+def _is_reallocated(run: Run, parted: Interleaving) -> bool:
+    first, last = (run.heap.live_block_at(parted.address, s) for s in (parted.before, parted.after))
+    return (first and first.at(parted.after)) is not last
 
 
 def is_kernels(run: Run, step: int) -> bool:
@@ -63,7 +70,11 @@ def is_update(inspection: Inspection, load: int, store: int) -> bool:
     operands = enumerate(run.execution.semantics(store).operands)
     seeds = [Node(run.flow.stored_by(Use(store, n))) for n, o in operands if o.is_store]
     nodes = inspection.graph.slice(seeds, _SLICE_SIZE, follows=lambda node: node.is_operand)
-    return any(node.step == load for node in nodes)
+    way = next(([*node.path()] for node in nodes if node.step == load), [])
+    holders = (node.load for node in way if node.load and node.step > load)
+    is_shelved = not all(run.execution.uses_stack[run.execution.site_of[u.step]] for u in holders)
+    # A value that has long lain in another variable comes back only as data is moved about.
+    return bool(way) and not (is_shelved and inspection.races.own_steps(load, store) > _BRIEFLY)
 
 
 def _lost_update(inspection: Inspection, parted: Interleaving) -> Finding | None:
@@ -124,7 +135,8 @@ def _cleared_late(
     run, (before, intruder, after, *_) = inspection.run, parted
     if not run.code.is_variable(flag.address) or not run.calls.at(intruder).handler:
         return None
-    if _puts_back(inspection, intruder, flag):
+    is_part = any(part.size > flag.size for part in run.code.globals_at(flag.address)[-1:])
+    if (is_part and run.code.model.has_null) or _puts_back(inspection, intruder, flag):
         return None
     facts: Facts = {"victim": Memory(*flag[:2]), "intruder": Actor(intruder)}
     event, others = Event("wiped flag", after, facts), [Event("overwritten", intruder, facts)]

@@ -198,7 +198,10 @@ def _unset_local(run: Run, sliced: SlicedAccess, newest: int) -> Lifetime | None
         return None
     if address >= (run.flow.read(frame.start + 1, "sp") or 0):
         return None
-    for local in run.objects_at(address, frame, pointer.taken)[:1]:
+    path = run.objects_at(address, frame, pointer.taken)
+    if path and path[-1].kind == "struct" and run.pointers.bulk_routine(sliced.step):
+        return None  # padding, which is copied with the rest
+    for local in path[:1]:
         return Lifetime(local, range(local.address, local.address + local.size), frame.start)
     is_own = run.calls.at(sliced.step) is frame and sliced.node.is_carrier
     if is_own and run.code.program.debug.has_unplaced_locals(run.execution.pc(sliced.step)):

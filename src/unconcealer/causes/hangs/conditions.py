@@ -99,6 +99,13 @@ class Condition:
             if not is_private(code, execution.pc(use.step), execution.operand(use), access.address)
         }
 
+    @property
+    def tested(self) -> tuple[Use, MemoryAccess]:
+        """The variable that it goes by. If that is in a callee, an earlier test's seem nearer."""
+        direct = {node.step for node in self.nodes if not node.controls}
+        operands = [pair for pair in self.variables.items() if pair[0].step in direct]
+        return operands[0] if operands else max(self.variables.items())
+
     @cached_property
     def cells(self) -> set[int]:
         """Each byte of those, in any turn."""

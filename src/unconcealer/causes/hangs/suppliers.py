@@ -183,7 +183,7 @@ class Suppliers:
         if missed := wiped_gate(self.tail.run, gates, wait) or self._passed_deadline(gates, wait):
             kind, cause, *others = missed
             return stuck(wait, kind, cause, condition.nodes[:1], support=others, rivals=others)
-        use, access = next(iter(gate.variables.items()))
+        use, access = gate.tested
         facts = {**wait.facts, "gate": Memory(*access[:2]), "user": Actor(gate.step)}
         test = Event("gated", gate.step, facts)
         stores = self.graph.producers(*use)[:1]

@@ -14,7 +14,7 @@ from unconcealer.causes.run.calls import Activation, Calls
 from unconcealer.causes.run.code import Code
 from unconcealer.causes.run.dataflow import Dataflow
 from unconcealer.causes.run.execution import Execution
-from unconcealer.runtimes.libc import Contract
+from unconcealer.runtimes.libc import STANDARD_ALLOCATORS, Contract
 
 _SAMPLES = 6
 _LONGEST_CALL = 600  # steps
@@ -33,8 +33,39 @@ def discover(
     for function, activations in calls.by_function.items():
         if function not in known:
             contracts |= search.pair_of(function, activations)
+    contracts |= _named_like_malloc(code, calls, known)
     # An allocator may itself take its memory from a known one, but then it is no pool's.
     return {address: contract for address, contract in contracts.items() if address not in known}
+
+
+def _named_like_malloc(code: Code, calls: Calls, known: Container[int]) -> dict[int, Contract]:
+    """A family with the C library's names and arguments, which has its own memory.
+
+    One that numbers its blocks keeps no pointer by which it could be known.
+    """
+    named = {f.name: at for at in calls.by_function if (f := code.function_at(at))}
+    debug, found = code.program.debug, dict[int, Contract]()
+    starts = np.array(
+        [call.start for at in calls.by_function if at in known for call in calls.of(at)]
+    )
+
+    def is_wrapper(function: int) -> bool:
+        return any(
+            ((starts > c.start) & (starts <= c.end)).any() for c in calls.of(function)[:_SAMPLES]
+        )
+
+    for prefix in (name.removesuffix("malloc") for name in named if name.endswith("_malloc")):
+        family = {
+            named[prefix + name]: contract
+            for name, contract in STANDARD_ALLOCATORS.items()
+            if prefix + name in named and name != "memalign"
+        }
+        if not any(map(is_wrapper, family)) and all(
+            debug.argument_words(at, code.word_size) == len(each.size) + (each.releases is not None)
+            for at, each in family.items()
+        ):
+            found |= family if prefix + "free" in named else {}
+    return found
 
 
 class _Search:
