@@ -43,13 +43,11 @@ int main(void) {
         """#include <string.h>
 struct sample { uint16_t number; uint8_t channel; uint32_t value; };
 uint8_t wire[12];
-volatile int size = sizeof(struct sample), result;
+volatile int size = 1, result;
 NOINLINE void send(void) {
-    volatile int room[8];
     struct sample s;
-    room[0] = 0;
     s.number = 1, s.channel = 2, s.value = 3;
-    memcpy(wire + 1, &s, size);
+    for (int n = 0; n < 8; n++) memcpy(wire + 1 + n, (char *)&s + n, size);
 }
 int main(void) { send(); result = wire[3] | wire[4] << 8; finished(); }""",
         "3",
