@@ -4,7 +4,7 @@ import asyncio
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from unconcealer.core.errors import Unsupported
 from unconcealer.core.history import Intervention, Moment, Spin
@@ -33,6 +33,8 @@ class Entry:
     was_tried_for_spin: bool = False
     queued_input: memoryview = NO_INPUT
     """At its end."""
+    clear_until: dict[Traps, int] = field(default_factory=dict)
+    """The time up to which a search has found no hit in it."""
 
     @property
     def is_repeatable(self) -> bool:

@@ -34,8 +34,13 @@ class Watcher:
                 entry = self._entries[index]
                 if found is None:
                     low, high = max(entry.start, since).time, min(entry.end, before).time
+                    clear = entry.clear_until.get(traps, entry.start.time)
+                    is_clear, low = low <= clear, max(low, clear)
                     async for hit in self._scan(index, low, high, traps, _FIRST_HIT_BUDGET):
+                        is_clear = False
                         yield hit
+                    if is_clear:
+                        entry.clear_until[traps] = max(clear, high)
                 elif found and since <= found[0][0].moment:
                     yield found[0][0]
             end, size = first, size * 4
@@ -62,6 +67,8 @@ class Watcher:
         await self._pulse.beat(f"Searching at time {entry.start.time:,}")
         if isinstance(entry.action, Change) or not entry.has_executed:
             return []
+        if entry.clear_until.get(traps, -1) >= entry.end.time:
+            return []
         is_step = isinstance(entry.action, SingleStep)
         if not is_step and (is_likely or not entry.is_repeatable):
             return None
@@ -76,6 +83,7 @@ class Watcher:
         if not entry.ended_as(halt) and not is_step:
             return None
         if halt.cause == "before_access" or not (access or is_on_trap):
+            entry.clear_until[traps] = entry.end.time
             return []
         moment = Moment(entry.start.era, access.time) if access else entry.start
         after = await machine.read_registers()
