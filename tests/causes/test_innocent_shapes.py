@@ -53,6 +53,12 @@ int main(void) { send(); result = wire[3] | wire[4] << 8; finished(); }""",
         "3",
         "offset 3 of `s`",
     ),
+    "a dividend that is shifted up as far as it goes": (
+        """volatile unsigned top = 0x90000000, count, result;
+int main(void) { result = (top << count) / (count + 7); finished(); }""",
+        "5",
+        "as unsigned",
+    ),
     "a local namesake of a global that other code sets": (
         """volatile int result, level = 3, sink;
 NOINLINE void pause(void) { for (volatile int result = 0; result < 4; result++) sink++; }
@@ -60,6 +66,17 @@ int main(void) { pause(); if (level > 30) result++; finished(); }""",
         "1",
         "hides",
     ),
+}
+RIGHT_VALUES = {
+    "the fraction of a fixed-point number": """volatile int fixed = -1384666, result;
+int main(void) {
+    int value = fixed;
+    unsigned size = -value;
+    result = (size & 0xFFFF) * 1000 / 65536;
+    finished();
+}""",
+    "a flag that is spread over a word": """volatile int flags = 0x46, result;
+int main(void) { result = (int8_t)(flags << 5) / 128 + 3; finished(); }""",
 }
 WAITS = {
     "a loop that drains a port": """NOINLINE void rest(void)
@@ -84,6 +101,33 @@ def test_it_is_not_blamed_for_a_wrong_value(debugger, build, tmp_path, case):
     suspects = debugger.build_causal_chain(**question)["suspects"]
     assert suspects
     assert not any(accusation in suspect["event"] for suspect in suspects)
+
+
+@pytest.mark.parametrize("case", RIGHT_VALUES)
+def test_it_is_not_blamed_for_a_value_that_is_only_doubted(debugger, build, tmp_path, case):
+    start(debugger, build, tmp_path, RIGHT_VALUES[case], "-Og")
+    diagnosis = debugger.build_causal_chain(why="result", until="finished", timeout=300)
+    assert diagnosis["root_cause"] is None
+
+
+def test_a_half_is_followed_through_a_copy_of_its_word(debugger, build, tmp_path):
+    text = """union { uint16_t halves[2]; uint32_t word; } volatile from, to;
+int main(void) { from.halves[0] = 300; from.halves[1] = 400; to.word = from.word; finished(); }"""
+    start(debugger, build, tmp_path, text, "-Og")
+    diagnosis = debugger.build_causal_chain(why="to.halves[0]", until="finished", timeout=300)
+    assert "012c" in diagnosis["summary"].partition("illegal")[2]
+
+
+def test_a_walk_that_has_left_memory_is_no_wait_for_a_device(debugger, build, tmp_path):
+    text = """struct node { struct node *next; } volatile loop;
+int main(void) {
+    loop.next = (struct node *)((uintptr_t)&loop + 0x400000); /* the board mirrors its RAM there */
+    for (volatile struct node *at = &loop; at; at = at->next) ;
+    finished();
+}"""
+    (source := tmp_path / "walk.c").write_text(HEAD + text)
+    debugger.start(build(source, "m3", "-Og"))
+    assert debugger.continue_execution(timeout=0.2)["state"] == "stuck"
 
 
 @pytest.mark.parametrize("level", ["-Og", "-O2"])

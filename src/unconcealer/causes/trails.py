@@ -9,7 +9,8 @@ from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.code import NEAR_NULL
-from unconcealer.causes.run.execution import Use
+from unconcealer.causes.run.dataflow import Definition
+from unconcealer.causes.run.execution import MemoryAccess, Use
 from unconcealer.core.history import Intervention
 from unconcealer.runtimes import libc
 
@@ -85,6 +86,8 @@ class _Follower:
         self._graph = graph
         self._concern = concern
         self._trail = Trail([user])
+        self._part: range | None = None
+        """The bytes in question, by their offsets, while a wider copy has them."""
         self._first_line = run.lines.of_site(run.execution.site_of[user.step])
 
     def follow(self, place: Place | None) -> Trail:
@@ -118,7 +121,7 @@ class _Follower:
         if code.is_constant(access.address):
             trail.ending = "constant"
             return None
-        stores = self._graph.producers(load.step, load.slot)
+        stores = self._stores_of_part(load, access)
         if stores and not is_initialising(run, stores[0].step):
             return trail.nodes[-1].extended(stores[0], "carrier", load)
         latest = run.execution.last_stores(load.step, access.address, access.size)
@@ -130,6 +133,22 @@ class _Follower:
             is_loaded = stores or code.program.loaded(access.address, 1)
             trail.ending = "initial" if access.value and is_loaded else "unset"
         return None
+
+    def _stores_of_part(self, load: Use, loaded: MemoryAccess) -> list[Definition]:
+        """Newest first. It notes where the part lies in what the newest stored."""
+        flow, offsets = self._run.flow, self._part or range(loaded.size)
+        wanted = MemoryAccess(loaded.address + offsets.start, len(offsets))
+        stores = self._graph.producers(*load)
+        for store in stores:
+            slot = flow.effect(store).target
+            stored = self._run.execution.access(store.step, slot) if isinstance(slot, int) else None
+            if stored and stored.overlaps(*wanted[:2]):
+                start = wanted.address - stored.address
+                is_within = start >= 0 and start + wanted.size <= stored.size > wanted.size
+                self._part = range(start, start + wanted.size) if is_within else None
+                return [store]
+        self._part = None
+        return stores
 
     def _is_stray(self, load: Use) -> bool:
         run, code = self._run, self._run.code
@@ -152,6 +171,7 @@ class _Follower:
             self._trail.ending = "constant"
             return None
         is_copy = effect.operation == "copy" or self._completes_constant(node.step, effect)
+        self._part = self._part if effect.operation == "copy" else None
         chosen = inputs[0] if is_copy else self._suspect(node, effect, inputs)
         if chosen is None:
             self._trail.ending = "calculation"

@@ -15,7 +15,7 @@ from unconcealer.causes.run.widths import narrowing
 ARITHMETIC = re.compile(r"(c\.)?(add|sub|rsb|neg|mul(?!h)|ml[as]|lsl|sll|[su]xta)")
 
 _UNSIGNED = re.compile(r"(c\.)?(udiv|divu|remu|lsr|srl|umull|mulhu)")
-_LEFT, _RIGHT = re.compile(r"(c\.)?(lsl|sll)"), re.compile(r"(c\.)?([la]sr|sr[la])")
+LEFT_SHIFT, _RIGHT = re.compile(r"(c\.)?(lsl|sll)"), re.compile(r"(c\.)?([la]sr|sr[la])")
 _CARRIES = re.compile(r"adc|sbc|sltu ")
 _POINTER_SUMS = ([True, False, True], [False, True, True])  # which of `a + b = c` lie in RAM
 _TURNS_JUDGED, _FEWEST_OVERFLOWS, _FEEDBACK_SLICE = 12, 3, 120
@@ -49,10 +49,12 @@ def overflowed(run: Run, node: Node) -> Event | None:
     if is_unsigned and exact_result(effect, values, bits) == kept:
         return None
     is_signed = effect.operation != "add" or any(signed(value, bits) < 0 for value in values)
+    if LEFT_SHIFT.match(text) and len(values) > 1 and whole == signed(result, bits):
+        return None  # by a count, as to bring a number's highest bit to the top
     if user and whole == signed(result, bits) and is_signed:
         return Event("taken as unsigned", user.step, {"whole": whole, "result": kept})
     width = 32 if bits == 64 and text.split()[0].endswith("w") else bits
-    is_packing = _LEFT.match(text) and 0 <= whole < 1 << width
+    is_packing = LEFT_SHIFT.match(text) and 0 <= whole < 1 << width
     if is_packing or _makes_address(run, node) or _is_half(run, node):
         return None
     return Event("overflowed", node.step, {"whole": whole, "result": kept, "bits": width})
@@ -96,7 +98,7 @@ def _with_exact_shift(effect: Effect, text: str) -> Effect:
 
 def _takes_bits(run: Run, later: Effect, shift: str, use: str) -> bool:
     """A shift to the left and one to the right are how a compiler takes some bits of a value."""
-    is_pair = _LEFT.match(shift) and _RIGHT.match(use) and len(later.sources) == 1
+    is_pair = LEFT_SHIFT.match(shift) and _RIGHT.match(use) and len(later.sources) == 1
     return bool(is_pair) or narrowing(later, run.code.model.register_bits) is not None
 
 

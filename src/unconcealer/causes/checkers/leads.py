@@ -7,6 +7,7 @@ from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
+from unconcealer.causes.run.code import NEAR_NULL
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.execution import Use
 from unconcealer.causes.run.heap import Block
@@ -67,6 +68,12 @@ def overlong_call(
         for position, start, length in (*after, *before):
             if not (start and length and buffer.covers(start)):
                 continue
+            if (
+                length >= NEAR_NULL
+                and given[position + 1 :][:1] == [start]
+                and run.code.is_constant(length)
+            ):
+                continue  # it is a text's address
             room = end - start
             is_told_room = any(
                 n and room - unit <= n * scale <= room for n in given for scale in (1, unit)

@@ -136,6 +136,6 @@ def _neighbours_updates(run: Run, sliced: SlicedAccess) -> Iterator[int]:
     if stores:  # nor does a loop that has gone on from it
         own = (s for s in own if execution.site_of[s] != execution.site_of[stores[0].step])
     filler = run.lines.place(stores[0].step) if stores else None
-    if filler and filler.step != stores[0].step:  # nor does a library's
-        own = (s for s in own if run.lines.place(s) != filler)
+    if filler:  # nor does the line that set it
+        own = (s for s in own if (run.lines.place(s) or filler).line != filler.line)
     return (step for step in islice(own, 3) if not is_initialising(run, step))

@@ -10,6 +10,7 @@ from unconcealer.arch.model import Effect, Place, result_of
 from unconcealer.arch.semantics import signed
 from unconcealer.causes.checkers.full_width import (
     ARITHMETIC,
+    LEFT_SHIFT,
     exact_result,
     is_mixing,
     line_sites,
@@ -71,6 +72,8 @@ def _wraps(inspection: Inspection, inputs: list[Node]) -> Iterator[Finding]:
         if run.lines.of_site(run.execution.site_of[node.step]) is None:
             continue
         event = _narrowed(run, node) or overflowed(run, node)
+        if event and not failure.is_wrong and _takes_part(run, node, event):
+            continue
         if event and (event.name == "wrapped" or failure.is_wrong or failure.reason == "output"):
             kind = "truncation" if event.name == "truncated" else "wrap_around"
             yield Finding(kind, event, node, node.step)
@@ -80,6 +83,19 @@ def _wraps(inspection: Inspection, inputs: list[Node]) -> Iterator[Finding]:
             event := _other_product(run, node) or _earlier_wrap(inspection, node)
         ):
             yield Finding("wrap_around", event, node, event.step)
+
+
+def _takes_part(run: Run, cut: Node, event: Event) -> bool:
+    """Whether some bits of a shifted value are picked out, or a later line masks a sum."""
+    lines = {run.lines.of_site(run.execution.site_of[step]) for step in (cut.step, event.step)}
+    is_in_register = isinstance(run.flow.effect(cut.definition).target, str)
+    is_apart = len(lines) > 1 or LEFT_SHIFT.match(run.execution.instruction(event.step).text)
+    return bool(event.name == "wrapped" and is_in_register and is_apart and not _is_kept(run, cut))
+
+
+def _is_kept(run: Run, cut: Node) -> bool:
+    """Whether the narrow value is what a variable or a result then holds."""
+    return not cut.user or run.flow.effect(cut.user.definition).operation == "copy"
 
 
 def _without_mixing(inspection: Inspection, found: list[Finding]) -> list[Finding]:
@@ -184,6 +200,8 @@ def _narrowed(run: Run, node: Node) -> Event | None:
         return Event(
             "truncated", node.step, {"whole": whole, "result": cut.of(whole), "bits": cut.bits}
         )
+    if LEFT_SHIFT.match(run.execution.instruction(made.step).text) and 0 <= whole < 1 << cut.bits:
+        return None  # it packs bits, or takes one for a sign
     # A compiler may do narrow sums unsigned, and take one from a byte by adding 255.
     values = [run.flow.read(made.step, source) or 0 for source in maker.sources]
     if any(map(run.code.is_ram, values)):  # a compiler may work an index out from a pointer

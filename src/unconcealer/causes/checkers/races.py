@@ -26,7 +26,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     for parted in inspection.races.interleavings:
         if all(is_kernels(inspection.run, step) for step in (parted.intruder, parted.after)):
             continue
-        if _is_reallocated(inspection.run, parted):
+        if _is_reallocated(inspection.run, parted) or _is_intruders_local(inspection.run, parted):
             continue
         finding = _lost_update(inspection, parted) or _wiped_flag(inspection, parted)
         if finding := finding or _borrowed(inspection, parted) or _reentered(inspection, parted):
@@ -37,6 +37,13 @@ def check(inspection: Inspection) -> Iterator[Finding]:
 def _is_reallocated(run: Run, parted: Interleaving) -> bool:
     first, last = (run.heap.live_block_at(parted.address, s) for s in (parted.before, parted.after))
     return (first and first.at(parted.after)) is not last
+
+
+def _is_intruders_local(run: Run, parted: Interleaving) -> bool:
+    """Then the place was free stack, of which the other has only copied what was left there."""
+    handler, uses = run.calls.at(parted.intruder).handler, run.execution.uses(parted.intruder)
+    pointers = (run.pointers.of_access(use) for use in uses) if handler else ()
+    return any(p and p.frame and p.frame.handler is handler for p in pointers)
 
 
 def is_kernels(run: Run, step: int) -> bool:

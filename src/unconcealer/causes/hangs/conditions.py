@@ -121,8 +121,10 @@ class Condition:
         code = self.tail.run.code
         return [
             access
-            for access in self.loads.values()
-            if code.model.is_device(access.address) or not code.is_memory(access.address)
+            for use, access in self.loads.items()
+            if code.model.is_device(access.address)
+            # A damaged link may lead anywhere.
+            or not (code.is_memory(access.address) or self.addresses_itself(use))
         ]
 
     @cached_property
