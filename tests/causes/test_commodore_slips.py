@@ -118,6 +118,50 @@ def test_an_array_does_not_end_with_the_start_up_code_under_it(debugger, build, 
     assert diagnosis["summary"].endswith("as expected.")
 
 
+GAME = """#include <string.h>
+unsigned char map[8][10], lives = 44, level = 9;
+struct foe { unsigned char x, y; int strength; } foes[6];
+char name[4];
+unsigned char score;
+void finished(void) {}
+int main(void)
+{
+    unsigned char row, column;
+    for (row = 0; row < 8; ++row)
+        for (column = 0; column < 10; ++column)
+            map[row][column] = row + column;
+    for (row = 0; row < 6; ++row)
+        foes[row].x = 5;
+    memcpy(name, "heroes", 6); /* copy */
+    finished();
+    return 0;
+}
+"""
+
+
+@pytest.fixture
+def game(debugger, build, tmp_path):
+    (source := tmp_path / "game.c").write_text(GAME)
+    built = build(source, "c64", "-O0")
+    built.path.with_suffix(".lbl").unlink()
+    debugger.start(built)
+    return built
+
+
+@pytest.mark.full
+def test_a_routine_that_serves_two_arrays_overruns_neither_and_has_its_name(debugger, game):
+    (finding,) = debugger.check_run(until="finished")["findings"]
+    assert finding["location"]["line"] == game.line("copy")
+    assert finding["event"].startswith("_memcpy wrote past the end of `_name`")
+
+
+@pytest.mark.full
+def test_a_c_variable_is_not_widened_to_hold_what_is_expected(debugger, game):
+    diagnosis = debugger.build_causal_chain(why="lives", expect=300, until="finished", timeout=120)
+    assert diagnosis["chain"][0]["event"] == "`lives` holds 44, not 300"
+    assert "`lives` has 8 bits, too few for 300." in diagnosis["notes"]
+
+
 @pytest.mark.full
 def test_a_byte_that_counts_to_300(debugger, build, tmp_path):
     (source := tmp_path / "paint.c").write_text(

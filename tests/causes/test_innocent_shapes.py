@@ -54,7 +54,7 @@ int main(void) { send(); result = wire[3] | wire[4] << 8; finished(); }""",
         "offset 3 of `s`",
     ),
     "a dividend that is shifted up as far as it goes": (
-        """volatile unsigned top = 0x90000000, count, result;
+        """volatile unsigned top = 0xF9000000, count = 3, result;
 int main(void) { result = (top << count) / (count + 7); finished(); }""",
         "5",
         "as unsigned",

@@ -9,6 +9,7 @@ from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.findings import Actor, Event, Finding
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
+from unconcealer.core.program import SourceLine
 
 _DISPATCH_LENGTH = 3  # instructions from a jump table's first push to its return
 _CALLEES = 64
@@ -22,8 +23,17 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         kind = run.execution.instruction(node.step).kind
         is_return = node.user is None and kind in ("return", "resume")
         is_taken = is_return and run.flow.was_executed(node.step)
-        if is_taken and (event := judge(run, run.calls.at(node.step), node.step)):
+        event = judge(run, run.calls.at(node.step), node.step) if is_taken else None
+        if event and not _may_be_misled(run, event.step):
             yield Finding("stack_imbalance", event, node, node.step, is_certain=True)
+
+
+def _may_be_misled(run: Run, step: int) -> bool:
+    """A compiler pairs its pushes, unless a stack that has wrapped round leads into their midst."""
+    if not run.code.model.pushes_return_address or not run.execution.gaps:
+        return False
+    place = run.lines.place(step)
+    return bool(place and isinstance(place.line, SourceLine) and place.line.is_compiled)
 
 
 def _unequal(run: Run, routine: Activation, end: int) -> Event | None:

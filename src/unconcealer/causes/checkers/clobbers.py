@@ -9,6 +9,7 @@ from unconcealer.causes.findings import Actor, Event, Facts, Finding
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.dataflow import Definition
+from unconcealer.core.program import SourceLine
 
 _NODES_JUDGED, _LONGEST_TRAIL, _LOOKAHEAD = 400, 24, 40
 _SYSTEM_CALLS = ("svc", "ecall", "ebreak", "bkpt", "BRK")
@@ -136,6 +137,9 @@ def _counters(inspection: Inspection) -> Iterator[Finding]:
         effect, loop = run.flow.effect(node.definition), run.calls.at(node.step)
         if effect.sources != (effect.target,) or not isinstance(register := effect.target, str):
             continue
+        line = run.lines.of_site(execution.site_of[node.step])
+        if line is None or (isinstance(line, SourceLine) and line.is_compiled):
+            continue  # a compiler knows what its routines change
         given = run.flow.definition(node.step, register)
         calls = [*run.calls.at(given.step).thread()] if given and register != "sp" else []
         if loop not in calls[1:] or _is_restored(

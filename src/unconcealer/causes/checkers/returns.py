@@ -78,7 +78,7 @@ def _without_ending(run: Run) -> Iterator[Finding]:
         function = code.function_at(last.address)
         if not function or last.end != function.address + function.size:
             continue
-        if last.kind not in ("other", "call"):
+        if last.kind not in ("other", "call") or function.kind == "label":
             continue
         source = code.context.scopes_at(function.address)[-1].source
         is_naked = source and source.file.endswith(".c") and last.kind == "other"

@@ -226,7 +226,9 @@ class Code:
         """Whether a value could be a good address of the program's."""
         if value < NEAR_NULL or not (region := self.context.board.region_at(value)):
             return self.program.is_read_only(value) and value >= 0x40
-        return region.start > 0 or self.program.loaded(value, 1) is not None
+        return (
+            region.start > 0 or not self.model.has_null or self.program.loaded(value, 1) is not None
+        )
 
     @cached_property
     def function_starts(self) -> frozenset[int]:

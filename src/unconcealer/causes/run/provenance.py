@@ -159,6 +159,9 @@ class Provenance:
         if named and own and own.address >= named:  # else it may be the end of what lies before
             return Pointer(named, varies=own.address != named)
         first = sweep(self._code, self._execution, use)[0]
+        callers = {self._execution.pc(max(self._calls.at(u.step).start, 0)) for u in (first, use)}
+        if len(callers) > 1 and self._code.is_library(self._execution.pc(use.step)):
+            return None  # a runtime's routine serves one array after another
         operand, access = self._execution.operand(first), self._execution.access(*first)
         halves = [self._flow.read(first.step, half) or 0 for half in operand.base]
         root = halves[0] | halves[1] << 8 if halves else operand.displacement

@@ -24,6 +24,7 @@ def read(text: str) -> Labels | None:
     labels = Labels("ld65", symbols, file.lines(), aliases, file.sections(), knows_constants=True)
     labels.variables, labels.functions = file.variables(), file.functions()
     labels.expansions, labels.overlay = file.expansions(), file.overlay()
+    labels.imports = file.imports()
     return labels
 
 
@@ -74,8 +75,7 @@ class DebugFile:
         start, segment = int(record["val"], 0), self._records["seg"][record["seg"]]
         base, scope = int(segment["start"], 0), self._records["scope"][record["scope"]]
         scope = self._records["scope"].get(scope.get("parent", ""), scope)
-        spans = (self._records["span"][n] for n in scope.get("span", "").split("+") if n)
-        ends = [base + int(s["start"]) + int(s["size"]) for s in spans if s["seg"] == record["seg"]]
+        ends = [span.stop for span in self._spans(scope) if start in span]
         # The start-up code's labels lie among the variables, but in another segment.
         ends += (int(other["val"], 0) for other in self._labels if other["seg"] == record["seg"])
         ends.append(base + int(segment["size"], 0))
@@ -116,7 +116,27 @@ class DebugFile:
 
     def sections(self) -> list[range]:
         spans = ((int(s["start"], 0), int(s["size"], 0)) for s in self._records["seg"].values())
-        return [range(start, start + size) for start, size in spans if size]
+        modules = (scope for scope in self._records["scope"].values() if "parent" not in scope)
+        parts = [span for module in modules for span in self._spans(module)]
+        return [*(range(start, start + size) for start, size in spans if size), *parts]
+
+    def imports(self) -> dict[str, list[int]]:
+        known, lines = {label["name"] for label in self._labels}, self._records["line"]
+        return {
+            symbol["name"]: [
+                span.start
+                for line in filter(None, map(lines.get, symbol.get("ref", "").split("+")))
+                if line.get("type", _ASSEMBLY_LINE) == _ASSEMBLY_LINE
+                for span in self._spans(line)
+            ]
+            for symbol in self._records["sym"].values()
+            if symbol.get("type") == "imp" and symbol["name"] not in known
+        }
+
+    def _spans(self, record: Record) -> Iterator[range]:
+        for span in filter(None, map(self._records["span"].get, record.get("span", "").split("+"))):
+            start = int(self._records["seg"][span["seg"]]["start"], 0) + int(span["start"])
+            yield range(start, start + int(span["size"]))
 
     def overlay(self) -> range:
         named = {segment["name"]: segment for segment in self._records["seg"].values()}

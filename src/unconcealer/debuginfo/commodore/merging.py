@@ -1,7 +1,7 @@
 """Makes one table of the symbols in several files."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from unconcealer.core.program import Program
@@ -9,6 +9,7 @@ from unconcealer.core.symbols import Symbol
 from unconcealer.formats.commodore.symbol_file import Labels
 
 _ZERO_PAGE, _LONGEST_GUESS = 0x100, 256
+_JSR, _JMP = 0x20, 0x4C
 _RUNS_ONCE = re.compile(r"init\w*|__CONSTRUCTOR_TABLE__")
 """cc65's start-up code, over which the variables are then laid."""
 
@@ -34,6 +35,8 @@ def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> li
             if is_spent or ((is_unused or is_number) and not labels.knows_constants):
                 symbol = symbol._replace(kind="constant")
             unique.setdefault((symbol.name, symbol.address), symbol)
+    for symbol in (symbol for labels in files for symbol in _called(labels, program)):
+        unique.setdefault((symbol.name, symbol.address), symbol)
     sections = [segment.span for segment in program.segments]
     sections += [section for labels in files for section in labels.sections]
     edges = {symbol.address for symbol in unique.values() if symbol.kind != "constant"}
@@ -52,6 +55,14 @@ def merge(files: Sequence[Labels], program: Program, memory: bytes | None) -> li
         return symbol
 
     return [sized(symbol) for symbol in unique.values()]
+
+
+def _called(labels: Labels, program: Program) -> Iterator[Symbol]:
+    """A library's routines, by the operands of the instructions that go to them."""
+    for name, users in labels.imports.items():
+        codes = (program.loaded(user, 3) or b"" for user in users)
+        for code in [code for code in codes if len(code) == 3 and code[0] in (_JSR, _JMP)][:1]:
+            yield Symbol(name, int.from_bytes(code[1:], "little"), kind="label")
 
 
 def _overlay(files: Sequence[Labels]) -> range:

@@ -21,6 +21,8 @@ class Labels:
     """No label reaches beyond the end of one."""
     overlay: range = range(0)
     """The variables, if they share their place with code that has run by then."""
+    imports: dict[str, list[int]] = field(default_factory=dict)
+    """Names from a library with no symbols of its own, and the instructions that use each."""
     knows_constants: bool = False
     """Otherwise `lives = 3` looks like a label in the zero page."""
     variables: list[Variable] = field(default_factory=list)

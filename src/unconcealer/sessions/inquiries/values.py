@@ -126,7 +126,10 @@ async def _diagnose(
     machine, variable = driver.timeline.target, failure.variable
     assert variable
     expected = None if expect is None else await _number(inquiry.session, machine, expect)
-    if isinstance(expected, int) and inquiry.session.context.architecture.word_size == 2:
+    context = inquiry.session.context
+    is_of_c = context.program.symbols.named("_" + variable.name.removeprefix("_"))
+    is_label = variable.kind == "unknown" and not (is_of_c and variable.size <= 4)
+    if isinstance(expected, int) and context.architecture.word_size == 2 and is_label:
         # A label says little of how wide its variable is.
         size = max((expected.bit_length() + 7) // 8, variable.size if variable.size <= 4 else 1)
         variable = variable._replace(size=size)
@@ -159,6 +162,10 @@ async def _diagnose(
     if not failure.register:
         place = range(variable.address, variable.address + variable.size)
         diagnosis = await with_dma(inquiry.session, driver, diagnosis, place)
+    if isinstance(expected, int) and encoding.kind != "float" and abs(expected) >> encoding.width:
+        diagnosis.notes.append(
+            f"`{variable.name}` has {encoding.width} bits, too few for {expect}."
+        )
     diagnosis.notes += assumptions_of(driver)
     return Answer(diagnosis, expected is not None or diagnosis.root_cause is not None)
 
