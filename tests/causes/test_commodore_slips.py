@@ -19,7 +19,7 @@ CAUSES = {
     "NINTH_BIT": ("interrupt_disabled", "at line 456, which never comes"),
     "UNREAD": ("interrupt_disabled", "CIA 2 keeps the interrupt raised"),
     "ONE_SHOT": ("interrupt_disabled", "it is in one-shot mode"),
-    "MASK_BIT": ("interrupt_disabled", "enables only with bit 7 set"),
+    "MASK_BIT": ("interrupt_disabled", "does not enable its NMI"),
     "HIGH_BYTE": ("endless_loop", "writes $00FC"),
 }
 

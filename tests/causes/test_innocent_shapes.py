@@ -59,6 +59,27 @@ int main(void) { result = (top << count) / (count + 7); finished(); }""",
         "5",
         "as unsigned",
     ),
+    "a remainder that is not zero": (
+        """volatile unsigned slots = 10, total = 24, result;
+int main(void) { result = total % slots; finished(); }""",
+        "0",
+        "drops the remainder",
+    ),
+    "an allocator that counts in words": (
+        """uint32_t store[4][8];
+volatile int next, result;
+NOINLINE uint32_t *words_malloc(int words) { return store[next++ % words]; }
+NOINLINE void words_free(uint32_t *block) { next -= block != 0; }
+int main(void) {
+    volatile uint32_t *words = words_malloc(8);
+    for (int n = 0; n < 8; n++) words[n] = n;
+    result = words[7];
+    words_free(store[0]);
+    finished();
+}""",
+        "1",
+        "has 8 bytes",
+    ),
     "a local namesake of a global that other code sets": (
         """volatile int result, level = 3, sink;
 NOINLINE void pause(void) { for (volatile int result = 0; result < 4; result++) sink++; }
@@ -79,6 +100,8 @@ int main(void) {
 int main(void) { result = (int8_t)(flags << 5) / 128 + 3; finished(); }""",
 }
 WAITS = {
+    "a float that rises before it falls to its limit": """volatile double height, speed = 2e7;
+int main(void) { do height += speed, speed -= 1; while (height != 0); finished(); }""",
     "a loop that drains a port": """NOINLINE void rest(void)
 { for (;;) *(volatile int *)0x40004000; }
 int main(void) { timer_start(); rest(); }""",

@@ -9,6 +9,7 @@ from unconcealer.causes.findings import Event, Facts, Value
 from unconcealer.causes.run import Run
 
 _COMPARISON = re.compile(r"(?i)cmp\b|cp[xy]\b|(c\.)?c?b(eq|ne|lt|ge|gt|le|n?z)")
+_EQUALITY = re.compile(r"(?i)(c\.)?c?b(eq|ne|n?z)")
 _SHIFTED = re.compile(r", (ls|as|ro)[lr] ")
 
 
@@ -20,7 +21,7 @@ def with_particulars(run: Run, suspect: Candidate, tell: Callable[[Node], Event 
         return reason
     name, facts = reason.name, Facts()
     if name == "decided" and (facts := _compared(run, node)):
-        name = "decided by"
+        name = "decided by" if "second" in facts else "decided on"
     elif name == "contributed" and (value := run.flow.value(node.definition)) is not None:
         access, target = tell(node), run.flow.effect(node.definition).target
         if access and access.name in ("stored", "loaded") and target not in ("pc", "flags"):
@@ -40,9 +41,12 @@ def _compared(run: Run, test: Node) -> Facts:
     values = [*(run.flow.read(made.step, source) for source in effect.sources), effect.constant]
     if not _COMPARISON.match(text) or _SHIFTED.search(text) or not effect.sources or None in values:
         return {}
-    first, second = (run.code.signed(value or 0) for value in values[:2])
-    return {"first": _readable(run, first), "second": _readable(run, second)}
+    first, second = (_readable(value or 0) for value in values[:2])
+    if _EQUALITY.match(run.execution.instruction(test.step).text):
+        return {"first": first, "second": second}
+    # A compiler may turn `>= 10` into `> 9`.
+    return {"first": first} if len(effect.sources) == 1 else {}
 
 
-def _readable(run: Run, number: int) -> int | Value:
-    return number if abs(number) < 0x400 else Value(number % (1 << 8 * run.code.word_size))
+def _readable(number: int) -> int | Value:
+    return number if number < 0x400 else Value(number)

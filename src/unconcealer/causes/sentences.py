@@ -129,7 +129,7 @@ SENTENCES = {
     "too narrow": "no value that fits in this counter's {bits} bits ends the loop",
     "wraps": "the counter wraps round here, at {bits} bits",
     "overshot": "the loop ends only on one exact value, and it has gone past that",
-    "float overshot": "the loop ends only when a float is exactly {limit}, and it moves away",
+    "float overshot": "the loop ends only when a float is exactly {limit}, and it is past that",
     "advances": "{function} moves the value on here",
     "empty callback": "nothing that runs writes {variable}. An interrupt leads to the library's "
     "empty `{callback}`: if a function of yours is meant to replace that, check its name",
@@ -379,6 +379,7 @@ SENTENCES = {
     "decided": "{test} in {function} decided {role}",
     "contributed": "this {part} of {function} contributed to {role}",
     "decided by": "{test} in {function} decided {role}, comparing {first} with {second}",
+    "decided on": "{test} in {function} decided {role}, on the value {first}",
     "contributed a value": "this line of {function} made {value}, which contributed to {role}",
     "contributed by being loaded": "{function} read {value} from {variable}, "
     "which contributed to {role}",

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding, Memory, Value
-from unconcealer.causes.run import Run
 from unconcealer.causes.trails import is_initialising
 from unconcealer.core.program import Extent
 
@@ -116,15 +115,23 @@ def _swapped_operands(inspection: Inspection) -> Iterator[Finding]:
                 continue
             for made in inspection.graph.producers(node.step, source):
                 first = _first_holder(inspection, node.extended(made, "copy"), value)
-                if first and _joins_bytes(run, first, size):
+                if first and _joins_bytes(inspection, first, size):
                     facts: Facts = {"value": Value(value, size), "wanted": Value(swapped, size)}
                     event = Event("swapped operand", first.step, facts)
                     yield Finding("wrong_value", event, first, first.step, defies_trials=True)
 
 
-def _joins_bytes(run: Run, node: Node, size: int) -> bool:
-    stores = [run.flow.stores(*use) for use in run.flow.loads(node.definition)]
-    return len(run.flow.effect(node.definition).sources) > 1 or [*map(len, stores)] == [size]
+def _joins_bytes(inspection: Inspection, node: Node, size: int) -> bool:
+    """Whether it loads what was stored a byte at a time, or is made from bytes side by side."""
+    flow = inspection.run.flow
+    if loads := flow.loads(node.definition):
+        return len(flow.stores(*loads[0])) == size
+    parts = inspection.graph.slice(
+        [Node(node.definition)], _STRAIGHT_ON, follows=lambda n: n.is_operand and not n.load
+    )
+    reads = [read for part in parts for read in flow.loaded(part.definition)]
+    places = sorted(read.address for read in reads if read.size == 1)
+    return len(places) == size == places[-1] - places[0] + 1
 
 
 def _first_holder(inspection: Inspection, last: Node, value: int) -> Node | None:

@@ -3,12 +3,14 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from unconcealer.arch.model import Effect, result_of
+import numpy as np
+
+from unconcealer.arch.model import Effect, Place, result_of
 from unconcealer.causes.checkers.full_width import line_sites
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
@@ -17,6 +19,7 @@ from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.dataflow import Definition
 from unconcealer.causes.run.floats import maker
+from unconcealer.causes.symptoms.symptom import Failure
 
 _DIVISION = re.compile(r"[su]div|div")
 _UPPER_PRODUCT = re.compile(r"[su]mull|mulh")
@@ -55,7 +58,19 @@ def _made_floats(inspection: Inspection) -> Iterator[Finding]:
             # The tests in a routine for floats are only its way of calculating.
             tests = (n for n in node.path() if n.edge == "control")
             own = replace(node, controls=sum(_line(run, n.step) is not None for n in tests))
-            yield Finding("truncation", Event("whole quotient", quotient.step), own, quotient.step)
+            broken_at = quotient.step if _explains(inspection.failure, quotient) else None
+            yield Finding("truncation", Event("whole quotient", quotient.step), own, broken_at)
+
+
+def _explains(failure: Failure, quotient: _Quotient) -> bool:
+    """Whether nothing was left of it, or the value is short of the expected one by as much."""
+    if not quotient.whole or not failure.is_expected or failure.value is None:
+        return not quotient.whole
+    factor, bits = 1 + quotient.lost / quotient.whole, np.uint32(failure.value % (1 << 32))
+    with np.errstate(all="ignore"):
+        as_float = int((bits.view(np.float32) * np.float32(factor)).view(np.uint32))
+    scaled = (as_float, round(failure.value * factor))
+    return any(failure.is_expected(value + error) for value in scaled for error in (-1, 0, 1))
 
 
 def _is_converted(run: Run, made: int, quotient: _Quotient) -> bool:
@@ -86,15 +101,18 @@ def _magnified(
     order, mask = sorted(node.definition for node in nodes), (1 << run.code.model.register_bits) - 1
     # The record seldom shows what a routine has returned.
     wholes = {n.definition: each.whole for n, each in quotients.items() if each.step != n.step}
-    value, changes = _outcome(run, order, wholes), defaultdict[int, list[float]](lambda: [0, 0])
+    value = _outcome(run, order, wholes)
+    least, most = defaultdict[int, float](float), defaultdict[int, float](float)
+    firsts: dict[int, tuple[Node, _Quotient]] = {}
     for node, quotient in quotients.items():
         raised = _outcome(run, order, wholes | {node.definition: quotient.whole + 1})
-        bounds = changes[run.execution.site_of[quotient.step]]
-        bounds[0] += run.code.signed(raised - value) * quotient.lost
-        bounds[1] += run.code.signed(raised - value) * (quotient.lost + quotient.doubt)
-    for node, quotient in quotients.items():
-        low, high = sorted(changes.pop(run.execution.site_of[quotient.step], (0, 0)))
-        possible = range(math.floor(low) - 1, math.ceil(high) + 2)[:_WIDEST_MATCH]
+        # One that is taken off again is how `%` is worked out.
+        weight = max(run.code.signed(raised - value), 0)
+        firsts.setdefault(site := run.execution.site_of[quotient.step], (node, quotient))
+        least[site] += weight * quotient.lost
+        most[site] += weight * (quotient.lost + quotient.doubt)
+    for site, (node, quotient) in firsts.items():
+        possible = range(math.floor(least[site]) - 1, math.ceil(most[site]) + 2)[:_WIDEST_MATCH]
         # An error of one is as likely to be any other line's.
         if any(abs(change) > 1 and is_expected(value + change & mask) for change in possible):
             yield Finding("truncation", Event("divided early", quotient.step), node, quotient.step)
@@ -118,17 +136,15 @@ def _outcome(run: Run, order: list[Definition], fixed: dict[Definition, int]) ->
 def _quotient(run: Run, made: Definition) -> _Quotient | None:
     """None unless the programmer's line divides, and leaves a remainder."""
     step, effect = made.step, run.flow.effect(made)
-    text, operands = run.execution.instruction(step).text, effect.sources
     if call := _routine(run, step, _DIVIDER):
-        if run.flow.definition(call.end + 1, run.code.arguments[0]) != made:
-            return None
-        step, text, operands = call.start, "div", (*run.code.arguments[:2],)
+        is_result = run.flow.definition(call.end + 1, run.code.arguments[0]) == made
+        given = _values(run, call.start + 1, run.code.arguments[:2])
+        return _divided(call.start, *given) if is_result else None
     if _line(run, step) is None or effect.target == "flags":
         return None
-    values = [run.code.signed(run.flow.read(step + bool(call), at) or 0) for at in operands]
-    if _DIVISION.match(text) and len(values) == 2 and values[1]:
-        lost, whole = math.modf(values[0] / values[1])
-        return _Quotient(step, int(whole), lost) if lost else None
+    values = _values(run, step, effect.sources)
+    if _DIVISION.match(run.execution.instruction(step).text) and len(values) == 2:
+        return _divided(step, *values)
     shifts = (_shift_of(effect, position) for position in range(len(values)))
     unit, value = max(zip(shifts, values, strict=True), default=(1, 0))
     if not (lost := value % unit / unit) or (result := run.flow.value(made)) is None:
@@ -136,6 +152,15 @@ def _quotient(run: Run, made: Definition) -> _Quotient | None:
     if any(_UPPER_PRODUCT.match(site.instruction.text) for site in line_sites(run, Node(made))):
         return _Quotient(step, result, lost, 1 / unit)
     return _Quotient(step, result, lost, is_shift=True)
+
+
+def _values(run: Run, step: int, places: Sequence[Place]) -> list[int]:
+    return [run.code.signed(run.flow.read(step, place) or 0) for place in places]
+
+
+def _divided(step: int, dividend: int, divisor: int) -> _Quotient | None:
+    lost, whole = math.modf(dividend / divisor if divisor else 0)
+    return _Quotient(step, int(whole), lost) if lost else None
 
 
 def _shift_of(effect: Effect, position: int) -> int:

@@ -80,8 +80,11 @@ def is_update(inspection: Inspection, load: int, store: int) -> bool:
     way = next(([*node.path()] for node in nodes if node.step == load), [])
     holders = (node.load for node in way if node.load and node.step > load)
     is_shelved = not all(run.execution.uses_stack[run.execution.site_of[u.step]] for u in holders)
-    # A value that has long lain in another variable comes back only as data is moved about.
-    return bool(way) and not (is_shelved and inspection.races.own_steps(load, store) > _BRIEFLY)
+    effects = (run.flow.effect(node.definition) for node in way)
+    is_counted = any(e.operation in ("add", "subtract") and e.sources for e in effects)
+    # A value that has long lain in another variable comes back as it was when data is moved about.
+    is_moved = is_shelved and not is_counted and inspection.races.own_steps(load, store) > _BRIEFLY
+    return bool(way) and not is_moved
 
 
 def _lost_update(inspection: Inspection, parted: Interleaving) -> Finding | None:

@@ -32,12 +32,16 @@ def check(inspection: Inspection) -> Iterator[Finding]:
 
 def _is_meant(run: Run, node: Node) -> bool:
     """Whether the source has that count, and shifts a single word by it."""
-    texts = [site.instruction.text for site in line_sites(run, node)]
+    sites = line_sites(run, node)
+    texts = [site.instruction.text for site in sites]
     effect, user = run.flow.effect(node.definition), node.user
     if sum(bool(_BY_REGISTER.match(text)) for text in texts) != 1:
         return False  # a compiler shifts two words with several, and relies on what they give
     if result_of(effect, [1, _WORD]) == 1:
         # Where the core takes the count modulo 32, a compiler leaves the source's `% 32` out.
-        return any(map(_SIGN.match, texts))
-    # A switch may test one bit of a mask before it has looked at the range.
-    return user is not None and run.flow.effect(user.definition).target != "flags"
+        after = (s for s in sites if s.instruction.address > run.execution.pc(node.step))
+        return any(
+            _SIGN.match(s.instruction.text) and effect.target in s.effects[0].sources for s in after
+        )
+    # A mask of 32 ones, and a switch's test of one bit, may rely on the zero that it gives.
+    return user is not None and run.execution.instruction(user.step).text.startswith(("orr", "asr"))

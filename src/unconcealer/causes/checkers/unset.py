@@ -200,7 +200,10 @@ def _unset_local(run: Run, sliced: SlicedAccess, newest: int) -> Lifetime | None
         return None
     path = run.objects_at(address, frame, pointer.taken)
     if path and path[-1].kind == "struct" and run.pointers.bulk_routine(sliced.step):
-        return None  # padding, which is copied with the rest
+        # Padding, which is copied with the rest. A word with no member at all has bit-fields.
+        word = run.objects_at(address - address % run.code.word_size, frame, pointer.taken)
+        if word[-1:] != path[-1:]:
+            return None
     for local in path[:1]:
         return Lifetime(local, range(local.address, local.address + local.size), frame.start)
     is_own = run.calls.at(sliced.step) is frame and sliced.node.is_carrier

@@ -9,7 +9,7 @@ from unconcealer.causes.dependences import Graph, Node
 from unconcealer.causes.findings import Event
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
-from unconcealer.causes.hangs.verdict import Verdict, stuck
+from unconcealer.causes.hangs.verdict import WORKING, Verdict, stuck
 
 _ROUTINE = re.compile(r"__aeabi_([fd])cmpeq|__(?:eq|ne)([sd])f2")
 _EQUALITY = re.compile(r"b(eq|ne)")
@@ -40,6 +40,10 @@ def missed_float(tail: Tail, graph: Graph, scene: Scene) -> Verdict | None:
     is_fed = not all(tail.is_proper(node.step) for node in nodes)
     if is_fed or any(map(tail.run.code.model.is_device, loads)):
         return None  # what comes from outside may yet turn round
+    first = tail.run.execution.instances(tail.run.execution.site_of[step]).item(0)
+    a, b = (_number(tail, scene, first + offset, each) for each in operands)
+    if a is None or b is None or (a - b) * (numbers[0][0] - numbers[0][1]) >= 0:
+        return WORKING._replace(wants="start")  # unless it was once on the other side
     cause = Event("float overshot", exits[0], {"limit": f"{limits[0]:.7g}"})
     return stuck(Event("loop", exits[0]), "missed_value", cause, [Node(test)])
 

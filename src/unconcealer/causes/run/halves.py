@@ -28,7 +28,8 @@ def _constants(
         effect, instruction = flow.effect(made), execution.instruction(made.step)
         is_sum = code.model.takes_flags(instruction)
         span = code.program.debug.line_at(instruction.address)
-        if span and span.source.is_compiled and len(effect.sources) == is_sum:
+        has_immediate = len(effect.sources) == 1 if is_sum else not effect.sources
+        if span and span.source.is_compiled and has_immediate:
             found.append((made.step, instruction.code[-1]))
         if is_sum or effect.operation in ("copy", "add"):
             pending += (flow.definition(made.step, source) for source in effect.sources)

@@ -33,12 +33,14 @@ def discover(
     for function, activations in calls.by_function.items():
         if function not in known:
             contracts |= search.pair_of(function, activations)
-    contracts |= _named_like_malloc(code, calls, known)
+    contracts |= _named_like_malloc(code, calls, known, search)
     # An allocator may itself take its memory from a known one, but then it is no pool's.
     return {address: contract for address, contract in contracts.items() if address not in known}
 
 
-def _named_like_malloc(code: Code, calls: Calls, known: Container[int]) -> dict[int, Contract]:
+def _named_like_malloc(
+    code: Code, calls: Calls, known: Container[int], search: "_Search"
+) -> dict[int, Contract]:
     """A family with the C library's names and arguments, which has its own memory.
 
     One that numbers its blocks keeps no pointer by which it could be known.
@@ -64,7 +66,8 @@ def _named_like_malloc(code: Code, calls: Calls, known: Container[int]) -> dict[
             debug.argument_words(at, code.word_size) == len(each.size) + (each.releases is not None)
             for at, each in family.items()
         ):
-            found |= family if prefix + "free" in named else {}
+            is_standard = len(family) > 2 or search.counts_bytes(named[prefix + "malloc"])
+            found |= family if is_standard and prefix + "free" in named else {}
     return found
 
 
@@ -94,6 +97,15 @@ class _Search:
             return {}
         contract = self._contract(blocks, releaser, position)
         return {function: contract, releaser: Contract(releases=position)} if contract else {}
+
+    def counts_bytes(self, allocator: int) -> bool:
+        """Whether some caller keeps within the size that it has asked for."""
+        site_of, result = self._execution.site_of, self._code.arguments[0]
+        firsts = {site_of[call.start]: call for call in reversed(self._calls.of(allocator))}
+        blocks = (
+            (c, self._flow.read(c.end + 1, result)) for c in firsts.values() if c.has_returned
+        )
+        return any(block and not self._is_exceeded(call, block, 0) for call, block in blocks)
 
     def _is_fresh(self, call: Activation, block: int) -> bool:
         """Whether the caller's first act on the memory is to write, and it reads nothing old."""

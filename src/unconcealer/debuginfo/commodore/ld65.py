@@ -135,8 +135,9 @@ class DebugFile:
 
     def _spans(self, record: Record) -> Iterator[range]:
         for span in filter(None, map(self._records["span"].get, record.get("span", "").split("+"))):
-            start = int(self._records["seg"][span["seg"]]["start"], 0) + int(span["start"])
-            yield range(start, start + int(span["size"]))
+            if segment := self._records["seg"].get(span.get("seg", "")):
+                start = int(segment["start"], 0) + int(span["start"])
+                yield range(start, start + int(span["size"]))
 
     def overlay(self) -> range:
         named = {segment["name"]: segment for segment in self._records["seg"].values()}

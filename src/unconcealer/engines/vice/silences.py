@@ -43,5 +43,5 @@ async def _of_cia(monitor: Monitor, number: int, base: int) -> Setting | None:
     # The KERNAL starts the first one's timer, and a program that wants none of it masks that.
     if number == 1 or not any(control & _RUNNING for control in controls):
         return None
-    text = f"CIA 2's timer raises no NMI: a write to ${unit[_MASK]:04X} enables only with bit 7 set"
+    text = f"CIA 2's timer runs, but ${unit[_MASK]:04X} does not enable its NMI: that takes bit 7"
     return Setting(text, unit, unit[_MASK:][:1])

@@ -13,10 +13,10 @@ from unconcealer.engines.chip.peripherals.nrf.tasks import Nordic, nordic_layout
 class Counter(Nordic, ABC):
     """The count is worked out when it is needed."""
 
-    has_matched = False
+    stopped_by = ""
 
     def reset(self) -> None:
-        self.is_running = self.has_matched = False
+        self.is_running, self.stopped_by = False, ""
         self.count = self.since = 0
         """`since` is the tick of the source at which it held `count`."""
 
@@ -42,6 +42,8 @@ class Counter(Nordic, ABC):
 
     def write(self, name: str, value: int) -> None:
         self.reach()
+        if name == "TASKS_STOP" and self.is_running:
+            self.stopped_by = name
         super().write(name, value)
         self._schedule()
 
@@ -50,9 +52,9 @@ class Counter(Nordic, ABC):
         if not unstarted or unstarted.registers.start != self.unit.address:
             return unstarted
         for bit, (event, task) in self.shorts().items():
-            if task == "STOP" and self.r["SHORTS"] >> bit & 1 and self.has_matched:
+            if task == "STOP" and self.r["SHORTS"] >> bit & 1 and event == self.stopped_by:
                 return self.setting("SHORTS", f"{{}} has stopped the timer at {event}")
-        if self.count:
+        if self.stopped_by == "TASKS_STOP":
             return self.setting("TASKS_STOP", "{} has stopped it")
         return unstarted
 
@@ -69,8 +71,10 @@ class Counter(Nordic, ABC):
         self.count = (before + ticks) % modulus
         for event, at in matches.items():
             if (at - before - 1) % modulus < ticks:
-                self.has_matched = True
+                was_running = self.is_running
                 self.signal(event)
+                if was_running and not self.is_running:
+                    self.stopped_by = event
 
     def ticks(self) -> int:
         return (self._source_now() - self.since) // self.source()[1] if self.is_running else 0

@@ -98,6 +98,7 @@ class Uart(EasyDma):
             transfers.begin(self.unit.name, *buffer, transfers.origin(), is_read=True)
             self.source, self.unsent, self.sending = buffer[0], self.fetch(*buffer), 0
             _, self.started_at = transfers.origin()
+            self.cancel("finish_sending")
             self.send_next()
 
     def task_stoptx(self) -> None:
