@@ -253,6 +253,8 @@ def _reentered(inspection: Inspection, parted: Interleaving) -> Finding | None:
     setter = next(iter(execution.last_stores(before + 1, address, 1)), None)
     if kinds[1] or not setter or not run.code.globals_at(address) or run.calls.at(intruder).handler:
         return None
+    if run.code.model.pushes_return_address:
+        return None  # there, what seems another task is a return from a stack that has wrapped
     is_same_store = execution.pc(setter.step) == execution.pc(intruder)
     if not is_same_store or threads[setter.step] != threads[after]:
         return None

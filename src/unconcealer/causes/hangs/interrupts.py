@@ -12,6 +12,7 @@ from unconcealer.causes.hangs.dispatch import reach_of
 from unconcealer.causes.hangs.scene import Scene
 from unconcealer.causes.hangs.tail import Tail
 from unconcealer.causes.hangs.tasks import others_may_run
+from unconcealer.causes.run.code import NEAR_NULL
 from unconcealer.causes.run.reach import Reach
 from unconcealer.core.chip import Setting
 
@@ -72,9 +73,8 @@ class Interrupts:
         """A ROM's handler keeps to its own variables, and knows nothing of the program's."""
         code = self.tail.run.code
         if code.is_rom(line.handler):
-            return any(
-                cell in _KERNAL_VARIABLES and not code.program.loaded(cell, 1) for cell in cells
-            )
+            unloaded = (c for c in cells & _KERNAL_VARIABLES if not code.program.loaded(c, 1))
+            return any(cell < NEAR_NULL or not code.globals_at(cell) for cell in unloaded)
         return self.callbacks.may_write(self.reaches[line], cells)
 
     def would_supply(self, line: InterruptLine, cells: set[int]) -> bool:

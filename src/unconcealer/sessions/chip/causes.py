@@ -71,7 +71,8 @@ async def with_dma_output(session: Session, driver: Driver, diagnosis: Diagnosis
 async def chip_defects(session: Session, driver: Driver) -> list[Defect]:
     """Whatever came of them."""
     found = [_suspect(session, each) for each in await overruns(session.context, driver.timeline)]
-    found += (await _misuses(session, driver)).values()
+    times = {suspect.time for suspect in found}  # a dead local's buffer also changes
+    found += (each for each in (await _misuses(session, driver)).values() if each.time not in times)
     return [Defect(**dict(suspect), count=1) for suspect in found]
 
 
