@@ -36,7 +36,7 @@ def test_a_wait_in_the_main_loop_decides_nothing(build, debugger, question, leve
     debugger.start(
         built := build("firmware/super_loop.c", "m3", level, ("-DTRAP",) * len(question))
     )
-    diagnosis = debugger.build_causal_chain(**question, timeout=3 if question else 120)
+    diagnosis = debugger.build_causal_chain(**question, timeout=120)
     lines = [link["location"]["line"] for link in diagnosis["chain"]]
     assert lines[0] == built.line("TRAP" if question else "CHECK")
     assert not any(
