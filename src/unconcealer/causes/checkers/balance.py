@@ -9,7 +9,7 @@ from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.findings import Actor, Event, Finding
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
-from unconcealer.core.program import SourceLine
+from unconcealer.causes.run.lines import is_compiled
 
 _DISPATCH_LENGTH = 3  # instructions from a jump table's first push to its return
 _CALLEES = 64
@@ -33,7 +33,7 @@ def _may_be_misled(run: Run, step: int) -> bool:
     if not run.code.model.pushes_return_address or not run.execution.gaps:
         return False
     place = run.lines.place(step)
-    return bool(place and isinstance(place.line, SourceLine) and place.line.is_compiled)
+    return bool(place and is_compiled(place.line))
 
 
 def _unequal(run: Run, routine: Activation, end: int) -> Event | None:

@@ -11,9 +11,10 @@ from unconcealer.causes.checkers.wrapped_stacks import is_on_software_stack
 from unconcealer.causes.findings import Actor, Event, Facts, Finding, Memory, Value
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.heap import Block
+from unconcealer.causes.run.lines import is_compiled
 from unconcealer.causes.run.provenance import Pointer
 from unconcealer.causes.trails import is_initialising
-from unconcealer.core.program import Extent, SourceLine
+from unconcealer.core.program import Extent
 
 _LARGEST_ELEMENT, _SMALLEST_TABLE = 1024, 32
 _TAKES_STRING = re.compile(r"printf$|puts$|^str(?!n)")
@@ -102,7 +103,7 @@ def _runs_into_table(run: Run, read: SlicedAccess, table: Extent) -> bool:
     """In assembly one table may end with the next, as a sine's does with the cosine's."""
     line, end = run.lines.of_site(run.execution.site_of[read.step]), table.address + table.size
     following, address = run.code.globals_at(end), read.access.address
-    if table.kind != "unknown" or (isinstance(line, SourceLine) and line.is_compiled):
+    if table.kind != "unknown" or is_compiled(line):
         return False
     if not following or not following[0].covers(address) or following[0].size < table.size:
         return False

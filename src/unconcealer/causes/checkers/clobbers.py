@@ -9,7 +9,7 @@ from unconcealer.causes.findings import Actor, Event, Facts, Finding
 from unconcealer.causes.run import Run
 from unconcealer.causes.run.calls import Activation
 from unconcealer.causes.run.dataflow import Definition
-from unconcealer.core.program import SourceLine
+from unconcealer.causes.run.lines import is_compiled
 
 _NODES_JUDGED, _LONGEST_TRAIL, _LOOKAHEAD = 400, 24, 40
 _SYSTEM_CALLS = ("svc", "ecall", "ebreak", "bkpt", "BRK")
@@ -138,7 +138,7 @@ def _counters(inspection: Inspection) -> Iterator[Finding]:
         if effect.sources != (effect.target,) or not isinstance(register := effect.target, str):
             continue
         line = run.lines.of_site(execution.site_of[node.step])
-        if line is None or (isinstance(line, SourceLine) and line.is_compiled):
+        if line is None or is_compiled(line):
             continue  # a compiler knows what its routines change
         given = run.flow.definition(node.step, register)
         calls = [*run.calls.at(given.step).thread()] if given and register != "sp" else []

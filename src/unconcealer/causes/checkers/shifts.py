@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from unconcealer.arch.model import result_of
-from unconcealer.causes.checkers.full_width import line_sites
+from unconcealer.causes.checkers.full_width import LEFT_SHIFT, line_sites
 from unconcealer.causes.checkers.inspection import Inspection
 from unconcealer.causes.dependences import Node
 from unconcealer.causes.findings import Event, Facts, Finding
 from unconcealer.causes.run import Run
 
 _BY_REGISTER = re.compile(r"(lsls?|[la]srs?|sll|sr[la])(\.w)? [^#]*$")
-_LEFT = re.compile(r"lsl|sll")
 _SIGN = re.compile(r"(c\.)?(asr|srai).* #?(0x1f|31)$")
 _WORD, _NODES_JUDGED = 32, 1000
 
@@ -23,7 +22,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         return
     for node in islice(inspection.nodes, _NODES_JUDGED):
         text, effect = run.execution.instruction(node.step).text, run.flow.effect(node.definition)
-        if _BY_REGISTER.match(text) and _LEFT.match(text) and len(effect.sources) == 2:
+        if _BY_REGISTER.match(text) and LEFT_SHIFT.match(text) and len(effect.sources) == 2:
             places = run.flow.read(node.step, effect.sources[1]) or 0
             if _WORD <= places < 2 * _WORD and effect.target != "flags" and _is_meant(run, node):
                 facts: Facts = {"places": places, "bits": _WORD}

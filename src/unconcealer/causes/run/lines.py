@@ -13,6 +13,10 @@ Line = SourceLine | int
 """An address stands for a line where there is no debug information."""
 
 
+def is_compiled(line: Line | None) -> bool:
+    return isinstance(line, SourceLine) and line.is_compiled
+
+
 def beside(line: Line) -> list[SourceLine]:
     if not isinstance(line, SourceLine):
         return []
