@@ -15,7 +15,7 @@ from unconcealer.arch.model import (
 )
 from unconcealer.arch.mos6502 import Mos6502, alternatives, opcodes
 from unconcealer.arch.mos6502.flags import is_sum, stray_flag
-from unconcealer.arch.mos6502.interpreter import STACK
+from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, NMI_VECTOR, STACK
 from unconcealer.arch.mos6502.opcodes import COMPARED, INCREMENTS, TRANSFERS
 from unconcealer.core.architecture import FaultState
 from unconcealer.core.context import ProgramContext
@@ -29,8 +29,8 @@ _STORED: dict[str, tuple[str, ...]] = {
 }
 _SHIFTS = ("ASL", "SLO", "ROL", "RLA", "LSR", "SRE", "ROR", "RRA")
 # The processor's own, and those through which the KERNAL's handlers jump.
-_VECTORS = {0xFFFE: "IRQ", 0x0314: "IRQ", 0xFFFA: "NMI", 0x0318: "NMI"}
-_OWN_VECTORS = {"IRQ": 0xFFFE, "NMI": 0xFFFA}
+_VECTORS = {IRQ_VECTOR: "IRQ", 0x0314: "IRQ", NMI_VECTOR: "NMI", 0x0318: "NMI"}
+_OWN_VECTORS = {"IRQ": IRQ_VECTOR, "NMI": NMI_VECTOR}
 # The flags and the masks of the VIC-II, and the control register of each CIA.
 _VIC_FLAGS, _VIC_MASK, _CIA_1, _CIA_2 = 0xD019, 0xD01A, 0xDC0D, 0xDD0D
 _ENABLES = {"IRQ": (_VIC_MASK, _CIA_1), "NMI": (_CIA_2,)}

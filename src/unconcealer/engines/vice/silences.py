@@ -2,10 +2,10 @@
 
 import re
 
+from unconcealer.arch.mos6502.interpreter import IRQ_VECTOR, NMI_VECTOR
 from unconcealer.core.chip import Setting
 from unconcealer.engines.vice.monitor import Monitor
 
-_IRQ, _NMI = 0xFFFE, 0xFFFA
 _CIA = re.compile(r"ICR: \w+ \(written: (\w+)\) +CTRLA: (\w+) +CTRLB: (\w+)")
 _RASTER = re.compile(r"(?s)>C:d010 +(?:\w\w +){10}(\w\w).*Raster cycle/line: \S+ IRQ: (\d+)")
 _MASK, _CONTROLS = 13, {"A": 14, "B": 15}
@@ -15,8 +15,8 @@ _RUNNING, _ONE_SHOT, _TIMERS = 0x01, 0x08, 0x03
 async def silences(monitor: Monitor, raster_lines: int) -> dict[int, Setting]:
     """By the interrupts' vectors. Only where the program seems to want one."""
     found = {
-        _IRQ: await _of_raster(monitor, raster_lines) or await _of_cia(monitor, 1, 0xDC00),
-        _NMI: await _of_cia(monitor, 2, 0xDD00),
+        IRQ_VECTOR: await _of_raster(monitor, raster_lines) or await _of_cia(monitor, 1, 0xDC00),
+        NMI_VECTOR: await _of_cia(monitor, 2, 0xDD00),
     }
     return {vector: setting for vector, setting in found.items() if setting}
 
